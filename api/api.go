@@ -1,0 +1,84 @@
+// Package api is the REST front end, which openapi.yaml describes. A handler
+// decodes, calls the service and encodes. It holds no rule.
+package api
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"countersign"
+	"countersign/internal/auth"
+	"countersign/internal/problem"
+	"countersign/internal/service"
+)
+
+type api struct{ service *service.Service }
+
+// Handler serves /api/v1. It is made for Countersign's own server, which alone has a service to pass.
+func Handler(s *service.Service) http.Handler {
+	a := &api{service: s}
+	root := chi.NewRouter()
+	root.NotFound(func(w http.ResponseWriter, r *http.Request) {
+		a.fail(w, r, service.Refuse(service.NotFound, "There is no route %q. /api/v1/openapi.yaml lists the routes.", r.URL.Path))
+	})
+	root.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) { refuseMethod(w, r, root) })
+	root.Route("/api/v1", func(r chi.Router) {
+		r.Get("/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/yaml")
+			_, _ = io.WriteString(w, countersign.OpenAPI())
+		})
+		r.Group(func(r chi.Router) {
+			r.Use(a.authenticate)
+			a.documentRoutes(r)
+			a.identityRoutes(r)
+			a.intakeRoutes(r)
+			a.jsonSchemaRoutes(r)
+			a.ledgerRoutes(r)
+			a.notificationRoutes(r)
+			a.proposalRoutes(r)
+			a.registerRoutes(r)
+			a.tableRoutes(r)
+		})
+	})
+	return root
+}
+
+func refuseMethod(w http.ResponseWriter, r *http.Request, routes chi.Routes) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		if routes.Match(chi.NewRouteContext(), method, r.URL.Path) {
+			allowed = append(allowed, method)
+		}
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	problem.New(http.StatusMethodNotAllowed, "method-not-allowed",
+		fmt.Sprintf("This route does not take %s. Use %s.", r.Method, strings.Join(allowed, " or "))).Write(w)
+}
+
+type callerKey struct{}
+
+func (a *api) authenticate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if !strings.EqualFold(scheme, "Bearer") {
+			token = ""
+		}
+		caller, err := a.service.Authenticate(r.Context(), strings.TrimSpace(token))
+		if err != nil {
+			a.fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
+	})
+}
+
+// callerOf returns who sent an authenticated request.
+func callerOf(r *http.Request) auth.Caller {
+	caller, _ := r.Context().Value(callerKey{}).(auth.Caller)
+	return caller
+}

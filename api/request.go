@@ -1,0 +1,134 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-chi/chi/v5"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"countersign/internal/service"
+)
+
+const maxBodyBytes = 16 << 20
+
+// decode reads a JSON body. It refuses an unknown key, since dropping one would drop what the caller meant.
+func decode[T any](r *http.Request) (value T, err error) {
+	body, err := readText(r)
+	if err != nil {
+		return value, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&value); err != nil {
+		return value, explainJSON(err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return value, service.Refuse(service.Malformed, "The body goes on after its JSON value. Send one object.")
+	}
+	return value, nil
+}
+
+// readText returns the body as UTF-8, which a byte order mark may say that it is not.
+func readText(r *http.Request) ([]byte, error) {
+	tooLarge := service.Refuse(service.TooLarge, "The body is over the limit of %d MiB. Send it in several requests.", maxBodyBytes>>20)
+	if r.ContentLength > maxBodyBytes {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
+	if err != nil {
+		return nil, service.Refuse(service.Malformed, "The body could not be read to its end (%v). Send it again.", err)
+	}
+	if len(body) > maxBodyBytes {
+		return nil, tooLarge
+	}
+	body, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), body)
+	if err != nil || !utf8.Valid(body) {
+		return nil, service.Refuse(service.Malformed, "The body is not UTF-8. Encode it as UTF-8.")
+	}
+	return body, nil
+}
+
+func explainJSON(err error) error {
+	if refusal, ok := errors.AsType[*service.Refusal](err); ok {
+		return refusal
+	}
+	if errors.Is(err, io.EOF) {
+		return service.Refuse(service.Malformed, "The body is empty. Send a JSON object.")
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return service.Refuse(service.Malformed, "The body is not JSON: %v, at byte %d.", syntax, syntax.Offset)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		place := "The body"
+		if mismatch.Field != "" {
+			place = "`" + mismatch.Field + "`"
+		}
+		return service.Refuse(service.Malformed, "%s must be %s, and is a JSON %s.", place, jsonKind(mismatch.Type), mismatch.Value)
+	}
+	if key, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		return service.Refuse(service.Malformed, "The key %s is unknown. Remove it; /api/v1/openapi.yaml lists the keys.", key)
+	}
+	return service.Refuse(service.Malformed, "The body cannot be read as JSON: %v.", err)
+}
+
+func jsonKind(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	default:
+		return "a whole number"
+	}
+}
+
+// param returns a part of the path, unescaped.
+func param(r *http.Request, name string) string {
+	value := chi.URLParam(r, name)
+	if unescaped, err := url.PathUnescape(value); err == nil && r.URL.RawPath != "" {
+		return unescaped
+	}
+	return value
+}
+
+// pathNumber reads a part of the path that must be a positive number.
+func pathNumber(r *http.Request, name string) (int64, error) {
+	n, err := strconv.ParseInt(param(r, name), 10, 64)
+	if err != nil || n < 1 {
+		return 0, service.Refuse(service.NotFound, "The %s in the path must be a positive number, and is %q.", name, param(r, name))
+	}
+	return n, nil
+}
+
+// queryNumber reads a parameter that must be a number, zero or more. Left out, it is the fallback.
+func queryNumber(r *http.Request, name string, fallback int64) (int64, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 0 {
+		return 0, service.Refuse(service.Malformed, "The parameter %s must be a whole number, zero or more, and is %q.", name, text)
+	}
+	return n, nil
+}
+
+func pageOf(r *http.Request) (service.Page, error) {
+	limit, err := queryNumber(r, "limit", 0)
+	return service.Page{Cursor: r.URL.Query().Get("cursor"), Limit: int(limit)}, err
+}

@@ -1,0 +1,46 @@
+package server
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"countersign/api"
+	"countersign/internal/problem"
+	"countersign/internal/service"
+)
+
+const readyTimeout = 2 * time.Second
+
+// routes hands each request to a front end by the first part of its path.
+func routes(s *service.Service) http.Handler {
+	rest := api.Handler(s)
+	frontEnds := map[string]http.Handler{
+		"api":     rest,
+		"healthz": probe(s, func(context.Context) error { return nil }),
+		"readyz":  probe(s, s.Ready),
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+		if frontEnd, ok := frontEnds[first]; ok {
+			frontEnd.ServeHTTP(w, r)
+			return
+		}
+		rest.ServeHTTP(w, r)
+	})
+}
+
+func probe(s *service.Service, check func(context.Context) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+		defer cancel()
+		if err := check(ctx); err != nil {
+			problem.From(w, r, s.Log(), err).Write(w)
+			return
+		}
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = io.WriteString(w, "ok\n")
+	})
+}

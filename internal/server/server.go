@@ -1,0 +1,125 @@
+// Package server puts the database, the service and the front ends together behind one port.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"countersign/internal/postgres"
+	"countersign/internal/service"
+)
+
+// DefaultListen is on loopback, so that a first run exposes nothing.
+const DefaultListen = "127.0.0.1:8081"
+
+const shutdownGrace = 10 * time.Second
+
+// Config is what a server runs with. Without a database URL it runs its own PostgreSQL in the data folder.
+type Config struct {
+	service.Config
+	Listen string
+}
+
+// Server is a running server.
+type Server struct {
+	Service *service.Service
+	// URL is the address that it listens at, which a proxy may hide behind the public URL.
+	URL string
+
+	cluster *postgres.Cluster
+	http    *http.Server
+	failed  chan error
+}
+
+// Start returns once the server answers.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	if err := checkPublicURL(config.PublicURL); err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen; stop what holds the address, or choose another with --listen: %w", err)
+	}
+	s := &Server{URL: addressOf(listener), failed: make(chan error, 1)}
+	if config.PublicURL = strings.TrimRight(config.PublicURL, "/"); config.PublicURL == "" {
+		config.PublicURL = s.URL
+	}
+	if err := s.open(ctx, config.Config); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	s.serve(listener)
+	return s, nil
+}
+
+func (s *Server) open(ctx context.Context, config service.Config) (err error) {
+	if config.DatabaseURL == "" {
+		if s.cluster, err = postgres.Start(ctx, config.DataDir); err != nil {
+			return err
+		}
+		config.DatabaseURL = s.cluster.URL()
+	}
+	if s.Service, err = service.Open(ctx, config); err != nil && s.cluster != nil {
+		return errors.Join(err, s.cluster.Stop())
+	}
+	return err
+}
+
+func (s *Server) serve(listener net.Listener) {
+	s.http = &http.Server{
+		Handler:           routes(s.Service),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.Service.Log().Handler(), slog.LevelWarn),
+	}
+	s.http.RegisterOnShutdown(s.Service.Drain)
+	go func() { s.failed <- s.http.Serve(listener) }()
+}
+
+// Wait blocks until ctx ends or the listener fails.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-s.failed:
+		return err
+	}
+}
+
+// Close lets the requests under way finish, and stops everything that Start started.
+func (s *Server) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	var err error
+	if s.http.Shutdown(ctx) != nil {
+		err = s.http.Close()
+	}
+	s.Service.Close()
+	if s.cluster != nil {
+		err = errors.Join(err, s.cluster.Stop())
+	}
+	return err
+}
+
+func addressOf(listener net.Listener) string {
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsUnspecified() {
+		return "http://localhost:" + strconv.Itoa(address.Port)
+	}
+	return "http://" + listener.Addr().String()
+}
+
+func checkPublicURL(text string) error {
+	u, err := url.Parse(text)
+	if text != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.Trim(u.Path, "/") != "") {
+		return fmt.Errorf("the public URL %q must be a scheme and a host, such as https://countersign.example.com", text)
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"countersign/internal/finding"
+	"countersign/internal/store"
+)
+
+// Reason is the kind of a refusal. Each front end maps it once to its own protocol.
+type Reason string
+
+// The reasons.
+const (
+	Malformed       Reason = "malformed"
+	Unauthenticated Reason = "unauthenticated"
+	Forbidden       Reason = "forbidden"
+	NotFound        Reason = "not-found"
+	Conflict        Reason = "conflict"
+	TooLarge        Reason = "too-large"
+	Unsupported     Reason = "unsupported-media-type"
+	Invalid         Reason = "invalid"
+	RateLimited     Reason = "rate-limited"
+	Unavailable     Reason = "unavailable"
+	Internal        Reason = "internal"
+)
+
+// Refusal is an error that is meant for the caller. Its message names the cause and the fix.
+type Refusal struct {
+	Reason     Reason
+	Message    string
+	Findings   []finding.Finding
+	RetryAfter time.Duration
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Refuse makes a refusal.
+func Refuse(reason Reason, format string, args ...any) *Refusal {
+	return &Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Explain turns any error into what the caller may be told. The cause of an
+// Internal refusal is left out of it, and is for the front end to log.
+func Explain(err error) *Refusal {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal
+	}
+	switch {
+	case store.NotText(err):
+		return Refuse(Malformed, "The request holds a NUL character or bytes that are not UTF-8. Remove them.")
+	case store.Unreachable(err), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return &Refusal{Reason: Unavailable, RetryAfter: 2 * time.Second,
+			Message: "The database did not answer. Try again shortly."}
+	}
+	return Refuse(Internal, "The server failed, and has logged why. Tell whoever runs it.")
+}

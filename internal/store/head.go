@@ -1,0 +1,86 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Head says how far the database has come.
+type Head struct {
+	// Serial rises with every Write.
+	Serial     int64
+	Revision   int64
+	LedgerSize int64
+	// Identity rises when a principal or a credential changes.
+	Identity int64
+	// Demo marks a database that the demo has filled.
+	Demo bool
+}
+
+const (
+	selectHead  = `SELECT serial, revision, ledger_size, identity, demo FROM head`
+	headChannel = "countersign_head"
+)
+
+func scanHead(row pgx.Row) (h Head, err error) {
+	err = row.Scan(&h.Serial, &h.Revision, &h.LedgerSize, &h.Identity, &h.Demo)
+	return h, err
+}
+
+// ReadHead reads the head without locking it.
+func (q Queries) ReadHead(ctx context.Context) (Head, error) {
+	return scanHead(q.db.QueryRow(ctx, selectHead))
+}
+
+// Write runs work while it holds the head row, stores the head that work
+// leaves, wakes the other instances, and returns that head.
+func (s *Store) Write(ctx context.Context, work func(*Tx) error) (head Head, err error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return Head{}, ctx.Err()
+	}
+	err = s.Transact(ctx, func(tx *Tx) error {
+		if head, err = scanHead(tx.db.QueryRow(ctx, selectHead+" FOR UPDATE")); err != nil {
+			return err
+		}
+		tx.Head = &head
+		if err := work(tx); err != nil {
+			return err
+		}
+		head.Serial++
+		_, err := tx.db.Exec(ctx, `WITH moved AS (
+				UPDATE head SET serial = $1, revision = $2, ledger_size = $3, identity = $4, demo = $5
+			) SELECT pg_notify($6, '')`,
+			head.Serial, head.Revision, head.LedgerSize, head.Identity, head.Demo, headChannel)
+		return err
+	})
+	return head, err
+}
+
+// Listen calls wake after each Write of any instance, until ctx ends. A call
+// can be missed while the connection is down, so the caller must also poll.
+func (s *Store) Listen(ctx context.Context, wake func()) {
+	for {
+		s.listenOnce(ctx, wake)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (s *Store) listenOnce(ctx context.Context, wake func()) {
+	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+	if err != nil {
+		return
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	for _, err = conn.Exec(ctx, "LISTEN "+headChannel); err == nil; _, err = conn.WaitForNotification(ctx) {
+		wake()
+	}
+}

@@ -1,0 +1,133 @@
+// Package store is all of Countersign's SQL.
+//
+// Whatever changes the catalog, a proposal or a principal goes through Write,
+// which locks the head row. Those writes therefore have one order, the ledger's.
+// Work that needs no place in that order, such as landing events, uses Transact.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"countersign/migrations"
+)
+
+// ErrNotFound is returned by a query for one row that finds none.
+var ErrNotFound = pgx.ErrNoRows
+
+const (
+	connectTimeout = 5 * time.Second
+	minPoolSize    = 12
+)
+
+// Queries runs statements, on the pool or inside a transaction.
+type Queries struct {
+	db interface {
+		Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+		Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+		QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+		SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+		CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error)
+	}
+}
+
+// Store is an open database.
+type Store struct {
+	Queries
+	pool *pgxpool.Pool
+	// turn lets one Write at a time hold a connection, so that a queue of writers cannot starve the readers.
+	turn chan struct{}
+}
+
+// Open connects and migrates.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("the database URL should look like postgres://user:password@host:5432/name: %w", err)
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = max(config.MaxConns, minPoolSize)
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("cannot reach PostgreSQL; check the database URL: %w", err)
+	}
+	db := stdlib.OpenDBFromPool(pool)
+	if err := errors.Join(migrations.Apply(ctx, db), db.Close()); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("migrating the database: %w", err)
+	}
+	return &Store{Queries: Queries{pool}, pool: pool, turn: make(chan struct{}, 1)}, nil
+}
+
+// Close waits for the queries under way, and disconnects.
+func (s *Store) Close() { s.pool.Close() }
+
+// Tx is a transaction.
+type Tx struct {
+	Queries
+	// Head is the locked head row, which Write stores again at the end. It is nil under Transact.
+	Head *Head
+}
+
+// Transact runs work in a transaction that takes no lock of its own.
+func (s *Store) Transact(ctx context.Context, work func(*Tx) error) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return work(&Tx{Queries: Queries{tx}}) })
+}
+
+// View runs reads that all see the database as it was at one moment.
+func (s *Store) View(ctx context.Context, read func(Queries) error) error {
+	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+	return pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error { return read(Queries{tx}) })
+}
+
+// Unreachable reports whether an error means that the database is away, so that trying later may succeed.
+func Unreachable(err error) bool {
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// Connection exceptions, lack of resources, and shutdown.
+		return strings.HasPrefix(refused.Code, "08") || strings.HasPrefix(refused.Code, "53") || strings.HasPrefix(refused.Code, "57P")
+	}
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, network := errors.AsType[*net.OpError](err)
+	return connecting || network || pgconn.Timeout(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+// NotText reports whether PostgreSQL refused a parameter for holding a NUL or invalid UTF-8.
+func NotText(err error) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refused.Code == "22021"
+}
+
+// list keeps an empty slice from being stored as NULL.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+// collect runs a query and scans each row, by position, into a struct.
+func collect[T any](ctx context.Context, q Queries, sql string, args ...any) ([]T, error) {
+	rows, err := q.db.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
+}
