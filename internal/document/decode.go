@@ -1,0 +1,224 @@
+package document
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+
+	"countersign/internal/finding"
+)
+
+// Decode reads one document from JSON. It returns the document, or else nil and
+// every problem at once. It judges the form alone: whether a schema is valid
+// Avro, and whether the names in a document exist, is for the plan to say.
+func Decode(raw []byte) (Document, []finding.Finding) {
+	if len(raw) > MaxBytes {
+		return nil, []finding.Finding{ruleLimit.At("", "The document is larger than 8 MiB.", "Move shared types into events of their own, and list those under `references`.")}
+	}
+	tree, bad := parseJSON(raw)
+	if bad != nil {
+		return nil, []finding.Finding{bad.finding("")}
+	}
+	var findings []finding.Finding
+	doc := decode(slot{node: tree, findings: &findings})
+	if len(findings) == 0 {
+		return doc, nil
+	}
+	if ref, known := refOf(tree); known {
+		finding.In(ref.String(), findings)
+	}
+	return nil, findings
+}
+
+// Identify returns the kind, the name and the module of a document that may not decode.
+func Identify(raw []byte) (header Header, known bool) {
+	if len(raw) > MaxBytes {
+		return Header{}, false
+	}
+	tree, _ := parseJSON(raw)
+	ref, known := refOf(tree)
+	if module := strings.TrimSpace(tree.textAt("module")); snakeName.check(module) == nil {
+		header.Module = module
+	}
+	header.Kind, header.Name = ref.Kind, ref.Name
+	return header, known
+}
+
+func refOf(tree *node) (Ref, bool) {
+	kind, err := parseChoice(tree.textAt("kind"), "", Kinds)
+	name := strings.TrimSpace(tree.textAt("name"))
+	if err != nil || wideName.check(name) != nil {
+		return Ref{}, false
+	}
+	return Ref{Kind: kind, Name: name}, true
+}
+
+// keysOf lists the keys of each kind. `$schema` is for editors, and is dropped.
+var keysOf = map[Kind][]string{
+	KindModule:       {"kind", "name", "module", "doc", "approvers", "quorum", "auto_accept", "review", "$schema"},
+	KindEvent:        {"kind", "name", "module", "doc", "schema", "schema_file", "references", "compatibility", "id", "time", "topic", "subject", "personal", "$schema"},
+	KindSubscription: {"kind", "name", "module", "doc", "event", "object", "signal", "fields", "reader", "$schema"},
+	KindObject:       {"kind", "name", "module", "doc", "key", "fields", "feeds", "links", "signals", "table", "$schema"},
+	KindRegister:     {"kind", "name", "module", "doc", "event", "batch_interval", "retention", "erasure", "sort", "partition", "$schema"},
+}
+
+func decode(s slot) Document {
+	if s.shape != mapping {
+		s.report(ruleValue, fmt.Sprintf("A document is a mapping, but this is %s.", s.shape), "Start with `kind`, `name` and `module`.")
+		return nil
+	}
+	hint := "one of " + joined(Kinds)
+	if s.get("type") != nil && s.get("fields") != nil {
+		hint += ". This looks like a bare Avro schema: put it under `schema` in an event, as `countersign init` does"
+	}
+	kind := choice(s.need("kind", hint), Kinds...)
+	if kind == "" {
+		return nil
+	}
+	s.keys(keysOf[kind]...)
+	header := Header{Kind: kind, Name: s.need("name", "what the "+string(kind)+" is called").name(kind.names()), Doc: s.at("doc").prose()}
+	if kind == KindModule {
+		return decodeModule(s, header)
+	}
+	header.Module = s.need("module", "the module that owns the "+string(kind)).name(snakeName)
+	switch kind {
+	case KindEvent:
+		return decodeEvent(s, header)
+	case KindSubscription:
+		return decodeSubscription(s, header)
+	case KindObject:
+		return decodeObject(s, header)
+	default:
+		return decodeRegister(s, header)
+	}
+}
+
+func decodeModule(s slot, header Header) *Module {
+	m := &Module{
+		Header:     header,
+		Approvers:  s.needWords("approvers", "the people who sign for the module"),
+		Quorum:     s.at("quorum").count(maxItems),
+		AutoAccept: s.at("auto_accept").flag(),
+		Review:     choice(s.at("review"), ReviewSponsor, ReviewIndependent, ReviewSelf),
+	}
+	if m.Module = s.at("module").word(); m.Module != "" && m.Module != m.Name {
+		s.at("module").report(ruleConflict, "A module owns itself, so it cannot belong to "+quote(m.Module)+".", "Remove `module`.")
+	}
+	if len(m.Approvers) > 0 && m.Quorum > len(m.Approvers) {
+		s.at("quorum").report(ruleConflict, fmt.Sprintf("A quorum of %d can never be met: `approvers` lists %d.", m.Quorum, len(m.Approvers)), "Add approvers, or lower `quorum`.")
+	}
+	return m
+}
+
+func decodeEvent(s slot, header Header) *Event {
+	e := &Event{
+		Header:        header,
+		References:    each(s.at("references"), []string{"event", "version", "name"}, decodeReference),
+		Compatibility: choice(s.at("compatibility"), Levels...),
+		ID:            s.at("id").word(),
+		Time:          s.at("time").word(),
+		Topic:         s.at("topic").name(topicName),
+		Subject:       s.at("subject").word(),
+		Personal:      s.at("personal").words(),
+	}
+	switch file := s.at("schema_file"); {
+	case !file.given():
+		e.Schema = s.need("schema", "the Avro schema, inline or as JSON text").schema()
+	case s.at("schema").given():
+		file.report(ruleConflict, "The event has both `schema` and `schema_file`.", "Keep one of the two.")
+	default:
+		file.report(ruleSchemaFile, "`schema_file` must be a path, and works only in a file that the command line reads.", "Put the schema itself under `schema`.")
+	}
+	return e
+}
+
+func decodeReference(s slot) Reference {
+	return Reference{
+		Event:   s.need("event", "the event whose types are used").name(wideName),
+		Version: s.need("version", "the number of its schema version").count(math.MaxInt32),
+		Name:    s.at("name").word(),
+	}
+}
+
+var typeName = regexp.MustCompile(`^[\pL_][\pL\pN_.]*$`)
+
+// schema reads an Avro schema that stands inline or as JSON text. NUL is allowed
+// here alone, since Avro writes a default of type bytes as a string.
+func (s slot) schema() SchemaText {
+	if !s.given() {
+		return ""
+	}
+	tree := s.node
+	if tree.shape == text && strings.HasSuffix(strings.ToLower(tree.value), ".avsc") {
+		s.report(ruleValue, s.label()+" holds the name of a file, not a schema.", "Put the schema itself here. In a file, an event may use `schema_file` instead.")
+		return ""
+	}
+	if tree.shape == text && !typeName.MatchString(tree.value) {
+		var bad *malformed
+		if tree, bad = parseJSON(withoutComments([]byte(strings.TrimPrefix(tree.value, byteOrderMark)))); bad != nil {
+			s.report(bad.rule, fmt.Sprintf("%s, line %d of its text: %s", s.label(), bad.line, bad.message), bad.fix)
+			return ""
+		}
+	}
+	switch {
+	case tree.depth() >= maxDepth:
+		bad := tooDeep(0)
+		s.report(bad.rule, bad.message, bad.fix)
+	case tree.shape == mapping, tree.shape == list, tree.shape == text && typeName.MatchString(tree.value):
+		return SchemaText(tree.json())
+	default:
+		s.report(ruleValue, s.label()+" is not an Avro schema.", "Write a mapping such as {type: record, ...}, a union, or the name of a type.")
+	}
+	return ""
+}
+
+func decodeSubscription(s slot, header Header) *Subscription {
+	sub := &Subscription{
+		Header: header,
+		Event:  s.at("event").name(wideName),
+		Object: s.at("object").name(snakeName),
+		Signal: s.at("signal").name(wideName),
+		Fields: s.at("fields").words(),
+		Reader: s.at("reader").schema(),
+	}
+	switch {
+	case sub.Event == "" && sub.Object == "":
+		s.at("event").report(ruleMissingKey, "A subscription needs an `event` or an `object`.", "Add the one that the module reads.")
+	case sub.Event != "" && sub.Object != "":
+		s.at("object").report(ruleConflict, "A subscription reads an `event` or an `object`, not both.", "Write a subscription for each.")
+	case sub.Event != "" && sub.Signal != "":
+		s.at("signal").report(ruleConflict, "Only an object has signals.", "Remove `signal`, or subscribe to the `object`.")
+	case sub.Object != "" && sub.Reader != "":
+		s.at("reader").report(ruleConflict, "A `reader` schema reads events, not objects.", "List the object's `fields` instead.")
+	case len(sub.Fields) > 0 && sub.Reader != "":
+		s.at("reader").report(ruleConflict, "`fields` and `reader` both say what is read.", "Keep one of the two.")
+	}
+	return sub
+}
+
+func decodeRegister(s slot, header Header) *Register {
+	r := &Register{
+		Header:        header,
+		Event:         s.need("event", "the event that is recorded").name(wideName),
+		BatchInterval: s.need("batch_interval", "how long events may wait before they are written, such as 1m").duration(""),
+		Retention:     Retention(s.need("retention", "how long events are kept, such as 10y, or `forever`").duration("forever")),
+		Sort:          s.at("sort").words(),
+		Partition:     choice(s.at("partition"), "hour", "day", "month", "year"),
+	}
+	erasure := s.need("erasure", "`none`, or a list of {of, subject, fields} that says whose data leaves on request")
+	if erasure.given() && erasure.shape == text {
+		if folded(erasure.value) != "none" {
+			erasure.report(ruleValue, "`erasure` cannot be "+quote(erasure.value)+".", "Write `none`, or a list of {of, subject, fields}.")
+		}
+		return r
+	}
+	r.Erasure = each(erasure, []string{"of", "subject", "fields"}, func(s slot) Erasable {
+		return Erasable{
+			Of:      s.need("of", "the kind of person, such as employee").word(),
+			Subject: s.need("subject", "the field that identifies the person").word(),
+			Fields:  s.needWords("fields", "the fields that leave on their request"),
+		}
+	})
+	return r
+}

@@ -1,0 +1,130 @@
+package document
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ChangeKind says what happened at a path.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added   ChangeKind = "added"
+	Removed ChangeKind = "removed"
+	Changed ChangeKind = "changed"
+)
+
+// Change is one difference between two versions of a document.
+type Change struct {
+	// Path is dotted, and names an entry of a list by its name: "fields.hours.rule". It is empty for the whole document.
+	Path   string          `json:"path"`
+	Kind   ChangeKind      `json:"kind"`
+	Before json.RawMessage `json:"before,omitempty"`
+	After  json.RawMessage `json:"after,omitempty"`
+	// Summary is one sentence for the person who must sign.
+	Summary string `json:"summary"`
+}
+
+// Diff lists what differs, but for an event's `schema`, which has a diff of its
+// own. Before is nil for a new document, and after for a deleted one.
+func Diff(before, after Document) []Change {
+	switch {
+	case before == nil && after == nil:
+		return nil
+	case after == nil:
+		ref := before.Ref()
+		return []Change{{Kind: Removed, Summary: fmt.Sprintf("Deletes the %s %s.", ref.Kind, ref.Name)}}
+	case before == nil:
+		ref := after.Ref()
+		d := differ{changes: []Change{{Kind: Added, Summary: fmt.Sprintf("Creates the %s %s.", ref.Kind, ref.Name)}}}
+		d.members(nil, nil, treeOf(after))
+		return d.changes
+	}
+	var d differ
+	d.members(nil, meaning(before), meaning(after))
+	return d.changes
+}
+
+type differ struct{ changes []Change }
+
+func (d *differ) members(path []string, before, after *node) {
+	d.pairs(path, before.all(), after.all(), func(member *node) string { return member.key })
+}
+
+// pairs matches children by name. Namesakes are matched in their order.
+func (d *differ) pairs(path []string, before, after []*node, nameOf func(*node) string) {
+	unmatched := map[string][]*node{}
+	for _, old := range before {
+		unmatched[nameOf(old)] = append(unmatched[nameOf(old)], old)
+	}
+	for _, child := range after {
+		var old *node
+		name := nameOf(child)
+		if namesakes := unmatched[name]; len(namesakes) > 0 {
+			old, unmatched[name] = namesakes[0], namesakes[1:]
+		}
+		d.compare(append(slices.Clip(path), name), old, child)
+	}
+	for _, old := range before {
+		if name := nameOf(old); slices.Contains(unmatched[name], old) {
+			d.compare(append(slices.Clip(path), name), old, nil)
+		}
+	}
+}
+
+func entryName(entry *node) string {
+	name, event := entry.textAt("name"), entry.textAt("event")
+	if name != "" && event != "" {
+		return event + "." + name
+	}
+	return cmp.Or(name, event, entry.textAt("of"))
+}
+
+func hasEntries(n *node) bool {
+	return n != nil && n.shape == list && len(n.children) > 0 && n.children[0].shape == mapping
+}
+
+func (d *differ) compare(path []string, before, after *node) {
+	top := path[0]
+	if top == "kind" || top == "name" || top == "schema" || bytes.Equal(before.json(), after.json()) {
+		return
+	}
+	both := before != nil && after != nil
+	switch {
+	case len(path) == 1 && top != "reader" && (hasEntries(before) || hasEntries(after)):
+		d.pairs(path, before.all(), after.all(), entryName)
+		if both && top != "feeds" && top != "links" && top != "signals" && top != "erasure" && reordered(before, after) {
+			d.changes = append(d.changes, Change{Path: top, Kind: Changed, Summary: "Puts the " + top + " in another order."})
+		}
+	case both && after.shape == mapping && top != "reader" && (len(path) < 3 || len(path) == 3 && path[2] == "set"):
+		d.members(path, before, after)
+	default:
+		change := Change{Path: strings.Join(path, "."), Kind: Changed, Before: before.json(), After: after.json(), Summary: summarize(path, before, after)}
+		if before == nil {
+			change.Kind = Added
+		} else if after == nil {
+			change.Kind = Removed
+		}
+		d.changes = append(d.changes, change)
+	}
+}
+
+// reordered reports whether the entries that both lists have stand in another order.
+func reordered(before, after *node) bool {
+	position := map[string]int{}
+	for i, entry := range before.children {
+		position[entryName(entry)] = i
+	}
+	var kept []int
+	for _, entry := range after.children {
+		if i, found := position[entryName(entry)]; found {
+			kept = append(kept, i)
+		}
+	}
+	return !slices.IsSorted(kept)
+}

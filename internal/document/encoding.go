@@ -1,0 +1,73 @@
+package document
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+const byteOrderMark = "\ufeff"
+
+// PlainText turns a text file as an editor saved it into UTF-8 with \n line
+// ends and no byte order mark. Bytes that are not valid UTF-8 pass unchanged.
+func PlainText(saved []byte) []byte {
+	if wide := wideEncoding(saved); wide != nil {
+		if narrow, err := wide.NewDecoder().Bytes(saved); err == nil {
+			saved = narrow
+		}
+	}
+	saved = bytes.ReplaceAll(saved, []byte("\r\n"), []byte("\n"))
+	saved = bytes.ReplaceAll(saved, []byte("\r"), []byte("\n"))
+	// Files that were joined with cat have a mark at the start of a later line.
+	saved = bytes.ReplaceAll(saved, []byte("\n"+byteOrderMark), []byte("\n"))
+	return bytes.TrimRight(bytes.TrimLeft(saved, byteOrderMark), "\x1a")
+}
+
+// wideEncoding tells UTF-16 and UTF-32 by the mark, or by the zero byte of a first ASCII character.
+func wideEncoding(saved []byte) encoding.Encoding {
+	starts := func(prefix string) bool { return bytes.HasPrefix(saved, []byte(prefix)) }
+	switch {
+	case len(saved) < 2:
+		return nil
+	case starts("\xff\xfe\x00\x00"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
+	case starts("\x00\x00\xfe\xff"):
+		return utf32.UTF32(utf32.BigEndian, utf32.UseBOM)
+	case starts("\xff\xfe"), saved[0] != 0 && saved[1] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case starts("\xfe\xff"), saved[0] == 0 && saved[1] != 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return nil
+}
+
+// checkedText is PlainText that refuses what is too large or not text.
+func checkedText(saved []byte) ([]byte, *malformed) {
+	if len(saved) > maxFileBytes {
+		return nil, &malformed{ruleLimit, 1, "The file is larger than 64 MiB.", "Split it."}
+	}
+	plain := PlainText(saved)
+	if at := bytes.IndexByte(plain, 0); at >= 0 {
+		return nil, &malformed{ruleEncoding, lineAt(plain, at), "The file holds a NUL byte, so it is not text.", "Save it as plain text in UTF-8."}
+	}
+	if !utf8.Valid(plain) {
+		return nil, notUTF8(plain)
+	}
+	return plain, nil
+}
+
+func notUTF8(source []byte) *malformed {
+	at := 0
+	for at < len(source) {
+		r, size := utf8.DecodeRune(source[at:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		at += size
+	}
+	return &malformed{ruleEncoding, lineAt(source, at),
+		"The text is not valid UTF-8, and does not say which other encoding it is in.", "Save it as UTF-8."}
+}

@@ -1,0 +1,214 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"countersign/internal/finding"
+)
+
+// malformed is text that cannot be read at all.
+type malformed struct {
+	rule         finding.Rule
+	line         int
+	message, fix string
+}
+
+func (m *malformed) finding(file string) finding.Finding {
+	f := m.rule.At("", m.message, m.fix)
+	if file != "" {
+		f.File, f.Line = file, m.line
+	}
+	return f
+}
+
+func tooDeep(line int) *malformed {
+	return &malformed{ruleLimit, line, fmt.Sprintf("It is nested more than %d levels deep.", maxDepth), "Flatten it."}
+}
+
+func duplicateKey(key string, line int) *malformed {
+	return &malformed{ruleDuplicate, line, fmt.Sprintf("The key %s stands twice in one mapping.", quote(key)),
+		"Keep one of the two. If a new document starts here in YAML, put a line with --- before it."}
+}
+
+// parseJSON reads exactly one value.
+func parseJSON(source []byte) (*node, *malformed) {
+	values, bad := parseJSONValues(source)
+	switch {
+	case bad != nil:
+		return nil, bad
+	case len(values) == 0:
+		return nil, &malformed{ruleSyntax, 1, "It is empty.", "Write one JSON value."}
+	case len(values) > 1:
+		return nil, &malformed{ruleSyntax, values[1].line, "More follows after the first JSON value.", "Keep one value."}
+	}
+	return values[0], nil
+}
+
+// parseJSONValues reads values that follow one another. encoding/json judges
+// the syntax, so that the scanner below only ever sees valid text.
+func parseJSONValues(source []byte) ([]*node, *malformed) {
+	if !utf8.Valid(source) {
+		return nil, notUTF8(source)
+	}
+	if !json.Valid(source) {
+		if bad := jsonSyntax(source); bad != nil {
+			return nil, bad
+		}
+	}
+	scan := scanner{source: string(source), line: 1}
+	var values []*node
+	for scan.skip(); scan.at < len(source) && scan.bad == nil; scan.skip() {
+		values = append(values, scan.value(0))
+	}
+	return values, scan.bad
+}
+
+func jsonSyntax(source []byte) *malformed {
+	decoder := json.NewDecoder(bytes.NewReader(source))
+	for {
+		err := decoder.Decode(new(json.RawMessage))
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return &malformed{ruleSyntax, lineAt(source, int(syntax.Offset)-1), "It is not valid JSON: " + err.Error() + ".",
+				"Look for a comma or a bracket too many or too few, and for quotes that are not straight double quotes."}
+		}
+		if err != nil {
+			return &malformed{ruleSyntax, lineAt(source, len(bytes.TrimSpace(source))), "It is not valid JSON: it ends in the middle of a value.",
+				"Close the open brackets and quotes. The text may have been cut short."}
+		}
+	}
+}
+
+func lineAt(source []byte, offset int) int {
+	return 1 + bytes.Count(source[:min(max(offset, 0), len(source))], []byte("\n"))
+}
+
+type scanner struct {
+	source   string
+	at, line int
+	bad      *malformed
+}
+
+func (s *scanner) skip() {
+	for ; s.at < len(s.source); s.at++ {
+		switch s.source[s.at] {
+		case '\n':
+			s.line++
+		case ' ', '\t', '\r', ',', ':':
+		default:
+			return
+		}
+	}
+}
+
+var scalarLiteral = regexp.MustCompile(`^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)`)
+
+func (s *scanner) value(depth int) *node {
+	n := &node{shape: number, line: s.line}
+	switch s.source[s.at] {
+	case '{':
+		n.shape = mapping
+		s.children(n, '}', depth+1)
+		return n
+	case '[':
+		n.shape = list
+		s.children(n, ']', depth+1)
+		return n
+	case '"':
+		n.shape, n.value = text, s.text()
+		return n
+	case 't', 'f':
+		n.shape = boolean
+	case 'n':
+		n.shape = null
+	}
+	n.value = scalarLiteral.FindString(s.source[s.at:])
+	s.at += len(n.value)
+	return n
+}
+
+func (s *scanner) children(parent *node, closer byte, depth int) {
+	if depth > maxDepth {
+		s.bad = tooDeep(s.line)
+		return
+	}
+	seen := map[string]bool{}
+	s.at++
+	for s.skip(); s.bad == nil && s.source[s.at] != closer; s.skip() {
+		key, line := "", s.line
+		if parent.shape == mapping {
+			if key = s.text(); seen[key] {
+				s.bad = duplicateKey(key, line)
+			}
+			seen[key] = true
+			s.skip()
+		}
+		child := s.value(depth)
+		child.key, child.line = key, line
+		parent.children = append(parent.children, child)
+	}
+	s.at++
+}
+
+func (s *scanner) text() string {
+	start, escaped := s.at, false
+	for s.at++; s.source[s.at] != '"'; s.at++ {
+		if s.source[s.at] == '\\' {
+			escaped = true
+			s.at++
+		}
+	}
+	s.at++
+	literal := s.source[start:s.at]
+	if !escaped {
+		return literal[1 : len(literal)-1]
+	}
+	// encoding/json turns half a surrogate pair into U+FFFD without a word.
+	var decoded string
+	err := json.Unmarshal([]byte(literal), &decoded)
+	meant := strings.Count(literal, "\ufffd") + strings.Count(strings.ToLower(literal), `\ufffd`)
+	if err != nil || strings.Count(decoded, "\ufffd") > meant {
+		s.bad = &malformed{ruleEncoding, s.line, `A \u escape is half of a surrogate pair, which is no character.`, "Write the whole character."}
+	}
+	return decoded
+}
+
+// withoutComments blanks // and /* */ comments, and keeps every line where it was.
+func withoutComments(source []byte) []byte {
+	out := bytes.Clone(source)
+	for i := 0; i < len(out); i++ {
+		length := 0
+		switch rest := out[i:]; {
+		case rest[0] == '"':
+			for i++; i < len(out) && out[i] != '"'; i++ {
+				if out[i] == '\\' {
+					i++
+				}
+			}
+		case bytes.HasPrefix(rest, []byte("//")):
+			comment, _, _ := bytes.Cut(rest, []byte("\n"))
+			length = len(comment)
+		case bytes.HasPrefix(rest, []byte("/*")):
+			comment, _, closed := bytes.Cut(rest[2:], []byte("*/"))
+			if !closed {
+				return out
+			}
+			length = len(comment) + len("/**/")
+		}
+		for j := i; j < i+length; j++ {
+			if out[j] != '\n' {
+				out[j] = ' '
+			}
+		}
+	}
+	return out
+}

@@ -1,0 +1,255 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"countersign/internal/finding"
+)
+
+// Files is what was read from some files.
+type Files struct {
+	// Entries are the documents, in the order of their files. They may yet fail to Decode.
+	Entries []*Entry
+	// Findings are errors of files that could not be read as YAML or JSON, and of documents that stand twice.
+	Findings []finding.Finding
+	// Skipped lists the files of a folder that hold something other than documents.
+	Skipped []string
+}
+
+// Load reads files, and the .yaml, .yml and .json files in and below folders,
+// but for hidden ones. The error is for a path that cannot be opened.
+func Load(paths ...string) (*Files, error) { return load(disk{}, paths) }
+
+// LoadFS is Load on another file system.
+func LoadFS(fsys fs.FS, paths ...string) (*Files, error) { return load(fsys, paths) }
+
+// Read reads the documents of one text, in which `schema_file` leads nowhere. The name is for findings.
+func Read(name string, saved []byte) *Files {
+	var l loader
+	l.read(name, saved, false)
+	return l.finish()
+}
+
+// ReadSchema reads an .avsc file as people save it, comments included.
+func ReadSchema(name string, saved []byte) (SchemaText, []finding.Finding) {
+	tree, bad := parseSchemaFile(saved)
+	if bad != nil {
+		return "", []finding.Finding{bad.finding(name)}
+	}
+	return SchemaText(tree.json()), nil
+}
+
+func parseSchemaFile(saved []byte) (*node, *malformed) {
+	plain, bad := checkedText(saved)
+	if bad != nil {
+		return nil, bad
+	}
+	return parseJSON(withoutComments(plain))
+}
+
+// disk differs from os.DirFS in that it takes paths as a person types them.
+type disk struct{}
+
+func (disk) Open(name string) (fs.File, error) { return os.Open(name) } //nolint:gosec // The user names the file.
+
+type loader struct {
+	Files
+	fsys        fs.FS
+	seen        map[string]bool
+	schemaFiles []string
+}
+
+func load(fsys fs.FS, paths []string) (*Files, error) {
+	l := loader{fsys: fsys, seen: map[string]bool{}}
+	for _, root := range paths {
+		root = filepath.ToSlash(filepath.Clean(root))
+		err := fs.WalkDir(fsys, root, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			return l.visit(name, entry, name != root)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return l.finish(), nil
+}
+
+func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+
+var extensions = []string{".yaml", ".yml", ".json"}
+
+func (l *loader) visit(name string, entry fs.DirEntry, inFolder bool) error {
+	hidden := inFolder && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules")
+	switch {
+	case hidden && entry.IsDir():
+		return fs.SkipDir
+	case hidden, entry.IsDir(), inFolder && !slices.Contains(extensions, strings.ToLower(path.Ext(name))):
+		return nil
+	}
+	identity := name
+	if absolute, err := filepath.Abs(name); err == nil {
+		identity = absolute
+	}
+	if l.seen[identity] {
+		return nil
+	}
+	l.seen[identity] = true
+	saved, err := l.readFile(name)
+	if err == nil {
+		l.read(name, saved, inFolder)
+	}
+	return err
+}
+
+func (l *loader) readFile(name string) ([]byte, error) {
+	file, err := l.fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	return saved, errors.Join(err, file.Close())
+}
+
+func (l *loader) read(name string, saved []byte, inFolder bool) {
+	trees, bad := parseFile(name, saved)
+	if bad != nil {
+		l.Findings = append(l.Findings, bad.finding(name))
+		return
+	}
+	if inFolder && !slices.ContainsFunc(trees, meantAsDocument) {
+		l.Skipped = append(l.Skipped, name)
+		return
+	}
+	for _, tree := range trees {
+		restoreAvroWords(tree.get("schema"))
+		restoreAvroWords(tree.get("reader"))
+		entry := &Entry{File: name, Line: tree.line, tree: tree}
+		entry.Ref, _ = refOf(tree)
+		if l.inlineSchemaFile(entry) {
+			entry.JSON = tree.json()
+			l.Entries = append(l.Entries, entry)
+		}
+	}
+}
+
+func meantAsDocument(tree *node) bool {
+	return slices.ContainsFunc(tree.children, func(member *node) bool {
+		return slices.Contains([]string{"kind", "module", "schema", "schemafile", "approvers", "feeds"}, folded(member.key))
+	})
+}
+
+// parseFile reads JSON or YAML, whichever the text is. A list at the top is a list of documents.
+func parseFile(name string, saved []byte) ([]*node, *malformed) {
+	plain, bad := checkedText(saved)
+	if bad != nil {
+		return nil, bad
+	}
+	var values []*node
+	extension := strings.ToLower(path.Ext(name))
+	isJSON := extension == ".json" || extension == ".avsc"
+	if trimmed := bytes.TrimSpace(plain); isJSON || len(trimmed) > 0 && strings.ContainsRune("{[/", rune(trimmed[0])) {
+		values, bad = parseJSONValues(withoutComments(plain))
+	}
+	if !isJSON && (values == nil || bad != nil) {
+		values, bad = parseYAML(plain)
+	}
+	var trees []*node
+	for _, value := range values {
+		if value.shape == list {
+			trees = append(trees, value.children...)
+		} else {
+			trees = append(trees, value)
+		}
+	}
+	return trees, bad
+}
+
+// inlineSchemaFile puts the schema in the place of `schema_file`, and reports whether the entry is still of use.
+func (l *loader) inlineSchemaFile(entry *Entry) bool {
+	pointer := entry.tree.get("schema_file")
+	if l.fsys == nil || entry.Ref.Kind != KindEvent || pointer == nil || pointer.shape != text || entry.tree.get("schema") != nil {
+		return true
+	}
+	name := strings.ReplaceAll(strings.TrimSpace(pointer.value), `\`, "/")
+	if !filepath.IsAbs(name) {
+		name = path.Join(path.Dir(entry.File), name)
+	}
+	l.schemaFiles = append(l.schemaFiles, name)
+	var saved []byte
+	info, err := fs.Stat(l.fsys, name)
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a file", name)
+	} else if err == nil {
+		saved, err = l.readFile(name)
+	}
+	if err != nil {
+		l.Findings = append(l.Findings, entry.raise(ruleSchemaFile.At("schema_file",
+			fmt.Sprintf("The schema file cannot be read: %v.", err), "Give its path from the folder that holds this document.")))
+		return false
+	}
+	schema, bad := parseSchemaFile(saved)
+	if bad != nil {
+		l.Findings = append(l.Findings, finding.In(entry.Ref.String(), []finding.Finding{bad.finding(name)})...)
+		return false
+	}
+	schema.key = "schema"
+	*pointer = *schema
+	entry.SchemaFile = name
+	return true
+}
+
+func (l *loader) finish() *Files {
+	l.Skipped = slices.DeleteFunc(l.Skipped, func(name string) bool { return slices.Contains(l.schemaFiles, name) })
+	first := map[Ref]*Entry{}
+	l.Entries = slices.DeleteFunc(l.Entries, func(entry *Entry) bool {
+		earlier := first[entry.Ref]
+		if earlier == nil || entry.Ref == (Ref{}) {
+			first[entry.Ref] = entry
+			return false
+		}
+		l.Findings = append(l.Findings, entry.raise(ruleDuplicate.At("name",
+			fmt.Sprintf("%s is already defined at %s:%d.", entry.Ref, earlier.File, earlier.Line), "Remove or rename one of the two.")))
+		return true
+	})
+	return &l.Files
+}
+
+// Decode returns the documents that decode, and the findings of all else with their files and lines.
+func (f *Files) Decode() ([]Document, []finding.Finding) {
+	var docs []Document
+	findings := slices.Clone(f.Findings)
+	for _, entry := range f.Entries {
+		doc, problems := Decode(entry.JSON)
+		for _, problem := range problems {
+			findings = append(findings, entry.Locate(problem))
+		}
+		if doc != nil {
+			docs = append(docs, doc)
+		}
+	}
+	return docs, findings
+}
+
+// Locate gives a file and a line to each finding about one of these documents.
+func (f *Files) Locate(findings []finding.Finding) {
+	entries := map[string]*Entry{}
+	for _, entry := range f.Entries {
+		entries[entry.Ref.String()] = entry
+	}
+	for i, found := range findings {
+		if entry := entries[found.Document]; entry != nil && found.File == "" {
+			findings[i] = entry.Locate(found)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package document
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// settings puts each key into plain words. A key inside a list is written "list.key", and %s is the entry's name.
+var settings = map[string]string{
+	"module": "the owner", "doc": "the description",
+	"approvers": "the approvers", "quorum": "the number of signatures needed",
+	"auto_accept": "automatic acceptance of routine changes", "review": "who may approve a proposal",
+	"compatibility": "the compatibility level", "id": "the field that identifies an event",
+	"time": "the field that gives the event's time", "topic": "the topic", "subject": "the subject",
+	"personal": "the fields that hold personal data",
+	"event":    "the event that it receives", "object": "the object that it reads", "signal": "the signal that it follows",
+	"fields": "the fields that it reads", "reader": "the fields of its reader schema",
+	"key":            "the key that identifies it",
+	"batch_interval": "the time that events may wait to be written", "retention": "the time that events are kept",
+	"erasure": "erasure on request", "sort": "the sort order", "partition": "the span of one partition",
+
+	"table.refresh": "the table's refresh", "table.keep_snapshots": "the time that the table's history is kept",
+	"table.engine": "the table's merge engine", "table.changelog": "the table's changelog",
+	"table.buckets": "the table's number of buckets", "table.compact_every": "the time between the table's compactions",
+
+	"fields.type": "the type of %s", "fields.doc": "the description of %s", "fields.rule": "what %s holds",
+	"fields.module": "the owner of %s", "fields.writers": "the other modules that may write %s",
+	"fields.skip_null": "whether %s keeps its value when an event has none",
+	"feeds.when":       "the condition on %s", "feeds.each": "the list that is read from %s",
+	"links.to": "the target of the link %s", "links.via": "the fields of the link %s",
+	"signals.field": "the field of the signal %s", "signals.becomes": "the value that raises the signal %s",
+	"erasure.subject": "the field that identifies each %s", "erasure.fields": "the fields erased at the request of any %s",
+	"references.version": "the version of the types taken from %s",
+}
+
+// glosses explain the values that a person who signs may not know.
+var glosses = map[string]map[string]string{
+	"rule": {
+		"latest": "the latest value", "set-once": "the first value", "sum": "the sum", "min": "the smallest value", "max": "the largest value",
+	},
+	"review": {
+		"sponsor":     "sponsor (any approver but the author)",
+		"independent": "independent (neither the author nor an agent's sponsor)",
+		"self":        "self (even the author)",
+	},
+	"compatibility": {string(None): "NONE (no check against earlier versions)"},
+	"refresh":       {"stream": "continuous"},
+}
+
+var entryNouns = map[string]string{
+	"fields": "the field", "feeds": "the feed from", "links": "the link", "signals": "the signal",
+	"erasure": "erasure at the request of any", "references": "the types taken from",
+}
+
+func summarize(path []string, before, after *node) string {
+	top, last := path[0], path[len(path)-1]
+	switch {
+	case len(path) == 1 && top == "table" && after == nil:
+		return "Removes the state table."
+	case len(path) == 1 && top == "table":
+		return fmt.Sprintf("Adds a state table (refresh: %s; history kept: %s).", inWords(after.get("refresh")), inWords(after.get("keep_snapshots")))
+	case len(path) == 1 || top == "table":
+		return settingChanged(cmp.Or(settings[strings.Join(path, ".")], last), before, after)
+	case len(path) == 2 && after == nil:
+		return fmt.Sprintf("Removes %s %s.", entryNouns[top], last)
+	case len(path) == 2:
+		return fmt.Sprintf("Adds %s %s%s.", entryNouns[top], last, entryInWords(top, after))
+	case len(path) == 4 && after == nil:
+		return fmt.Sprintf("%s no longer sets %s.", path[1], last)
+	case len(path) == 4 && before == nil:
+		return fmt.Sprintf("%s now sets %s to %s.", path[1], last, sourceInWords(after))
+	case len(path) == 4:
+		return fmt.Sprintf("%s now sets %s to %s, instead of %s.", path[1], last, sourceInWords(after), sourceInWords(before))
+	}
+	return settingChanged(fmt.Sprintf(cmp.Or(settings[top+"."+last], "the "+last+" of %s"), path[1]), before, after)
+}
+
+func settingChanged(setting string, before, after *node) string {
+	switch {
+	case after == nil && before.shape == boolean:
+		return fmt.Sprintf("Sets %s to no.", setting)
+	case after == nil:
+		return fmt.Sprintf("Clears %s (until now: %s).", setting, inWords(before))
+	case before == nil:
+		return fmt.Sprintf("Sets %s to %s.", setting, inWords(after))
+	case inWords(before) == inWords(after):
+		return fmt.Sprintf("Changes %s.", setting)
+	}
+	return fmt.Sprintf("Changes %s from %s to %s.", setting, inWords(before), inWords(after))
+}
+
+func entryInWords(listName string, entry *node) string {
+	switch listName {
+	case "fields":
+		words := " (" + entry.textAt("type") + ")"
+		if rule := entry.get("rule"); rule != nil {
+			words += ", which holds " + inWords(rule)
+		}
+		if owner := entry.textAt("module"); owner != "" {
+			words += ", owned by " + owner
+		}
+		if writers := entry.get("writers"); writers != nil {
+			words += ", also written by " + inWords(writers)
+		}
+		return words
+	case "feeds":
+		var targets []string
+		for _, target := range entry.get("set").all() {
+			targets = append(targets, target.key)
+		}
+		words := ", which sets " + joined(targets)
+		if when := entry.get("when"); when != nil {
+			words += " when " + inWords(when)
+		}
+		return words
+	case "links":
+		return fmt.Sprintf(" to %s, by %s", entry.textAt("to"), inWords(entry.get("via")))
+	case "signals":
+		return fmt.Sprintf(", raised when %s becomes %s", entry.textAt("field"), inWords(entry.get("becomes")))
+	case "erasure":
+		return fmt.Sprintf(" (identified by %s): %s", entry.textAt("subject"), inWords(entry.get("fields")))
+	default:
+		return ", version " + inWords(entry.get("version"))
+	}
+}
+
+func sourceInWords(source *node) string {
+	switch {
+	case source.shape == text:
+		return "its " + source.value
+	case source.get("value") != nil:
+		return "the constant " + string(source.get("value").json())
+	}
+	return "minus its " + source.textAt("field")
+}
+
+var durationKeys = []string{"refresh", "keep_snapshots", "compact_every", "batch_interval", "retention"}
+
+func inWords(n *node) string {
+	switch {
+	case n == nil:
+		return "nothing"
+	case n.key == "doc":
+		return quote(n.value)
+	case n.key == "when":
+		return n.textAt("field") + " is " + strings.ReplaceAll(inWords(cmp.Or(n.get("equals"), n.get("in"))), ", ", " or ")
+	case n.shape == mapping && n.get("fields") != nil:
+		return inWords(n.get("fields"))
+	case n.shape == mapping:
+		return cmp.Or(n.textAt("name"), shorten(string(n.json()), 80))
+	case n.shape == list:
+		var words []string
+		for _, item := range n.children {
+			words = append(words, inWords(item))
+		}
+		return joined(words)
+	case n.shape == boolean && n.value == "true" && (n.key == "auto_accept" || n.key == "skip_null"):
+		return "yes"
+	}
+	if slices.Contains(durationKeys, n.key) {
+		if d, err := ParseDuration(n.value); err == nil {
+			return d.Words()
+		}
+	}
+	return cmp.Or(glosses[n.key][n.value], n.value)
+}

@@ -1,0 +1,193 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// parseYAML reads every document of a YAML stream, but for the empty ones.
+func parseYAML(source []byte) ([]*node, *malformed) {
+	decoder := yaml.NewDecoder(bytes.NewReader(source))
+	var converter yamlConverter
+	var values []*node
+	for {
+		var parsed yaml.Node
+		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
+			return values, nil
+		} else if err != nil {
+			return nil, yamlSyntax(err, source)
+		}
+		for _, root := range parsed.Content {
+			if value := converter.convert(root, 0, false); value.shape != null {
+				values = append(values, value)
+			}
+		}
+		if converter.bad != nil {
+			return nil, converter.bad
+		}
+	}
+}
+
+var (
+	yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	tabIndent       = regexp.MustCompile(`(?m)^ *\t+ *\S`)
+)
+
+func yamlSyntax(err error, source []byte) *malformed {
+	bad := &malformed{ruleSyntax, 1, "It is not valid YAML: " + yamlErrorPrefix.ReplaceAllString(err.Error(), "") + ".",
+		`Check the indentation and the brackets at and below this line, and put text that holds ": " in quotes.`}
+	if match := yamlErrorPrefix.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
+		bad.line, _ = strconv.Atoi(match[1])
+	}
+	if tab := tabIndent.FindIndex(source); tab != nil && lineAt(source, tab[0]) <= bad.line+1 {
+		bad.line, bad.fix = lineAt(source, tab[0]), "Indent with spaces: YAML does not allow tabs."
+	}
+	return bad
+}
+
+type yamlConverter struct {
+	// aliased weighs what aliases have expanded to, which a few lines can make astronomical.
+	aliased int
+	bad     *malformed
+}
+
+func (c *yamlConverter) convert(y *yaml.Node, depth int, inAlias bool) *node {
+	n := &node{line: y.Line, value: "null"}
+	if inAlias {
+		c.aliased += 1 + len(y.Value)/64
+	}
+	switch {
+	case c.bad != nil:
+	case depth > maxDepth:
+		c.bad = tooDeep(y.Line)
+	case c.aliased > maxAliased:
+		c.bad = &malformed{ruleLimit, y.Line, "The file's aliases expand to more than 200,000 values.", "Use fewer aliases of aliases, or split the file."}
+	case y.Kind == yaml.AliasNode:
+		n = c.convert(y.Alias, depth+1, true)
+	case y.Kind == yaml.SequenceNode:
+		n.shape = list
+		for _, item := range y.Content {
+			n.children = append(n.children, c.convert(item, depth+1, inAlias))
+		}
+	case y.Kind == yaml.MappingNode:
+		n.shape = mapping
+		n.children = c.members(y, depth+1, inAlias)
+	case y.Style == 0, y.Style&yaml.TaggedStyle != 0 && y.Tag != "!!str":
+		n.shape, n.value = plainScalar(y.Value)
+		n.spelling = y.Value
+	default:
+		n.shape, n.value = text, y.Value
+	}
+	if y.Style&yaml.TaggedStyle != 0 && (!strings.HasPrefix(y.Tag, "!!") || y.Tag == "!!binary") {
+		c.bad = &malformed{ruleSyntax, y.Line, "The YAML tag " + quote(y.Tag) + " has no meaning here.", "Write the value itself, in quotes if it starts with !."}
+	}
+	return n
+}
+
+func (c *yamlConverter) members(y *yaml.Node, depth int, inAlias bool) []*node {
+	var members, merged []*node
+	seen := map[string]bool{}
+	for i := 0; i+1 < len(y.Content) && c.bad == nil; i += 2 {
+		key, value := y.Content[i], c.convert(y.Content[i+1], depth, inAlias)
+		if inAlias {
+			c.aliased += len(key.Value) / 64
+		}
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			c.bad = &malformed{ruleSyntax, key.Line, "A key is not plain text.", "Put it in quotes, and fill in any {{template}}."}
+		case key.Tag == "!!merge" && value.shape == list:
+			merged = append(merged, value.children...)
+		case key.Tag == "!!merge":
+			merged = append(merged, value)
+		case seen[key.Value]:
+			c.bad = duplicateKey(key.Value, key.Line)
+		default:
+			seen[key.Value] = true
+			value.key, value.line = key.Value, key.Line
+			members = append(members, value)
+		}
+	}
+	for _, other := range merged {
+		if other.shape != mapping && c.bad == nil {
+			c.bad = &malformed{ruleSyntax, other.line, "The merge key << takes mappings only.", "Point it at a mapping."}
+		}
+		for _, member := range other.children {
+			if !seen[member.key] {
+				seen[member.key] = true
+				members = append(members, member)
+			}
+		}
+	}
+	return members
+}
+
+var yamlNumber = regexp.MustCompile(`^\+?(-?)(0|[1-9]\d*|)(\.\d+)?([eE][-+]?\d+)?$`)
+
+// plainScalar reads an unquoted scalar. Whatever YAML parsers disagree on or
+// would rewrite (on, 2026-10-19, 007, 1_000, 12:30) stays the text that it is.
+func plainScalar(s string) (shape, string) {
+	switch s {
+	case "", "~", "null", "Null", "NULL":
+		return null, "null"
+	case "true", "True", "TRUE", "false", "False", "FALSE":
+		return boolean, strings.ToLower(s)
+	}
+	parts := yamlNumber.FindStringSubmatch(s)
+	if parts == nil || parts[2]+parts[3] == "" {
+		return text, s
+	}
+	sign, whole, fraction, exponent := parts[1], parts[2], parts[3], parts[4]
+	if whole == "" {
+		whole = "0"
+	}
+	return number, sign + whole + fraction + exponent
+}
+
+// restoreAvroWords undoes YAML's reading of null and TRUE where Avro has a type or a name.
+func restoreAvroWords(schema *node) {
+	switch {
+	case schema == nil:
+	case schema.shape == null && schema.spelling != "":
+		schema.shape = text
+	case schema.shape == list:
+		for _, branch := range schema.children {
+			restoreAvroWords(branch)
+		}
+	case schema.shape == mapping:
+		for _, member := range schema.children {
+			switch member.key {
+			case "type", "items", "values", "fields":
+				restoreAvroWords(member)
+			case "name":
+				restoreWord(member)
+			case "symbols", "aliases":
+				for _, word := range member.children {
+					restoreWord(word)
+				}
+			}
+		}
+		symbols := schema.get("symbols")
+		if symbols == nil {
+			symbols = schema.get("type").get("symbols")
+		}
+		if fallback := schema.get("default"); fallback != nil {
+			for _, symbol := range symbols.all() {
+				if symbol.value == fallback.spelling {
+					restoreWord(fallback)
+				}
+			}
+		}
+	}
+}
+
+func restoreWord(n *node) {
+	if n.spelling != "" {
+		n.shape, n.value = text, n.spelling
+	}
+}
