@@ -38,6 +38,38 @@ paths:
       security: []
       responses:
         "200": {description: The description., content: {application/yaml: {schema: {type: object}}}}
+  /api/v1/ledger:
+    get:
+      operationId: listLedger
+      tags: [Ledger]
+      summary: The entries of the ledger
+      parameters:
+        - {name: document, in: query, description: "`kind/name`, or a name of any kind.", schema: {type: string}}
+        - {name: module, in: query, schema: {type: string}}
+        - {name: principal, in: query, description: Who acted., schema: {type: string}}
+        - {name: proposal, in: query, schema: {type: integer, minimum: 0}}
+        - name: type
+          in: query
+          description: Types such as `proposal.applied`, or nouns such as `proposal`, with commas between them.
+          schema: {type: string}
+        - {name: since, in: query, description: "A date or a time, included. Without a zone it is UTC.", schema: {type: string}}
+        - {name: until, in: query, description: "A time, left out, or a date, whose whole day is included.", schema: {type: string}}
+        - {name: after, in: query, description: Only entries with a greater `seq`., schema: {type: integer, minimum: 0}}
+        - {name: order, in: query, schema: {type: string, enum: [oldest, newest], default: oldest}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page of entries.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/LedgerEntry"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
     token:
@@ -94,3 +126,19 @@ components:
             encoded: {type: string, description: "The Avro binary form, in hexadecimal."}
             read: {nullable: true}
             error: {type: string}
+    LedgerEntry:
+      type: object
+      required: [seq, time, type, actor]
+      properties:
+        seq: {type: integer, description: "Counts from 1, without gaps."}
+        time: {type: string, format: date-time}
+        type: {type: string, description: "`noun.verb`, such as `proposal.opened`."}
+        actor: {type: string}
+        proposal: {type: integer}
+        modules: {type: array, items: {type: string}}
+        documents: {type: array, items: {type: string}}
+        data: {description: "The facts of the act, which depend on its type."}
+        texts:
+          type: object
+          description: What was written freely, by field. A redacted text reads `[redacted]`.
+          additionalProperties: {type: string}

@@ -10,6 +10,13 @@ CREATE TABLE ledger (
     documents text[] NOT NULL,
     data      text NOT NULL
 );
+CREATE INDEX ON ledger (at);
+CREATE INDEX ON ledger (type, seq);
+CREATE INDEX ON ledger (split_part(type, '.', 1), seq);
+CREATE INDEX ON ledger (actor, seq);
+CREATE INDEX ON ledger (proposal, seq) WHERE proposal IS NOT NULL;
+CREATE INDEX ON ledger USING gin (modules);
+CREATE INDEX ON ledger USING gin (documents);
 
 -- The only copy of each free text, so that redacting it here removes it everywhere.
 CREATE TABLE ledger_texts (
