@@ -1,0 +1,166 @@
+// Package ontology gives meaning to object documents.
+//
+// An object is a set of fields under a key. Each field has a merge rule, and
+// feeds say which events carry values for it. The value of a field is a
+// function of the set of events that fed it: neither their order of arrival
+// nor a repeat changes it. To that end all contributions are totally ordered,
+// by event time, then event id, event name, feed name and array position.
+//
+// Bind checks a document against the events and objects that it names, and
+// returns an Object in which every name is resolved and every type fits.
+// Simulate applies the rules to sample events, and is the reference that the
+// tables of package statetables are tested against.
+package ontology
+
+import (
+	"slices"
+
+	"countersign/internal/avro"
+	"countersign/internal/document"
+)
+
+// Catalog holds the documents that an object refers to. Both methods return nil for a missing one.
+type Catalog interface {
+	Event(name string) (*document.Event, *avro.Schema)
+	Object(name string) *document.Object
+}
+
+// Object is an object document that has passed every check.
+type Object struct {
+	Name     string
+	Document *document.Object
+	// Fields are in the document's order, and Key in the order of its `key`.
+	Fields  []*Field
+	Key     []*Field
+	Inputs  []*Input
+	Signals []Signal
+	// Engine is the one asked for, or else the narrowest that suffices. It is empty without a table.
+	Engine Engine
+}
+
+// Field is one property of an object.
+type Field struct {
+	Name, Doc string
+	Module    string
+	Type      Type
+	// Rule is empty for a part of the key.
+	Rule     document.Rule
+	SkipNull bool
+	// Personal says that personal data feeds the field, or decides whether it is fed.
+	Personal bool
+}
+
+// IsKey reports whether the field is part of the key.
+func (f *Field) IsKey() bool { return f.Rule == "" }
+
+// TakesNull reports whether a null that an event carries counts as a value, and so clears the field.
+func (f *Field) TakesNull() bool { return f.Rule == document.Latest && !f.SkipNull }
+
+// Aggregates reports whether the field combines all values, so that their age does not matter.
+func (f *Field) Aggregates() bool {
+	return f.Rule == document.Sum || f.Rule == document.Min || f.Rule == document.Max
+}
+
+// Input is an event that feeds an object.
+type Input struct {
+	Event    *document.Event
+	Schema   *avro.Schema
+	ID, Time *Path
+	Feeds    []*Feed
+}
+
+// Feed turns an event into one contribution to a row, or into one for each element of an array.
+type Feed struct {
+	Name string
+	// Each and When are nil if the feed has none.
+	Each *Path
+	When *Condition
+	// Set is by field name, and holds the whole key.
+	Set map[string]Source
+}
+
+// Source is a path in an event or, if Path is nil, a constant of the field's type.
+type Source struct {
+	Path     *Path
+	Negate   bool
+	Constant Value
+}
+
+// Nullable reports whether the source can give null.
+func (s Source) Nullable() bool {
+	if s.Path == nil {
+		return s.Constant == nil
+	}
+	return s.Path.Nullable
+}
+
+// Condition holds when the value at Path is one of Values, which may include null.
+type Condition struct {
+	Path   *Path
+	Values []Value
+}
+
+// Signal fires when Field takes the value Becomes after having had another.
+type Signal struct {
+	Name    string
+	Field   *Field
+	Becomes Value
+}
+
+// Field returns the field of that name, or nil.
+func (o *Object) Field(name string) *Field {
+	for _, f := range o.Fields {
+		if f.Name == name {
+			return f
+		}
+	}
+	return nil
+}
+
+// Input returns the input for the event of that name, or nil.
+func (o *Object) Input(event string) *Input {
+	for _, in := range o.Inputs {
+		if in.Event.Name == event {
+			return in
+		}
+	}
+	return nil
+}
+
+// PersonalFields names the fields that hold personal data.
+func (o *Object) PersonalFields() []string {
+	var names []string
+	for _, f := range o.Fields {
+		if f.Personal {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+// Feeding reports whether any feed of the event sets the field.
+func (in *Input) Feeding(f *Field) bool {
+	return slices.ContainsFunc(in.Feeds, func(feed *Feed) bool {
+		_, set := feed.Set[f.Name]
+		return set
+	})
+}
+
+// Paths lists every path that the object reads in the event, arrays of `each` included.
+func (in *Input) Paths() []*Path {
+	paths := []*Path{in.ID, in.Time}
+	for _, feed := range in.Feeds {
+		if feed.Each != nil {
+			paths = append(paths, feed.Each)
+		}
+		if feed.When != nil {
+			paths = append(paths, feed.When.Path)
+		}
+		for _, source := range feed.Set {
+			if source.Path != nil {
+				paths = append(paths, source.Path)
+			}
+		}
+	}
+	return paths
+}
