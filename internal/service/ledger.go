@@ -1,6 +1,11 @@
 package service
 
-import "context"
+import (
+	"context"
+
+	"countersign/internal/ledger"
+	"countersign/internal/store"
+)
 
 // LedgerConfig holds the settings of the ledger.
 type LedgerConfig struct{}
@@ -8,3 +13,7 @@ type LedgerConfig struct{}
 type ledgerState struct{}
 
 func (s *Service) openLedger(context.Context) error { return nil }
+
+func (l *ledgerState) append(ctx context.Context, tx *store.Tx, entry *ledger.Entry) error {
+	return tx.Append(ctx, entry)
+}
