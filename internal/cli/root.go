@@ -1,0 +1,104 @@
+// Package cli is the command line. A command reads its flags and files, calls
+// the pure core or a server, and prints. Results go to standard output, and
+// all else to standard error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"countersign/internal/client"
+)
+
+// The exit codes.
+const (
+	exitOK        = 0
+	exitNo        = 1
+	exitCannotRun = 2
+)
+
+// verdict is the error of a command that ran, and whose answer is no. Any other error means that it could not run.
+type verdict struct{ message string }
+
+func (v verdict) Error() string { return v.message }
+
+// errNo is the verdict of a command that has already printed why.
+var errNo = verdict{}
+
+// no returns a verdict with a message for standard error.
+func no(format string, args ...any) error { return verdict{fmt.Sprintf(format, args...)} }
+
+// Run runs one command and returns its exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand()
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitOK
+	}
+	out := newPrinter(stderr)
+	if err.Error() != "" {
+		out.line("countersign: %s", hanging(err.Error(), "  "))
+	}
+	if problem, ok := errors.AsType[*client.Problem](err); ok {
+		out.findings(problem.Findings)
+	}
+	if errors.As(err, new(verdict)) {
+		return exitNo
+	}
+	return exitCannotRun
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "countersign",
+		Short: "A registry of data contracts in which agents propose and people decide",
+		Long: `Countersign is a registry of data contracts in which agents propose and people decide.
+
+Commands that call a server use COUNTERSIGN_URL and COUNTERSIGN_TOKEN, or else the last login.
+The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
+		Example: `  countersign serve --demo
+  countersign check contracts/
+  countersign propose contracts/ --reasoning "Finance needs the carrier to match freight invoices."`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(withUsageHint)
+	root.AddCommand(
+		versionCommand(),
+	)
+	explainMisuse(root)
+	return root
+}
+
+func withUsageHint(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nUsage: %s\nSee `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// explainMisuse adds the usage line to errors about arguments, and makes a
+// misspelt subcommand an error, for which cobra would print help and exit with 0.
+func explainMisuse(parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
+		if !cmd.Runnable() {
+			cmd.Args = cobra.NoArgs
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+		if check := cmd.Args; check != nil {
+			cmd.Args = func(cmd *cobra.Command, args []string) error {
+				if err := check(cmd, args); err != nil {
+					return withUsageHint(cmd, err)
+				}
+				return nil
+			}
+		}
+		explainMisuse(cmd)
+	}
+}
