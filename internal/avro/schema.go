@@ -7,6 +7,12 @@
 // it is inside will not end. Schemas are never changed after parsing.
 package avro
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // Kind is an Avro type, spelled as in a schema.
 type Kind string
 
@@ -52,6 +58,7 @@ const (
 type Schema struct {
 	Kind Kind
 	// Name and Aliases are full names. Only a record, an enum and a fixed have them.
+	// An alias that leaves its type's namespace for none is spelled ".Old".
 	Name    string
 	Aliases []string
 	Doc     string
@@ -66,6 +73,25 @@ type Schema struct {
 	// Logical is empty when the schema names none, or one that Avro ignores.
 	Logical          Logical
 	Precision, Scale int // of a decimal
+
+	properties []property
+	isError    bool
+	// positions indexes the fields or symbols of a type that has many.
+	positions map[string]int
+	// origin is set on the schema that Parse returns, if there is anything to remember.
+	origin *origin
+}
+
+// origin is what a parsed text leaned on, and what Avro left out of it.
+type origin struct {
+	lent    map[string]*Schema
+	ignored []*Error
+}
+
+// property is a key that Avro keeps without giving it a place of its own.
+type property struct {
+	key   string
+	value string // compact JSON
 }
 
 // Field is one field of a record.
@@ -75,6 +101,11 @@ type Field struct {
 	Doc        string
 	Type       *Schema
 	HasDefault bool
+	// Default is compact JSON, as Avro spells defaults. DefaultValue gives it as a value.
+	Default string
+
+	order      string // empty for ascending
+	properties []property
 }
 
 // Branch is the value of a union: which branch it took, and what that holds.
@@ -110,10 +141,109 @@ func (s *Schema) Optional() (inner *Schema, nullable bool) {
 
 // Field returns the record's field of that name, or nil.
 func (s *Schema) Field(name string) *Field {
-	for _, f := range s.Fields {
-		if f.Name == name {
-			return f
-		}
+	if i := s.FieldIndex(name); i >= 0 {
+		return s.Fields[i]
 	}
 	return nil
+}
+
+// FieldIndex returns the position of the record's field of that name, or -1.
+func (s *Schema) FieldIndex(name string) int {
+	if s.Kind == Record && s.positions != nil {
+		return s.position(name)
+	}
+	return slices.IndexFunc(s.Fields, func(f *Field) bool { return f.Name == name })
+}
+
+// SymbolIndex returns the position of the enum's symbol, or -1.
+func (s *Schema) SymbolIndex(symbol string) int {
+	if s.Kind == Enum && s.positions != nil {
+		return s.position(symbol)
+	}
+	return slices.Index(s.Symbols, symbol)
+}
+
+func (s *Schema) position(name string) int {
+	if i, ok := s.positions[name]; ok {
+		return i
+	}
+	return -1
+}
+
+// Named reports whether the type is a record, an enum or a fixed.
+func (s *Schema) Named() bool { return s.Name != "" }
+
+// ShortName is the name without its namespace.
+func (s *Schema) ShortName() string { return s.Name[strings.LastIndexByte(s.Name, '.')+1:] }
+
+// Namespace is what stands before the short name, without the dot.
+func (s *Schema) Namespace() string { return s.Name[:max(strings.LastIndexByte(s.Name, '.'), 0)] }
+
+// String names the type for a message: "decimal(10,2)", "array of record Line", "null or string".
+func (s *Schema) String() string {
+	switch {
+	case s.Logical == Decimal:
+		return fmt.Sprintf("decimal(%d,%d)", s.Precision, s.Scale)
+	case s.Logical != "":
+		return string(s.Logical)
+	case s.Named():
+		return string(s.Kind) + " " + s.ShortName()
+	case s.Element != nil && s.Element.Kind == Union:
+		return fmt.Sprintf("%s of (%s)", s.Kind, s.Element)
+	case s.Element != nil:
+		return fmt.Sprintf("%s of %s", s.Kind, s.Element)
+	case len(s.Branches) > 0:
+		const shown = 8
+		var names []string
+		for _, branch := range s.Branches[:min(shown, len(s.Branches))] {
+			names = append(names, branch.String())
+		}
+		if more := len(s.Branches) - shown; more > 0 {
+			names = append(names, fmt.Sprintf("%d more", more))
+		}
+		return strings.Join(names, " or ")
+	}
+	return string(s.Kind)
+}
+
+// Walk visits the schema and every type in it, each named type once.
+func (s *Schema) Walk(visit func(*Schema)) {
+	s.walk(visit, map[*Schema]bool{})
+}
+
+func (s *Schema) walk(visit func(*Schema), seen map[*Schema]bool) {
+	if s.Named() {
+		if seen[s] {
+			return
+		}
+		seen[s] = true
+	}
+	visit(s)
+	for _, f := range s.Fields {
+		f.Type.walk(visit, seen)
+	}
+	for _, branch := range s.Branches {
+		branch.walk(visit, seen)
+	}
+	if s.Element != nil {
+		s.Element.walk(visit, seen)
+	}
+}
+
+// Promotes reports whether Avro reads a value of one primitive type as another.
+func Promotes(from, to Kind) bool {
+	switch from {
+	case Int:
+		return to == Long || to == Float || to == Double
+	case Long:
+		return to == Float || to == Double
+	case Float:
+		return to == Double
+	case String:
+		return to == Bytes
+	case Bytes:
+		return to == String
+	default:
+		return false
+	}
 }

@@ -1,0 +1,78 @@
+package avro
+
+import "fmt"
+
+// The limits on a schema.
+const (
+	// MaxSchemaBytes limits the text.
+	MaxSchemaBytes = 4 << 20
+	// MaxDepth limits how many types may stand inside one another.
+	MaxDepth = 256
+	// MaxExpansion limits the number of types when every named type is written out
+	// at each use, short of recursion. It bounds any walk that visits every path.
+	MaxExpansion = 500_000
+	// MaxNameBytes limits a full name and the name of a field.
+	MaxNameBytes = 1024
+	// MaxAliases limits the aliases of one type or field.
+	MaxAliases = 1000
+)
+
+// The limits on data.
+const (
+	// MaxValueDepth limits how many values may stand inside one another, and the nesting of any JSON.
+	MaxValueDepth = 1000
+	// MaxValues limits the number of values in one datum. Its length alone does not:
+	// a null or an empty record takes no bytes.
+	MaxValues = 1 << 20
+	// MaxDecimalBytes limits a decimal that is turned into text or read from it.
+	MaxDecimalBytes = 1024
+)
+
+// expansion measures a schema as a walk over all of its paths would meet it.
+type expansion struct {
+	types  int
+	inside map[*Schema]bool
+}
+
+func checkExpansion(s *Schema) *Error {
+	e := expansion{inside: map[*Schema]bool{}}
+	return e.measure(s, 1)
+}
+
+func tooDeep() *Error {
+	return &Error{
+		Message: fmt.Sprintf("types are nested more than %d deep, which is the limit", MaxDepth),
+		Fix:     "Flatten the schema.",
+	}
+}
+
+func (e *expansion) measure(s *Schema, depth int) *Error {
+	if e.types++; e.types > MaxExpansion {
+		return &Error{
+			Message: fmt.Sprintf("with each named type written out where it is used, the schema exceeds the limit of %d types", MaxExpansion),
+			Fix:     "Use the large records in fewer places, or split the event.",
+		}
+	}
+	if depth > MaxDepth {
+		return tooDeep()
+	}
+	if s.Element != nil {
+		return e.measure(s.Element, depth+1)
+	}
+	for _, branch := range s.Branches {
+		if err := e.measure(branch, depth+1); err != nil {
+			return err
+		}
+	}
+	if s.Kind != Record || e.inside[s] {
+		return nil
+	}
+	e.inside[s] = true
+	defer delete(e.inside, s)
+	for _, f := range s.Fields {
+		if err := e.measure(f.Type, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package avro
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The steps of a path that are not names: into an array's items and a map's values.
+const (
+	itemsStep  = "[]"
+	valuesStep = "{}"
+)
+
+// ElementStep is how a path enters this array or map.
+func (s *Schema) ElementStep() string {
+	if s.Kind == Map {
+		return valuesStep
+	}
+	return itemsStep
+}
+
+// JoinPath joins steps, or whole paths, into one such as "lines[].qty". Empty ones are left out.
+func JoinPath(steps ...string) string {
+	var path strings.Builder
+	for _, step := range steps {
+		if path.Len() > 0 && step != "" && step[0] != '[' && step[0] != '{' {
+			path.WriteByte('.')
+		}
+		path.WriteString(step)
+	}
+	return path.String()
+}
+
+// Place is where a path leads.
+type Place struct {
+	// Type is the type there. Of a union of null and one other type, it is that other.
+	Type *Schema
+	// Nullable says that the value, or anything on the way to it, may be null.
+	Nullable bool
+	// Field is the last field on the way.
+	Field *Field
+	// Repeated says that the way leads through an array or a map.
+	Repeated bool
+}
+
+// Lookup follows a dotted path of field names. "[]" enters an array and "{}" a
+// map, as in "lines[].qty". The error is an *Error whose Path is empty.
+func (s *Schema) Lookup(path string) (Place, error) {
+	var place Place
+	place.enter(s)
+	for rest := path; ; {
+		walked := strings.TrimSuffix(path[:len(path)-len(rest)], ".")
+		step := rest
+		if strings.HasPrefix(rest, itemsStep) || strings.HasPrefix(rest, valuesStep) {
+			step = rest[:len(itemsStep)]
+		} else if end := strings.IndexAny(rest, ".[{"); end > 0 {
+			step = rest[:end]
+		}
+		if err := place.follow(step, walked); err != nil {
+			return Place{}, err
+		}
+		if rest = rest[len(step):]; rest == "" {
+			return place, nil
+		}
+		rest = strings.TrimPrefix(rest, ".")
+	}
+}
+
+func (p *Place) enter(s *Schema) {
+	inner, nullable := s.Optional()
+	p.Type, p.Nullable = inner, p.Nullable || nullable
+}
+
+func (p *Place) follow(step, walked string) *Error {
+	where := "the schema"
+	if walked != "" {
+		where = fmt.Sprintf("%q", excerpt(walked))
+	}
+	switch s := p.Type; {
+	case s.Element != nil && step == s.ElementStep():
+		p.Repeated = true
+		p.enter(s.Element)
+	case s.Element != nil:
+		return &Error{
+			Message: fmt.Sprintf("%s holds many values (%s), so it has no field %q", where, s, excerpt(step)),
+			Fix:     fmt.Sprintf("Write %q for each of them.", walked+s.ElementStep()),
+		}
+	case s.Kind != Record:
+		return &Error{
+			Message: fmt.Sprintf("%s is of type %s, so it has no %q", where, s, excerpt(step)),
+			Fix:     "End the path there: it can lead only through records, arrays, maps and optional ones of these.",
+		}
+	case s.Field(step) == nil:
+		return &Error{Message: fmt.Sprintf("%s has no field %q", where, excerpt(step)), Fix: s.suggestField(step)}
+	default:
+		p.Field = s.Field(step)
+		p.enter(p.Field.Type)
+	}
+	return nil
+}
+
+func (s *Schema) suggestField(name string) string {
+	names := make([]string, len(s.Fields))
+	for i, f := range s.Fields {
+		names[i] = f.Name
+		for _, alias := range f.Aliases {
+			if alias == name {
+				return fmt.Sprintf("It is now called %q.", f.Name)
+			}
+		}
+	}
+	if len(names) == 0 {
+		return "The record has no fields."
+	}
+	return suggest(name, names, "Its fields are: "+excerpt(strings.Join(names, ", "))+".")
+}
