@@ -84,7 +84,26 @@ func CompileJava(t testing.TB, classpath string, sources ...string) string {
 	arguments := []string{"-J-XX:TieredStopAtLevel=1", "-Xlint:all,-path,-classfile", "-Werror", "-proc:none",
 		"-encoding", "UTF-8", "-classpath", classpath, "-d", classes}
 	Output(t, Command(t, "javac", append(arguments, sources...)...))
+	logCompiled(t, sources)
 	return classes + string(filepath.ListSeparator) + classpath
+}
+
+// logCompiled lets CI check that no Java source escapes the compiler's lint.
+func logCompiled(t testing.TB, sources []string) {
+	t.Helper()
+	path := os.Getenv("ENGINETEST_JAVAC_LOG")
+	if path == "" {
+		return
+	}
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	check(t, err)
+	defer log.Close()
+	for _, source := range sources {
+		absolute, err := filepath.Abs(source)
+		check(t, err)
+		_, err = fmt.Fprintln(log, absolute)
+		check(t, err)
+	}
 }
 
 // Java prepares a JVM that is tuned for a short run. The arguments are any JVM
