@@ -1,27 +1,83 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"path/filepath"
+	"time"
 
 	"countersign/internal/auth"
-	"countersign/internal/store"
 )
 
+// The defaults of IdentityConfig.
+const (
+	DefaultRecoveryDelay = 24 * time.Hour
+	DefaultRateLimit     = 60_000
+)
+
+const tokenKeyFile = "token.key"
+
 // IdentityConfig holds the settings of sign-in and tokens.
-type IdentityConfig struct{}
-
-type identityState struct{}
-
-func (s *Service) openIdentity(context.Context) error { return nil }
-
-// directory is the principals and their credentials at one head.
-type directory struct {
-	principals map[string]auth.Principal
+type IdentityConfig struct {
+	// TokenKey signs tokens. Without it, a key is kept in the data folder.
+	TokenKey string
+	// RecoveryDelay is how long approvers have to cancel a recovery.
+	RecoveryDelay time.Duration
+	// RateLimit is how many requests a minute one principal may send to one instance.
+	RateLimit int
 }
 
-func loadDirectory(context.Context, store.Queries) (*directory, error) { return &directory{}, nil }
-
-// Authenticate finds the caller that a bearer token stands for.
-func (s *Service) Authenticate(_ context.Context, _ string) (auth.Caller, error) {
-	return auth.Caller{}, Refuse(Unauthenticated, "Send a token in the header `Authorization: Bearer TOKEN`.")
+type identityState struct {
+	signer *auth.Signer
 }
+
+func (s *Service) openIdentity(context.Context) (err error) {
+	config := &s.config.Identity
+	config.RecoveryDelay = cmp.Or(config.RecoveryDelay, DefaultRecoveryDelay)
+	config.RateLimit = cmp.Or(config.RateLimit, DefaultRateLimit)
+	key := config.TokenKey
+	if key == "" {
+		if key, err = auth.KeyFile(filepath.Join(s.config.DataDir, tokenKeyFile)); err != nil {
+			return fmt.Errorf("cannot keep the token key in the data folder; mend that, or set --token-key: %w", err)
+		}
+	}
+	if s.identity.signer, err = auth.NewSigner(key); err != nil {
+		return err
+	}
+	s.every(time.Hour, "clearing expired credentials", func(ctx context.Context) error {
+		return s.store.DeleteExpiredCredentials(ctx, s.now())
+	})
+	return nil
+}
+
+// Authenticate finds the caller that a bearer token stands for. A token that it has seen costs no query.
+func (s *Service) Authenticate(ctx context.Context, token string) (auth.Caller, error) {
+	if token == "" {
+		return auth.Caller{}, Refuse(Unauthenticated, "Send a token in the header `Authorization: Bearer TOKEN`.")
+	}
+	claims, err := s.identity.signer.Verify(token)
+	if err != nil {
+		return auth.Caller{}, Refuse(Unauthenticated, "The token is not one that this server signed. Check that it was copied whole, and is meant for this server.")
+	}
+	if !s.config.Now().Before(claims.Expires) {
+		return auth.Caller{}, Refuse(Unauthenticated, "The token expired at %s. Make a new one.", claims.Expires.Format(time.RFC3339))
+	}
+	if caller := s.current.Load().directory.callers[claims.ID]; caller != nil && caller.Name == claims.Principal {
+		return *caller, nil
+	}
+	// Another instance may have made the token, or enabled its principal, a moment ago.
+	latest, err := s.fresh(ctx)
+	if err != nil {
+		return auth.Caller{}, err
+	}
+	if caller := latest.directory.callers[claims.ID]; caller != nil && caller.Name == claims.Principal {
+		return *caller, nil
+	}
+	if _, err := latest.directory.active(claims.Principal); err != nil {
+		return auth.Caller{}, err
+	}
+	return auth.Caller{}, revoked()
+}
+
+func revoked() error { return Refuse(Unauthenticated, "The token has been revoked. Make a new one.") }

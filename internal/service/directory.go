@@ -1,0 +1,117 @@
+package service
+
+import (
+	"context"
+	"strings"
+
+	"countersign/internal/auth"
+	"countersign/internal/store"
+)
+
+// directory is the principals and their tokens at one head.
+type directory struct {
+	principals map[string]auth.Principal
+	accounts   map[string]store.Account
+	// emails and subjects lead to names.
+	emails   map[string]string
+	subjects map[oidcSubject]string
+	tokens   map[string]store.Token
+	// callers holds, by ID, the tokens whose principal may act.
+	callers map[string]*auth.Caller
+}
+
+type oidcSubject struct{ issuer, subject string }
+
+func loadDirectory(ctx context.Context, q store.Queries) (*directory, error) {
+	// Tokens come first, so that each one's principal is among those read after.
+	tokens, err := q.Tokens(ctx)
+	if err != nil {
+		return nil, err
+	}
+	accounts, err := q.Accounts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d := &directory{
+		principals: map[string]auth.Principal{}, accounts: map[string]store.Account{},
+		emails: map[string]string{}, subjects: map[oidcSubject]string{},
+		tokens: map[string]store.Token{}, callers: map[string]*auth.Caller{},
+	}
+	for _, account := range accounts {
+		d.principals[account.Name], d.accounts[account.Name] = account.Principal, account
+		if account.Email != "" && account.Kind == auth.Human {
+			d.emails[strings.ToLower(account.Email)] = account.Name
+		}
+		if account.Subject != "" {
+			d.subjects[oidcSubject{account.Issuer, account.Subject}] = account.Name
+		}
+	}
+	for _, token := range tokens {
+		d.tokens[token.ID] = token
+		if account, err := d.active(token.Principal); err == nil {
+			d.callers[token.ID] = &auth.Caller{
+				Principal: account.Principal, Scopes: account.Holdable(token.Scopes),
+				Credential: tokenCredential + token.ID, Expires: token.ExpiresAt.UTC(),
+			}
+		}
+	}
+	return d, nil
+}
+
+// The prefixes of a caller's Credential.
+const (
+	tokenCredential   = "token:"
+	sessionCredential = "session:"
+	oidcCredential    = "oidc:"
+)
+
+// find returns a principal that a request names.
+func (d *directory) find(name string) (store.Account, error) {
+	account, ok := d.accounts[name]
+	if !ok {
+		return account, Refuse(NotFound, "There is no principal %q. `countersign admin principals list` lists them.", name)
+	}
+	return account, nil
+}
+
+// active returns a principal that may act.
+func (d *directory) active(name string) (store.Account, error) {
+	account, ok := d.accounts[name]
+	switch {
+	case !ok:
+		return account, Refuse(Unauthenticated, "The credential is of %q, whom this server's database does not know. Get a new one.", name)
+	case account.Disabled:
+		return account, Refuse(Unauthenticated, "%s is disabled. Ask an administrator.", name)
+	case d.accounts[account.Sponsor].Disabled:
+		return account, Refuse(Unauthenticated, "%s is stopped while its sponsor %s is disabled. Ask an administrator.", name, account.Sponsor)
+	}
+	return account, nil
+}
+
+// confirm refuses a caller who was disabled, demoted or revoked while the request waited for the write lock.
+func (d *directory) confirm(caller auth.Caller) error {
+	if isOperator(caller) {
+		return nil
+	}
+	account, err := d.active(caller.Name)
+	if err != nil {
+		return err
+	}
+	if id, ok := strings.CutPrefix(caller.Credential, tokenCredential); ok && d.callers[id] == nil {
+		return revoked()
+	}
+	if caller.Admin && !account.Admin {
+		return Refuse(Forbidden, "%s is no longer an administrator. Send the request again if it needs none.", caller.Name)
+	}
+	return nil
+}
+
+// writeAs is a write by a caller who still stands once the lock is held.
+func (s *Service) writeAs(ctx context.Context, caller auth.Caller, work func(w *writer) error) error {
+	return s.write(ctx, func(w *writer) error {
+		if err := w.directory.confirm(caller); err != nil {
+			return err
+		}
+		return work(w)
+	})
+}
