@@ -38,6 +38,16 @@ paths:
       security: []
       responses:
         "200": {description: The description., content: {application/yaml: {schema: {type: object}}}}
+  /api/v1/json-schemas/{name}:
+    get:
+      operationId: getJSONSchema
+      tags: [Documents]
+      summary: The JSON Schema of a kind of document, or of any with the name `document`
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "200": {description: A JSON Schema (draft 7)., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/ledger:
     get:
       operationId: listLedger

@@ -1,5 +1,26 @@
 package api
 
-import "github.com/go-chi/chi/v5"
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
 
-func (a *api) jsonSchemaRoutes(chi.Router) {}
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+func (a *api) jsonSchemaRoutes(r chi.Router) {
+	r.Get("/json-schemas/{name}", a.json(getJSONSchema))
+}
+
+func getJSONSchema(r *http.Request, _ auth.Caller) (any, error) {
+	name := strings.TrimSuffix(chi.URLParam(r, "name"), ".json")
+	kind, err := document.ParseKind(name)
+	if err != nil && name != "document" {
+		return nil, service.Refuse(service.NotFound, "There is no such JSON Schema: %v. Ask for one of those, or for `document`.", err)
+	}
+	return json.RawMessage(document.JSONSchema(kind)), nil
+}

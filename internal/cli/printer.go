@@ -32,7 +32,7 @@ func newPrinter(w io.Writer) *printer {
 
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) //nolint:gosec // A descriptor fits an int.
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // styled is text that is already harmless.

@@ -145,7 +145,7 @@ func (c *Client) Send(ctx context.Context, method, path, contentType string, bod
 	if response.StatusCode/100 == 2 {
 		return response, nil
 	}
-	defer response.Body.Close() //nolint:errcheck // The refusal is the error that matters.
+	defer response.Body.Close()
 	return nil, c.problemOf(response)
 }
 

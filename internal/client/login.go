@@ -13,7 +13,7 @@ import (
 // The variables that say which server to call, and as whom.
 const (
 	URLVariable   = "COUNTERSIGN_URL"
-	TokenVariable = "COUNTERSIGN_TOKEN" //nolint:gosec // The name of a variable.
+	TokenVariable = "COUNTERSIGN_TOKEN"
 )
 
 // ErrNoServer says that neither the environment nor a login names a server.
@@ -70,9 +70,9 @@ func readLogins() (logins, error) {
 	var saved logins
 	name, err := loginsFile()
 	if err != nil {
-		return saved, nil //nolint:nilerr // Without a home folder there is no login.
+		return saved, nil // Without a home folder there is no login.
 	}
-	raw, err := os.ReadFile(name) //nolint:gosec // The user's own file.
+	raw, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return saved, nil
 	}

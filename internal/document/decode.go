@@ -1,6 +1,7 @@
 package document
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -14,7 +15,7 @@ import (
 // Avro, and whether the names in a document exist, is for the plan to say.
 func Decode(raw []byte) (Document, []finding.Finding) {
 	if len(raw) > MaxBytes {
-		return nil, []finding.Finding{ruleLimit.At("", "The document is larger than 8 MiB.", "Move shared types into events of their own, and list those under `references`.")}
+		return nil, tooLarge()
 	}
 	tree, bad := parseJSON(raw)
 	if bad != nil {
@@ -22,6 +23,12 @@ func Decode(raw []byte) (Document, []finding.Finding) {
 	}
 	var findings []finding.Finding
 	doc := decode(slot{node: tree, findings: &findings})
+	// What is taken must be read again from its canonical form, where an escape makes one byte six.
+	if len(findings) == 0 && len(raw) > MaxBytes/6 {
+		if canonical, err := json.Marshal(doc); err != nil || len(canonical) > MaxBytes {
+			findings = tooLarge()
+		}
+	}
 	if len(findings) == 0 {
 		return doc, nil
 	}
@@ -29,6 +36,10 @@ func Decode(raw []byte) (Document, []finding.Finding) {
 		finding.In(ref.String(), findings)
 	}
 	return nil, findings
+}
+
+func tooLarge() []finding.Finding {
+	return []finding.Finding{ruleLimit.At("", "The document is larger than 8 MiB.", "Move shared types into events of their own, and list those under `references`.")}
 }
 
 // Identify returns the kind, the name and the module of a document that may not decode.

@@ -59,7 +59,7 @@ func parseSchemaFile(saved []byte) (*node, *malformed) {
 // disk differs from os.DirFS in that it takes paths as a person types them.
 type disk struct{}
 
-func (disk) Open(name string) (fs.File, error) { return os.Open(name) } //nolint:gosec // The user names the file.
+func (disk) Open(name string) (fs.File, error) { return os.Open(name) }
 
 type loader struct {
 	Files
