@@ -1,0 +1,162 @@
+package notify
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"mime"
+	"mime/quotedprintable"
+	"net"
+	"net/mail"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/emersion/go-sasl"
+	"github.com/emersion/go-smtp"
+)
+
+// The schemes of an SMTP URL.
+const (
+	schemeStartTLS = "smtp"
+	schemeTLS      = "smtps"
+	schemeInsecure = "smtp+insecure"
+)
+
+var (
+	defaultPorts = map[string]string{schemeStartTLS: "587", schemeTLS: "465", schemeInsecure: "25"}
+
+	errSMTPURL = errors.New("--smtp-url must look like smtp://user:password@host:587 (STARTTLS), smtps://host:465 (TLS) " +
+		"or smtp+insecure://host:25 (no encryption), with any special character in the password percent-encoded")
+)
+
+// Letter is one e-mail, in plain text.
+type Letter struct {
+	// ID is the same on every attempt, so that a mailbox can drop repeats.
+	ID      string
+	To      string
+	Subject string
+	Body    string
+}
+
+// Mailer sends e-mail through one SMTP server.
+type Mailer struct {
+	server *url.URL
+	from   *mail.Address
+	tls    *tls.Config
+}
+
+// NewMailer checks the settings. It does not connect.
+func NewMailer(smtpURL, from string) (*Mailer, error) {
+	server, err := url.Parse(strings.TrimSpace(smtpURL))
+	if err != nil || defaultPorts[server.Scheme] == "" || server.Hostname() == "" ||
+		strings.Trim(server.Path, "/")+server.RawQuery+server.Fragment != "" {
+		return nil, errSMTPURL // The parser's own error would show the password.
+	}
+	if server.Scheme == schemeInsecure && server.User != nil {
+		return nil, errors.New("--smtp-url would send its password unencrypted: use smtp:// or smtps://, or leave the user out")
+	}
+	sender, err := mail.ParseAddress(from)
+	if err != nil {
+		return nil, fmt.Errorf(`--smtp-url needs a --mail-from such as "Countersign <countersign@example.com>", and it is %q`, from)
+	}
+	return &Mailer{server: server, from: sender, tls: &tls.Config{ServerName: server.Hostname()}}, nil
+}
+
+// Send makes one attempt.
+func (m *Mailer) Send(ctx context.Context, letter Letter, now time.Time) error {
+	to, err := mail.ParseAddress(letter.To)
+	if err != nil {
+		return &Failure{Message: "the principal's e-mail address is not valid", Permanent: true}
+	}
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	address := net.JoinHostPort(m.server.Hostname(), cmp.Or(m.server.Port(), defaultPorts[m.server.Scheme]))
+	connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	// The client takes no context, so the end of ours closes its connection, on return too.
+	context.AfterFunc(ctx, func() { _ = connection.Close() })
+
+	client, err := m.greet(connection)
+	if err == nil {
+		err = m.submit(client, to, m.compose(letter, to, now))
+	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the mail server did not answer within %v; if it speaks TLS from the start, use smtps://", Timeout)
+	}
+	return err
+}
+
+func (m *Mailer) greet(connection net.Conn) (client *smtp.Client, err error) {
+	switch m.server.Scheme {
+	case schemeTLS:
+		client = smtp.NewClient(tls.Client(connection, m.tls))
+	case schemeStartTLS:
+		if client, err = smtp.NewClientStartTLS(connection, m.tls); err != nil {
+			return nil, fmt.Errorf("STARTTLS failed (a relay without encryption needs smtp+insecure://): %w", err)
+		}
+	default:
+		client = smtp.NewClient(connection)
+	}
+	hostname, _ := os.Hostname() // Some relays turn away a client that calls itself localhost.
+	if err := client.Hello(cmp.Or(hostname, "localhost")); err != nil {
+		return nil, err
+	}
+	if m.server.User == nil {
+		return client, nil
+	}
+	password, _ := m.server.User.Password()
+	mechanism := sasl.NewPlainClient("", m.server.User.Username(), password)
+	if !client.SupportsAuth(sasl.Plain) {
+		mechanism = sasl.NewLoginClient(m.server.User.Username(), password)
+	}
+	if err := client.Auth(mechanism); err != nil {
+		return nil, fmt.Errorf("signing in to the mail server failed; check the user and password in --smtp-url: %w", err)
+	}
+	return client, nil
+}
+
+func (m *Mailer) submit(client *smtp.Client, to *mail.Address, message []byte) error {
+	err := client.SendMail(m.from.Address, []string{to.Address}, bytes.NewReader(message))
+	if err == nil {
+		_ = client.Quit() // The message is accepted, and a retry would send it twice.
+		return nil
+	}
+	// Only a bad mailbox is final. Other refusals, such as of relaying, are settings that can be mended.
+	if refusal, ok := errors.AsType[*smtp.SMTPError](err); ok && refusal.EnhancedCode == (smtp.EnhancedCode{5, 1, 1}) {
+		return &Failure{Message: "the mail server knows no such mailbox; mend the principal's e-mail address", Permanent: true}
+	}
+	return err
+}
+
+func (m *Mailer) compose(letter Letter, to *mail.Address, now time.Time) []byte {
+	// A reader would decode "=?" as the start of an encoded word, which can hold anything.
+	subject := mime.QEncoding.Encode("utf-8", strings.ReplaceAll(Line(letter.Subject), "=?", "= ?"))
+	domain := m.from.Address[strings.LastIndex(m.from.Address, "@"):]
+
+	var message bytes.Buffer
+	for _, header := range []string{
+		"From: " + m.from.String(),
+		"To: " + to.String(),
+		"Subject: " + strings.ReplaceAll(subject, "?= =?", "?=\r\n =?"),
+		"Date: " + now.Format(time.RFC1123Z),
+		"Message-ID: <" + letter.ID + domain + ">",
+		"Auto-Submitted: auto-generated",
+		"MIME-Version: 1.0",
+		"Content-Type: text/plain; charset=utf-8",
+		"Content-Transfer-Encoding: quoted-printable",
+		"",
+	} {
+		message.WriteString(header + "\r\n")
+	}
+	body := quotedprintable.NewWriter(&message)
+	_, _ = body.Write([]byte(letter.Body)) // Writing to a buffer cannot fail.
+	_ = body.Close()
+	return message.Bytes()
+}
