@@ -12,8 +12,9 @@ import (
 // writer is a write in progress: the transaction, and the snapshot at the head that it locked.
 type writer struct {
 	*snapshot
-	tx  *store.Tx
-	now time.Time
+	tx     *store.Tx
+	ledger *ledgerState
+	now    time.Time
 }
 
 // write is the one write path. If work fails, nothing of it is kept.
@@ -23,7 +24,7 @@ func (s *Service) write(ctx context.Context, work func(w *writer) error) error {
 		if err != nil {
 			return err
 		}
-		return work(&writer{snapshot: current, tx: tx, now: s.now()})
+		return work(&writer{snapshot: current, tx: tx, ledger: &s.ledger, now: s.now()})
 	})
 	if err != nil {
 		return err
@@ -44,6 +45,6 @@ func (w *writer) record(ctx context.Context, entry ledger.Entry, facts any) (int
 			return 0, err
 		}
 	}
-	err := w.tx.Append(ctx, &entry)
+	err := w.ledger.append(ctx, w.tx, &entry)
 	return entry.Seq, err
 }
