@@ -33,6 +33,7 @@ var (
 	layers = []layer{
 		{[]string{".", "examples"}, nil},
 		{leaves, leaves},
+		{[]string{"internal/odcs"}, leaves},
 		{derivers, slices.Concat(leaves, derivers)},
 		{[]string{"registry"}, slices.Concat(leaves, derivers)},
 		{[]string{"approvals"}, slices.Concat(leaves, core)},
@@ -45,7 +46,7 @@ var (
 			[]string{".", "internal/service", "internal/problem", "internal/postgres", "internal/demo"})},
 		{[]string{"internal/client"}, slices.Concat(vocabulary, []string{"internal/service", "internal/problem"})},
 		{[]string{"internal/cli"}, slices.Concat(vocabulary, []string{".", "examples", "internal/client", "internal/server",
-			"internal/service", "internal/problem", "internal/postgres", "internal/demo", "internal/mcp"})},
+			"internal/service", "internal/problem", "internal/postgres", "internal/demo", "internal/mcp", "internal/odcs"})},
 		{[]string{"cmd"}, []string{"internal/cli"}},
 	}
 

@@ -73,6 +73,8 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 	}
 	root.SetFlagErrorFunc(withUsageHint)
 	root.AddCommand(
+		initCommand(),
+		jsonSchemaCommand(),
 		versionCommand(),
 	)
 	explainMisuse(root)
