@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
+	"countersign/internal/document"
 	"countersign/internal/finding"
 )
 
@@ -63,16 +62,7 @@ const mostChoices = 20
 
 // choices is a sentence, with a space before it, that offers the known name nearest to a wrong one, or else lists them.
 func choices(wrong string, known []string) string {
-	nearest, least := "", min(3, len(wrong)/2+1)
-	for _, name := range known {
-		if gap := len(name) - len(wrong); gap >= least || -gap >= least {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(wrong), strings.ToLower(name)); distance < least {
-			nearest, least = name, distance
-		}
-	}
-	switch {
+	switch nearest := document.Nearest(wrong, known); {
 	case nearest != "":
 		return fmt.Sprintf(" Did you mean %s?", nearest)
 	case len(known) == 0 || len(known) > mostChoices:

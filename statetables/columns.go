@@ -1,0 +1,90 @@
+package statetables
+
+import (
+	"fmt"
+	"slices"
+
+	"countersign/internal/document"
+	"countersign/ontology"
+)
+
+var sqlTypes = map[ontology.Kind]string{
+	ontology.String: "STRING", ontology.Boolean: "BOOLEAN", ontology.Int: "INT", ontology.Long: "BIGINT",
+	ontology.Float: "FLOAT", ontology.Double: "DOUBLE", ontology.Date: "DATE", ontology.Bytes: "BYTES",
+	ontology.Timestamp: "TIMESTAMP(6) WITH LOCAL TIME ZONE",
+}
+
+func sqlType(t ontology.Type) string {
+	if t.Kind == ontology.Decimal {
+		return fmt.Sprintf("DECIMAL(%d, %d)", t.Precision, t.Scale)
+	}
+	return sqlTypes[t.Kind]
+}
+
+// storedType gives a decimal sum all the digits that there are: Paimon turns one that overflows into null.
+func storedType(t ontology.Type, rule document.Rule) ontology.Type {
+	if rule == document.Sum && t.Kind == ontology.Decimal {
+		t.Precision = ontology.MaxPrecision
+	}
+	return t
+}
+
+// wantedColumns lists, without IDs, the columns that an engine needs for the object.
+func wantedColumns(obj *ontology.Object, engine ontology.Engine) []Column {
+	var visible, hidden []Column
+	for _, f := range obj.Fields {
+		c := Column{
+			Name: f.Name, Type: sqlType(storedType(f.Type, f.Rule)), Role: RoleValue, FieldType: f.Type.String(),
+			Rule: f.Rule, SkipNull: f.SkipNull && f.Rule == document.Latest, Personal: f.Personal, Doc: f.Doc,
+		}
+		if f.IsKey() {
+			c.Role, c.Type = RoleKey, c.Type+" NOT NULL"
+		} else if engine == ontology.PartialUpdate {
+			hidden = append(hidden, hiddenColumns(obj, f)...)
+		}
+		visible = append(visible, c)
+	}
+	if engine == ontology.Deduplicate {
+		hidden = hiddenColumns(obj, nil)
+	}
+	return append(visible, hidden...)
+}
+
+// hiddenColumns gives the age of a field or, for nil, of the whole row. No two fields share one:
+// Paimon overwrites a group as a whole, and mixes up groups that have a column in common.
+func hiddenColumns(obj *ontology.Object, f *ontology.Field) []Column {
+	prefix, of := "row", ""
+	if f != nil {
+		prefix, of = f.Name, f.Name
+	}
+	time := Column{Name: prefix + "__at", Type: "BIGINT", Role: RoleTime, Of: of}
+	id := Column{Name: prefix + "__id", Type: "STRING", Role: RoleID, Of: of}
+	if f != nil && f.Rule == document.SetOnce {
+		time.Name, time.Role = prefix+"__neg", RoleNegatedTime
+	}
+	for _, in := range obj.Inputs {
+		if f == nil || in.Feeding(f) {
+			time.Personal = time.Personal || in.Personal(in.Time)
+			id.Personal = id.Personal || in.Personal(in.ID)
+		}
+	}
+	if f != nil && f.Aggregates() {
+		return []Column{time} // Paimon aggregates only inside a group, though the order does not matter.
+	}
+	return []Column{time, id, {Name: prefix + "__src", Type: "STRING", Role: RoleSource, Of: of}}
+}
+
+// numberColumns keeps the IDs and the places of the columns that the table has, and puts new ones at the end.
+func (l *Layout) numberColumns(previous *Layout, wanted []Column) {
+	l.HighestFieldID = previous.HighestFieldID
+	for _, c := range wanted {
+		if existing := previous.column(c.Name); existing != nil {
+			c.ID = existing.ID
+		} else {
+			l.HighestFieldID++
+			c.ID = l.HighestFieldID
+		}
+		l.Columns = append(l.Columns, c)
+	}
+	slices.SortFunc(l.Columns, func(a, b Column) int { return a.ID - b.ID })
+}

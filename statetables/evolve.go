@@ -1,0 +1,299 @@
+package statetables
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/internal/finding"
+	"countersign/ontology"
+)
+
+var (
+	ruleRebuild = finding.Define("table-rebuild", finding.Hazard,
+		"A change cannot be made in place, or would give stored values another meaning, so the table is built again from what its topics still hold.")
+	ruleTableDropped = finding.Define("table-dropped", finding.Hazard,
+		"A state table is dropped with all its rows.")
+	ruleColumnDropped = finding.Define("table-column-dropped", finding.Hazard,
+		"A field is removed or renamed, and the values in its column are lost.")
+	ruleFeedChanged = finding.Define("table-feed-changed", finding.Hazard,
+		"A feed no longer sets a field as it did, while the table keeps the values that it set before.")
+	ruleNotBackfilled = finding.Define("table-not-backfilled", finding.Note,
+		"A table cannot replay its topics, so earlier events do not reach a new field or feed.")
+	ruleFirstRow = finding.Define("table-first-arrival", finding.Note,
+		"The engine first-row keeps the first event to arrive, which need not be the oldest.")
+	ruleSumState = finding.Define("table-sum-state", finding.Note,
+		"A sum counts a repeated event once only while the job remembers the ids that it has seen.")
+)
+
+// Evolve derives the layout of an object's table from its last approved layout,
+// which is nil for a new table. It keeps the engine for as long as it suffices.
+//
+// The migration is nil if neither the table nor its job changes. For an object
+// without a table, or none at all, the layout is nil and the previous one is dropped.
+func Evolve(previous *Layout, obj *ontology.Object) (*Layout, *Migration, []finding.Finding) {
+	if obj == nil || obj.Document.Table == nil {
+		migration, findings := Drop(previous)
+		return nil, migration, findings
+	}
+	var next *Layout
+	var findings []finding.Finding
+	if previous == nil {
+		next = derive(obj, unwritten(1, obj.Engine))
+	} else if obstacles := obstaclesToAltering(previous, obj); len(obstacles) > 0 {
+		next, findings = rebuild(previous, obj, obstacles)
+	} else {
+		next = derive(obj, previous)
+		findings = alterFindings(previous, next)
+	}
+	findings = append(findings, limits(next)...)
+	return next, Migrate(previous, next), finding.In(obj.Document.Ref().String(), findings)
+}
+
+// Drop plans the end of a table whose object is deleted or no longer asks for one.
+func Drop(previous *Layout) (*Migration, []finding.Finding) {
+	if previous == nil {
+		return nil, nil
+	}
+	dropped := ruleTableDropped.At("table", fmt.Sprintf("The state table %s is dropped, and its rows with it.", previous.Table),
+		"Keep the object and its `table`, or copy the rows first if anyone needs them.")
+	dropped.Document = document.Ref{Kind: document.KindObject, Name: previous.Object}.String()
+	return Migrate(previous, nil), []finding.Finding{dropped}
+}
+
+// unwritten is the history of a table that does not exist yet.
+func unwritten(generation int, engine ontology.Engine) *Layout {
+	return &Layout{Generation: generation, Engine: engine, HighestFieldID: -1}
+}
+
+func derive(obj *ontology.Object, previous *Layout) *Layout {
+	l := &Layout{
+		Object: obj.Name, Table: physicalName(obj.Name, previous.Generation),
+		Generation: previous.Generation, RebuiltBecause: previous.RebuiltBecause,
+		Doc: obj.Document.Doc, Engine: previous.Engine, Refresh: obj.Document.Table.Refresh,
+		PrimaryKey: slices.Clone(obj.Document.Key), Options: map[string]string{}, Inputs: []Input{},
+	}
+	l.numberColumns(previous, wantedColumns(obj, l.Engine))
+	l.chooseOptions(obj, previous)
+	for _, in := range ordered(obj.Inputs) {
+		l.Inputs = append(l.Inputs, recordInput(obj, in))
+	}
+	return l
+}
+
+// ordered sorts events and their feeds by name, so that moving a feed in its document changes no job.
+func ordered(inputs []*ontology.Input) []*ontology.Input {
+	var sorted []*ontology.Input
+	for _, in := range inputs {
+		copied := *in
+		copied.Feeds = slices.SortedFunc(slices.Values(in.Feeds), func(a, b *ontology.Feed) int { return strings.Compare(a.Name, b.Name) })
+		sorted = append(sorted, &copied)
+	}
+	slices.SortFunc(sorted, func(a, b *ontology.Input) int { return strings.Compare(a.Event.Name, b.Event.Name) })
+	return sorted
+}
+
+func recordInput(obj *ontology.Object, in *ontology.Input) Input {
+	// The reader has timestamps as plain numbers, so their units count too.
+	var units []string
+	for _, path := range in.Paths() {
+		units = append(units, path.Text+" "+string(path.Schema.Logical))
+	}
+	slices.Sort(units)
+	digest := sha256.Sum256([]byte(newReader(in).schema() + strings.Join(slices.Compact(units), ",")))
+	record := Input{Event: in.Event.Name, Topic: in.Event.TopicName(), ID: in.ID.Text, Time: in.Time.Text, ReaderDigest: hex.EncodeToString(digest[:8])}
+	for _, feed := range in.Feeds {
+		record.Feeds = append(record.Feeds, recordFeed(obj, feed))
+	}
+	return record
+}
+
+func recordFeed(obj *ontology.Object, feed *ontology.Feed) Feed {
+	record := Feed{Name: feed.Name, Set: map[string]string{}, Diverts: len(nullableKey(obj, feed)) > 0}
+	if feed.Each != nil {
+		record.Each = feed.Each.Text
+	}
+	if when := feed.When; when != nil {
+		var values []string
+		for _, v := range when.Values {
+			values = append(values, string(when.Path.Type.JSON(v)))
+		}
+		slices.Sort(values)
+		record.When = fmt.Sprintf("%s in (%s)", when.Path.Text, strings.Join(values, ", "))
+	}
+	for name, source := range feed.Set {
+		switch {
+		case source.Path == nil:
+			record.Set[name] = "constant " + string(obj.Field(name).Type.JSON(source.Constant))
+		case source.Negate:
+			record.Set[name] = "negated " + source.Path.Text
+		default:
+			record.Set[name] = source.Path.Text
+		}
+	}
+	return record
+}
+
+// obstacle is a change that cannot be made in place.
+type obstacle struct{ path, what, instead string }
+
+func obstaclesToAltering(previous *Layout, obj *ontology.Object) []obstacle {
+	var found []obstacle
+	table := obj.Document.Table
+	if !slices.Equal(previous.PrimaryKey, obj.Document.Key) {
+		found = append(found, obstacle{"key", fmt.Sprintf("the key changes from [%s] to [%s]",
+			strings.Join(previous.PrimaryKey, ", "), strings.Join(obj.Document.Key, ", ")), "keep the key"})
+	}
+	for _, f := range obj.Fields {
+		if c := previous.column(f.Name); c != nil {
+			found = append(found, fieldObstacles(*c, f)...)
+		}
+	}
+	if why := obj.Obstacle(previous.Engine); why != "" {
+		found = append(found, obstacle{"table.engine", fmt.Sprintf("the engine %s no longer suffices, as %s", previous.Engine, why),
+			"keep to what that engine can do"})
+	} else if table.Engine != "" && obj.Engine != previous.Engine {
+		found = append(found, obstacle{"table.engine", fmt.Sprintf("the engine changes from %s to %s", previous.Engine, obj.Engine), "remove `engine`"})
+	}
+	if previous.hasSums() && previous.streams() != (table.Refresh == document.Stream) {
+		found = append(found, obstacle{"table.refresh",
+			"a streaming and a batch job remember in different places which events the sums have counted", "keep `refresh`"})
+	}
+	return found
+}
+
+func fieldObstacles(c Column, f *ontology.Field) []obstacle {
+	const anotherField = "add a new field instead"
+	var found []obstacle
+	path := "fields." + f.Name
+	if c.Role == RoleValue && !f.IsKey() {
+		if c.Rule != f.Rule {
+			found = append(found, obstacle{path + ".rule",
+				fmt.Sprintf("the rule of %s changes from %s to %s, and stored values would keep the old meaning", f.Name, c.Rule, f.Rule), anotherField})
+		} else if f.Rule == document.Latest && c.SkipNull != f.SkipNull {
+			found = append(found, obstacle{path + ".skip_null",
+				fmt.Sprintf("skip_null of %s changes, and stored values would keep the old meaning", f.Name), anotherField})
+		}
+	}
+	was, _ := ontology.ParseType(c.FieldType)
+	change := fmt.Sprintf("the type of %s changes from %s to %s", f.Name, was, f.Type)
+	switch {
+	case was == f.Type:
+	case c.Role == RoleKey:
+		found = append(found, obstacle{path + ".type", change + ", and it is part of the key", "keep the type"})
+	case !widens(was, f.Type) || !widens(storedType(was, c.Rule), storedType(f.Type, c.Rule)):
+		found = append(found, obstacle{path + ".type", change + ", and stored values might no longer be read", anotherField})
+	}
+	return found
+}
+
+// widens reports whether files written with one type are safely read with the other.
+func widens(from, to ontology.Type) bool {
+	sameFamily := from.Kind == to.Kind || from.Kind == ontology.Float || to.Kind == ontology.Long
+	return sameFamily && to.Holds(from)
+}
+
+func rebuild(previous *Layout, obj *ontology.Object, obstacles []obstacle) (*Layout, []finding.Finding) {
+	fresh := unwritten(previous.Generation+1, obj.Engine)
+	fresh.Options = previous.Options
+	next := derive(obj, fresh)
+	var findings []finding.Finding
+	var causes []string
+	for _, o := range obstacles {
+		causes = append(causes, o.what)
+		findings = append(findings, ruleRebuild.At(o.path,
+			fmt.Sprintf("Table %s must be rebuilt as %s: %s. The new table holds only the events that its topics still have.", previous.Table, next.Table, o.what),
+			fmt.Sprintf("Make sure that the topics go back far enough, or %s.", o.instead)))
+	}
+	next.RebuiltBecause = sentence(strings.Join(causes, "; "))
+	return next, append(findings, droppedColumns(previous, next)...)
+}
+
+func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
+
+func droppedColumns(previous, next *Layout) []finding.Finding {
+	var findings []finding.Finding
+	for _, c := range previous.Columns {
+		if !c.Hidden() && next.column(c.Name) == nil {
+			findings = append(findings, ruleColumnDropped.At("fields."+c.Name,
+				fmt.Sprintf("The column %s of table %s is dropped, and its values are lost.", c.Name, previous.Table),
+				"Keep the field if anyone needs them. A renamed field is a dropped one and a new one."))
+		}
+	}
+	return findings
+}
+
+func alterFindings(previous, next *Layout) []finding.Finding {
+	findings := droppedColumns(previous, next)
+	before, after := previous.origins(), next.origins()
+	for _, event := range slices.Sorted(maps.Keys(before)) {
+		if fields := missingFrom(after[event], before[event], next); len(fields) > 0 {
+			findings = append(findings, ruleFeedChanged.At("feeds."+event,
+				fmt.Sprintf("Event %s no longer sets %s as it did, but rows of table %s keep what it has set so far.", event, strings.Join(fields, ", "), next.Table),
+				"Accept that old and new rows differ in meaning, or feed a new field."))
+		}
+	}
+	if next.Engine != ontology.FirstRow && !next.resumes() {
+		return findings
+	}
+	for _, in := range next.Inputs {
+		if fields := missingFrom(before[in.Event], after[in.Event], next); len(fields) > 0 && before[in.Event] != nil {
+			findings = append(findings, ruleNotBackfilled.At("feeds."+in.Event,
+				fmt.Sprintf("The %s events that table %s has already merged do not reach %s.", in.Event, next.Table, strings.Join(fields, ", ")),
+				"Nothing, unless existing rows need the value. Only a rebuild gives it to them."))
+		}
+	}
+	return findings
+}
+
+// resumes reports whether a new job goes on where the last stopped. Any other reads its topics from the start, which does no harm.
+func (l *Layout) resumes() bool { return l.streams() && l.hasSums() }
+
+// origin is one way in which an event sets a field.
+type origin struct{ field, source, each, when, id, time string }
+
+func (l *Layout) origins() map[string]map[origin]bool {
+	byEvent := map[string]map[origin]bool{}
+	for _, in := range l.Inputs {
+		byEvent[in.Event] = map[origin]bool{}
+		for _, feed := range in.Feeds {
+			for field, source := range feed.Set {
+				byEvent[in.Event][origin{field, source, feed.Each, feed.When, in.ID, in.Time}] = true
+			}
+		}
+	}
+	return byEvent
+}
+
+// missingFrom names the layout's fields that have an origin in others but not in these.
+func missingFrom(these, others map[origin]bool, l *Layout) []string {
+	fields := map[string]bool{}
+	for o := range others {
+		if !these[o] && l.column(o.field) != nil {
+			fields[o.field] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(fields))
+}
+
+// limits states where a table falls short of the promise that arrival order and repeats do not matter.
+func limits(l *Layout) []finding.Finding {
+	if l.Engine == ontology.FirstRow {
+		return []finding.Finding{ruleFirstRow.At("table",
+			fmt.Sprintf("Table %s has the engine first-row, which keeps the first event to arrive. If events for one key disagree, that may not be the oldest.", l.Table),
+			"If they can disagree, set `engine: partial-update`.")}
+	}
+	if !l.hasSums() {
+		return nil
+	}
+	memory, fix := "the job's state", "Always start the job from its last checkpoint or savepoint."
+	if !l.streams() {
+		memory, fix = "the job's state, which it keeps in table "+l.summandsTable(), "Keep that table for as long as this one."
+	}
+	return []finding.Finding{ruleSumState.At("table",
+		fmt.Sprintf("The sums of table %s drop a repeated event through %s. If that is lost they may be wrong, and the table must be rebuilt.", l.Table, memory), fix)}
+}

@@ -1,0 +1,262 @@
+package statetables
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/ontology"
+)
+
+// job writes the Flink SQL that fills one table. Each event becomes a Kafka
+// table, each feed a view of it, and one INSERT takes the union of the views,
+// because two INSERTs would be two writers that fight over compaction.
+type job struct {
+	layout *Layout
+	object *ontology.Object
+	config Config
+	inputs []*ontology.Input
+}
+
+func (j job) sql() string {
+	l := j.layout
+	statements := slices.Concat([]string{j.heading() + j.settings()}, j.config.openCatalog(), []string{createTable(l)})
+	var rows, diverted []string
+	for _, in := range j.inputs {
+		statements = append(statements, j.source(in)...)
+		for _, feed := range in.Feeds {
+			statements = append(statements, j.feedView(in, feed))
+			rows = append(rows, j.rows(in, feed))
+			if len(nullableKey(j.object, feed)) > 0 {
+				diverted = append(diverted, j.divertedRows(in, feed))
+			}
+		}
+	}
+	if len(rows) == 0 {
+		return script(statements)
+	}
+	if j.keepsSummands() {
+		statements = append(statements, j.recordSummands()...)
+		rows = append(rows, mapped(l.sums(), j.sumCorrections)...)
+	}
+	fill := insert(l.Table, mapped(l.Columns, columnName), rows)
+	if len(diverted) == 0 {
+		return script(append(statements, fill))
+	}
+	return script(append(statements, j.createDiverted(),
+		"EXECUTE STATEMENT SET BEGIN\n\n"+script([]string{fill, insert(l.divertedTable(), nil, diverted)})+"\nEND"))
+}
+
+func insert(table string, columns, queries []string) string {
+	into := "INSERT INTO " + qualified(table)
+	if columns != nil {
+		into += " " + block(columns)
+	}
+	return into + "\n" + strings.Join(queries, "\nUNION ALL\n")
+}
+
+func (j job) heading() string {
+	l := j.layout
+	heading := comment("Fills the state table %s. Derived from object %s: change that, not this file.", l.Table, l.Object)
+	switch {
+	case !l.streams():
+		heading += comment("A batch job. Run it every %s, one run at a time.", l.Refresh)
+	case l.resumes():
+		heading += comment("Its state holds the ids that the sums have counted, so always start it from its last checkpoint or savepoint.")
+	}
+	return heading
+}
+
+func (j job) settings() string {
+	settings := map[string]string{"pipeline.name": j.layout.consumerGroup()}
+	if j.layout.streams() {
+		settings["execution.checkpointing.interval"] = "10 s"
+		settings["execution.checkpointing.externalized-checkpoint-retention"] = "RETAIN_ON_CANCELLATION"
+	}
+	if j.layout.resumes() {
+		settings["table.exec.state.ttl"] = "0 ms"
+	}
+	maps.Copy(settings, j.config.FlinkSettings)
+	// The rows would be wrong without these, so no Config changes them.
+	settings["table.local-time-zone"] = "UTC"
+	settings["table.exec.sink.upsert-materialize"] = "NONE"
+	settings["execution.runtime-mode"], settings["table.dml-sync"] = "streaming", "false"
+	if !j.layout.streams() {
+		settings["execution.runtime-mode"], settings["table.dml-sync"] = "batch", "true"
+	}
+	return joinMapped(slices.Sorted(maps.Keys(settings)), func(name string) string {
+		return "SET " + literal(name) + " = " + literal(settings[name])
+	}, ";\n")
+}
+
+// eventsName is the temporary table of an event. No event's name has a slash.
+func (j job) eventsName(in *ontology.Input) string { return j.layout.Table + "/" + in.Event.Name }
+
+// distinctName is what feeds read. Only a sum is changed by a repeat, so only its events need remembering.
+func (j job) distinctName(in *ontology.Input) string {
+	summed := func(f *ontology.Field) bool { return f.Rule == document.Sum && in.Feeding(f) }
+	if slices.ContainsFunc(j.object.Fields, summed) {
+		return j.eventsName(in) + "/once"
+	}
+	return j.eventsName(in)
+}
+
+func (j job) feedName(in *ontology.Input, feed *ontology.Feed) string {
+	return strings.TrimSuffix(j.eventsName(in)+"/feed-"+feed.Name, "-")
+}
+
+func (j job) source(in *ontology.Input) []string {
+	r := newReader(in)
+	columns := append(r.columns(),
+		identifier(kafkaPartition)+" INT METADATA FROM 'partition' VIRTUAL",
+		identifier(kafkaOffset)+" BIGINT METADATA FROM 'offset' VIRTUAL")
+	// Keeping the first by processing time keeps the stream free of retractions.
+	order := kafkaOffset
+	if j.layout.streams() {
+		order = arrivedAt
+		columns = append(columns, identifier(arrivedAt)+" AS PROCTIME()")
+	}
+	events, distinct := j.eventsName(in), j.distinctName(in)
+	statements := []string{"CREATE TEMPORARY TABLE " + identifier(events) + " " + block(columns) + " WITH " + optionList(j.sourceOptions(in, r))}
+	if distinct == events {
+		return statements
+	}
+	numbered := fmt.Sprintf("SELECT e.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY e.%s ASC) AS `copy-number`\n  FROM %s AS e",
+		feedExpressions{input: in}.raw(in.ID), identifier(order), identifier(events))
+	return append(statements, comment("Drops repeats, which a sum would count.")+
+		createView(distinct, "SELECT * FROM (\n  "+numbered+"\n) WHERE `copy-number` = 1"))
+}
+
+func (j job) sourceOptions(in *ontology.Input, r reader) map[string]string {
+	options := map[string]string{
+		"properties.bootstrap.servers": j.config.Kafka,
+		"properties.group.id":          j.config.TopicPrefix + j.layout.consumerGroup(),
+		"properties.isolation.level":   "read_committed",
+		"avro-confluent.url":           j.config.Registry,
+		"scan.startup.mode":            "earliest-offset",
+	}
+	if j.layout.resumes() {
+		// A job that has lost its state then forgets ids, but does not count every event again.
+		options["scan.startup.mode"], options["properties.auto.offset.reset"] = "group-offsets", "earliest"
+	} else {
+		// Offsets of a job without sums must not make a later one with sums skip the past.
+		options["properties.commit.offsets.on.checkpoint"] = "false"
+	}
+	if !j.layout.streams() {
+		options["scan.bounded.mode"] = "latest-offset"
+	}
+	maps.Copy(options, j.config.SourceOptions)
+	options["connector"], options["topic"] = "kafka", j.config.TopicPrefix+in.Event.TopicName()
+	options["format"], options["avro-confluent.schema"] = "avro-confluent", r.schema()
+	return options
+}
+
+// feedView has a column for each field that the feed sets, and the age and place of the event.
+func (j job) feedView(in *ontology.Input, feed *ontology.Feed) string {
+	x := feedExpressions{input: in, feed: feed}
+	var columns []string
+	for _, f := range j.object.Fields {
+		if source, set := feed.Set[f.Name]; set {
+			columns = append(columns, as(x.value(f, source), f.Name))
+		}
+	}
+	columns = append(columns, as(x.micros(in.Time), eventTime), as(x.id(), eventID), as(x.source(), eventSource),
+		"e."+identifier(kafkaPartition), "e."+identifier(kafkaOffset))
+	return createView(j.feedName(in, feed), "SELECT"+lines(columns)+"FROM "+x.from(j.distinctName(in)))
+}
+
+// nullableKey names the parts of the key for which a feed may give null, which would fail the job.
+func nullableKey(obj *ontology.Object, feed *ontology.Feed) []string {
+	var names []string
+	for _, f := range obj.Key {
+		if feed.Set[f.Name].Nullable() {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+// keyedRows is a feed's view without the rows that are diverted.
+func (j job) keyedRows(in *ontology.Input, feed *ontology.Feed) string {
+	from := identifier(j.feedName(in, feed))
+	if parts := nullableKey(j.object, feed); len(parts) > 0 {
+		from += " WHERE " + joinMapped(parts, func(name string) string { return identifier(name) + " IS NOT NULL" }, " AND ")
+	}
+	return from
+}
+
+func (j job) rows(in *ontology.Input, feed *ontology.Feed) string {
+	cells := map[string]string{}
+	for _, c := range j.layout.Columns {
+		cells[c.Name] = j.cell(c, feed)
+	}
+	return j.selectRow(cells) + "FROM " + j.keyedRows(in, feed)
+}
+
+// selectRow gives a value for every column of the table: null, where cells has none.
+func (j job) selectRow(cells map[string]string) string {
+	var list []string
+	afterNull := false
+	for _, c := range j.layout.Columns {
+		if cell := cells[c.Name]; cell != "" {
+			list, afterNull = append(list, as(cell, c.Name)), false
+		} else if null := cast("NULL", c.Type); afterNull && len(list[len(list)-1]) < 90 {
+			list[len(list)-1] += ", " + null
+		} else {
+			list, afterNull = append(list, null), true
+		}
+	}
+	return "SELECT" + lines(list)
+}
+
+var ageExpressions = map[Role]string{
+	RoleTime: identifier(eventTime), RoleNegatedTime: "-" + identifier(eventTime),
+	RoleID: identifier(eventID), RoleSource: identifier(eventSource),
+}
+
+// cell is what a feed writes into a column, or nothing. Paimon skips a field whose hidden columns are null.
+func (j job) cell(c Column, feed *ontology.Feed) string {
+	name := c.Name
+	if c.Hidden() {
+		if name = c.Of; name == "" {
+			return ageExpressions[c.Role]
+		}
+	}
+	f := j.object.Field(name)
+	source, set := feed.Set[name]
+	switch {
+	case !set, f.Rule == document.Sum && j.keepsSummands():
+		return ""
+	case !c.Hidden():
+		return identifier(name)
+	case source.Nullable() && !f.TakesNull():
+		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s END", identifier(name), ageExpressions[c.Role])
+	default:
+		return ageExpressions[c.Role]
+	}
+}
+
+// createDiverted keeps where an event is and not what it says, which may be personal.
+func (j job) createDiverted() string {
+	columns := []Column{
+		{Name: "source", Type: "STRING NOT NULL", Doc: "The event, the feed and the array position."},
+		{Name: "kafka_partition", Type: "INT NOT NULL"},
+		{Name: "kafka_offset", Type: "BIGINT NOT NULL"},
+		{Name: "missing", Type: "STRING", Doc: "The parts of the key that were null."},
+	}
+	return tableDefinition(j.layout.divertedTable(), "Events that reached no row of "+j.layout.Table+".", columns,
+		[]string{"source", "kafka_partition", "kafka_offset"}, map[string]string{optionBucket: "1"})
+}
+
+func (j job) divertedRows(in *ontology.Input, feed *ontology.Feed) string {
+	parts := nullableKey(j.object, feed)
+	isNull := func(name string) string { return identifier(name) + " IS NULL" }
+	named := func(name string) string {
+		return fmt.Sprintf("CASE WHEN %s THEN %s END", isNull(name), cast(literal(name), "STRING"))
+	}
+	return fmt.Sprintf("SELECT %s, %s, %s, CONCAT_WS(', ', %s)\nFROM %s WHERE %s",
+		identifier(eventSource), identifier(kafkaPartition), identifier(kafkaOffset), joinMapped(parts, named, ", "),
+		identifier(j.feedName(in, feed)), joinMapped(parts, isNull, " OR "))
+}

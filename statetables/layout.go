@@ -1,0 +1,168 @@
+// Package statetables derives Apache Paimon tables, and the Flink jobs that fill
+// them, from the objects of the ontology.
+//
+// Paimon merges the rows of one key in whatever groups its commits and
+// compactions happen to form, so a table gives the ontology's rules only if its
+// merge is commutative and associative. Hidden columns see to that. Each field
+// whose value depends on age carries the age of that value beside it, as a
+// sequence group of its own, and an event that says nothing about a field
+// leaves the whole group null. Only a sum is not idempotent too, so the job
+// drops repeats before they reach one.
+//
+// The work has three stages, and SQL appears last. Evolve turns an object and
+// its last Layout into the next one. Migrate compares two layouts. Render
+// writes the statements for a layout and a Config.
+package statetables
+
+import (
+	"fmt"
+	"slices"
+
+	"countersign/internal/document"
+	"countersign/ontology"
+)
+
+// Layout is the shape of one state table. It is stored with the catalog, and
+// the next one is evolved from it, because the table on disk has a history.
+type Layout struct {
+	Object string `json:"object"`
+	// Table is the physical name. It changes with Generation, which each rebuild raises.
+	Table      string `json:"table"`
+	Generation int    `json:"generation"`
+	// RebuiltBecause says why this generation replaced the one before.
+	RebuiltBecause string           `json:"rebuilt_because,omitempty"`
+	Doc            string           `json:"doc,omitempty"`
+	Engine         ontology.Engine  `json:"engine"`
+	Refresh        document.Refresh `json:"refresh"`
+	PrimaryKey     []string         `json:"primary_key"`
+	// Columns are in the table's order, which is that of their IDs.
+	Columns []Column `json:"columns"`
+	// HighestFieldID counts dropped columns too, since an ID is never used again.
+	HighestFieldID int `json:"highest_field_id"`
+	// Options have Paimon's names.
+	Options map[string]string `json:"options"`
+	Inputs  []Input           `json:"inputs"`
+	Reasons []Reason          `json:"reasons"`
+}
+
+// Role says what a column holds.
+type Role string
+
+// A key or a value column is a field of the object. The others are hidden, and
+// give the age of a field's value, or of the whole row.
+const (
+	RoleKey   Role = "key"
+	RoleValue Role = "value"
+	// RoleTime is the event time in microseconds since 1970.
+	RoleTime Role = "event-time"
+	// RoleNegatedTime makes the oldest event the greatest.
+	RoleNegatedTime Role = "negated-event-time"
+	// RoleID is the event id as text. Numbers are padded so that they sort as numbers.
+	RoleID Role = "event-id"
+	// RoleSource is the event name, the feed name and the array position.
+	RoleSource Role = "event-source"
+)
+
+// Column is one column of a table.
+type Column struct {
+	ID   int    `json:"id"`
+	Name string `json:"name"`
+	// Type is spelled as in Paimon's schema files, which Flink also reads.
+	Type string `json:"type"`
+	Role Role   `json:"role"`
+	// Of is the field whose age a hidden column gives. It is empty if that is the whole row.
+	Of string `json:"of,omitempty"`
+	// FieldType, Rule and SkipNull are as the ontology had them, and give stored values their meaning.
+	FieldType string        `json:"field_type,omitempty"`
+	Rule      document.Rule `json:"rule,omitempty"`
+	SkipNull  bool          `json:"skip_null,omitempty"`
+	Personal  bool          `json:"personal,omitempty"`
+	Doc       string        `json:"doc,omitempty"`
+}
+
+// Hidden reports whether the column is only there for merging.
+func (c Column) Hidden() bool { return c.Role != RoleKey && c.Role != RoleValue }
+
+// Input is what the job reads of one event. When it changes, so does the job.
+type Input struct {
+	Event string `json:"event"`
+	Topic string `json:"topic"`
+	ID    string `json:"id"`
+	Time  string `json:"time"`
+	// ReaderDigest stands for the part of the schema that the job reads.
+	ReaderDigest string `json:"reader_digest"`
+	Feeds        []Feed `json:"feeds"`
+}
+
+// Feed records what a feed of the job sets from what.
+type Feed struct {
+	Name string            `json:"name,omitempty"`
+	Each string            `json:"each,omitempty"`
+	When string            `json:"when,omitempty"`
+	Set  map[string]string `json:"set"`
+	// Diverts says that a part of the key may be null.
+	Diverts bool `json:"diverts,omitempty"`
+}
+
+// Reason traces one choice in a layout back to the ontology.
+type Reason struct {
+	Choice string `json:"choice"`
+	Value  string `json:"value"`
+	Why    string `json:"why"`
+}
+
+// Personal reports whether any column holds personal data.
+func (l *Layout) Personal() bool {
+	return slices.ContainsFunc(l.Columns, func(c Column) bool { return c.Personal })
+}
+
+func (l *Layout) column(name string) *Column {
+	for i := range l.Columns {
+		if l.Columns[i].Name == name {
+			return &l.Columns[i]
+		}
+	}
+	return nil
+}
+
+// successor finds the column of this layout that continues one of another. A
+// column that was dropped and added again has the same name but not the same ID.
+func (l *Layout) successor(c Column) *Column {
+	if same := l.column(c.Name); same != nil && same.ID == c.ID {
+		return same
+	}
+	return nil
+}
+
+// ageColumns names the hidden columns of a field, or of the whole row, in the order in which they are compared.
+func (l *Layout) ageColumns(field string) []string {
+	var names []string
+	for _, c := range l.Columns {
+		if c.Hidden() && c.Of == field {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+func (l *Layout) sums() []Column {
+	return slices.DeleteFunc(slices.Clone(l.Columns), func(c Column) bool { return c.Rule != document.Sum })
+}
+
+func (l *Layout) hasSums() bool { return len(l.sums()) > 0 }
+
+func (l *Layout) streams() bool { return l.Refresh == document.Stream }
+
+// physicalName cannot be another object's, since names in the ontology have no double underscore.
+func physicalName(object string, generation int) string {
+	if generation == 1 {
+		return object
+	}
+	return fmt.Sprintf("%s__g%d", object, generation)
+}
+
+func (l *Layout) divertedTable() string { return l.Table + "__diverted" }
+
+func (l *Layout) summandsTable() string { return l.Table + "__summands" }
+
+func (l *Layout) consumerGroup() string { return "countersign." + l.Table }

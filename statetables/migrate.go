@@ -1,0 +1,325 @@
+package statetables
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Action is the kind of a migration.
+type Action string
+
+// The actions.
+const (
+	ActionCreate  Action = "create"
+	ActionAlter   Action = "alter"
+	ActionRebuild Action = "rebuild"
+	ActionDrop    Action = "drop"
+)
+
+// Migration takes a table and its job from one layout to another.
+type Migration struct {
+	Action Action `json:"action"`
+	// Table is the physical table that the migration leaves, or the one that it drops.
+	Table  string `json:"table"`
+	Reason string `json:"reason"`
+	// Steps must be taken in this order.
+	Steps []Step `json:"steps"`
+}
+
+// StepKind says who or what takes a step.
+type StepKind string
+
+// The kinds of step. Only StepSQL has a statement.
+const (
+	StepSQL      StepKind = "sql"
+	StepStopJob  StepKind = "stop-job"
+	StepStartJob StepKind = "start-job"
+	// StepRestartJob can wait: until then the job goes on with the old settings.
+	StepRestartJob StepKind = "restart-job"
+	StepManual     StepKind = "manual"
+	StepActivate   StepKind = "activate"
+)
+
+// Step is one thing to do.
+type Step struct {
+	Kind StepKind `json:"kind"`
+	Text string   `json:"text"`
+	// SQL is for a Flink session in which the catalog has been created.
+	SQL string `json:"sql,omitempty"`
+	// FromSavepoint says that a job is started with the state of the one that was stopped.
+	FromSavepoint bool `json:"from_savepoint,omitempty"`
+}
+
+// Rebuild reports whether a new table replaces the old one.
+func (m *Migration) Rebuild() bool { return m != nil && m.Action == ActionRebuild }
+
+// NeedsActivation reports whether the layout becomes active only when a person
+// says that the migration is done: writers must be stopped, or the table rebuilt.
+func (m *Migration) NeedsActivation() bool {
+	return m != nil && slices.ContainsFunc(m.Steps, func(s Step) bool { return s.Kind == StepActivate })
+}
+
+func (m *Migration) add(kind StepKind, text string) {
+	m.Steps = append(m.Steps, Step{Kind: kind, Text: text})
+}
+
+func (m *Migration) run(text, sql string) {
+	m.Steps = append(m.Steps, Step{Kind: StepSQL, Text: text, SQL: sql + ";"})
+}
+
+// Migrate compares two layouts of one object, of which either may be nil, and
+// returns nil if there is nothing to do. They need not be neighbours: several
+// may have been approved since the active one.
+func Migrate(from, to *Layout) *Migration {
+	switch {
+	case from == nil && to == nil:
+		return nil
+	case from == nil:
+		m := &Migration{Action: ActionCreate, Table: to.Table, Reason: fmt.Sprintf("Object %s asks for a table.", to.Object)}
+		m.create(to)
+		return m
+	case to == nil:
+		m := &Migration{Action: ActionDrop, Table: from.Table, Reason: fmt.Sprintf("Object %s no longer has a table.", from.Object)}
+		m.drop(from)
+		return m
+	case from.Generation != to.Generation:
+		m := &Migration{Action: ActionRebuild, Table: to.Table, Reason: to.RebuiltBecause}
+		m.create(to)
+		m.add(StepManual, fmt.Sprintf("Wait until it has caught up, then point readers at %s.", to.Table))
+		m.add(StepActivate, "Activate the layout.")
+		m.drop(from)
+		return m
+	default:
+		return alter(from, to)
+	}
+}
+
+func (m *Migration) create(l *Layout) {
+	m.run(fmt.Sprintf("Create table %s.", l.Table), createTable(l))
+	if l.streams() {
+		m.add(StepStartJob, fmt.Sprintf("Start the job of %s. It reads its topics from the start.", l.Table))
+	} else {
+		m.add(StepStartJob, fmt.Sprintf("Schedule the job of %s to run every %s.", l.Table, l.Refresh))
+	}
+}
+
+func (m *Migration) drop(l *Layout) {
+	m.add(StepStopJob, fmt.Sprintf("Stop the job of %s for good.", l.Table))
+	m.run(fmt.Sprintf("Drop table %s.", l.Table), "DROP TABLE IF EXISTS "+qualified(l.Table))
+	m.run("Drop its diverted rows, if it has any.", "DROP TABLE IF EXISTS "+qualified(l.divertedTable()))
+	if l.resumes() {
+		m.add(StepManual, fmt.Sprintf("Delete the Kafka consumer group %s (with the topic prefix before it), so that no later table of this name resumes from it.", l.consumerGroup()))
+	} else if !l.streams() {
+		m.run("Drop its summands, if it has any.", "DROP TABLE IF EXISTS "+qualified(l.summandsTable()))
+	}
+}
+
+// alteration collects the statements of a change in place.
+type alteration struct {
+	Migration
+	from, to *Layout
+	changes  []string
+	// stops says that no writer may run meanwhile. One that compacts with the old schema erases new columns.
+	stops bool
+}
+
+func alter(from, to *Layout) *Migration {
+	a := &alteration{from: from, to: to}
+	// Paimon refuses to drop a column that an option names, and an option that names a missing column.
+	reset, set := a.optionChanges()
+	if len(reset) > 0 {
+		a.alterTable("Remove the options that no longer apply.", "RESET ("+joinMapped(reset, literal, ", ")+")")
+	}
+	a.dropColumns()
+	a.modifyColumns()
+	a.addColumns()
+	if len(set) > 0 {
+		a.alterTable("Set the new options.", "SET "+optionList(set))
+	}
+	a.rescale()
+	a.compareJobs()
+	if len(a.changes) == 0 {
+		return nil
+	}
+	m := &Migration{Action: ActionAlter, Table: to.Table, Reason: sentence(strings.Join(a.changes, "; "))}
+	if !a.stops {
+		m.Steps = a.Steps
+		return a.adviseRestart(m, len(reset)+len(set) > 0)
+	}
+	m.Steps = slices.Concat([]Step{a.stopStep()}, a.Steps, []Step{a.startStep()})
+	m.add(StepActivate, "Activate the layout.")
+	return m
+}
+
+func (a *alteration) alterTable(text, clause string) {
+	a.run(text, "ALTER TABLE "+qualified(a.to.Table)+" "+clause)
+}
+
+func (a *alteration) change(stops bool, format string, arguments ...any) {
+	a.changes = append(a.changes, fmt.Sprintf(format, arguments...))
+	a.stops = a.stops || stops
+}
+
+// settings are the options that belong to no field. Flink treats a table's comment as one of them.
+func (l *Layout) settings() map[string]string {
+	options := maps.Clone(l.Options)
+	maps.DeleteFunc(options, func(name, _ string) bool { return strings.HasPrefix(name, "fields.") })
+	if l.Doc != "" {
+		options["comment"] = oneLine(l.Doc)
+	}
+	return options
+}
+
+// optionsNotIn gives the merge options of the fields that the other layout does not have.
+func (l *Layout) optionsNotIn(other *Layout) map[string]string {
+	options := map[string]string{}
+	for _, c := range l.Columns {
+		if c.Role != RoleValue || other.successor(c) != nil {
+			continue
+		}
+		for _, name := range []string{l.groupOption(c.Name), aggregateOption(c.Name)} {
+			if value, has := l.Options[name]; has {
+				options[name] = value
+			}
+		}
+	}
+	return options
+}
+
+func (a *alteration) optionChanges() (reset []string, set map[string]string) {
+	reset, set = slices.Sorted(maps.Keys(a.from.optionsNotIn(a.to))), a.to.optionsNotIn(a.from)
+	before, after := a.from.settings(), a.to.settings()
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if _, kept := after[name]; !kept {
+			reset = append(reset, name)
+			a.change(false, "the option %s is removed", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		if before[name] == after[name] {
+			continue
+		}
+		set[name] = after[name]
+		if name == "comment" {
+			a.change(false, "the table's comment changes")
+		} else {
+			a.change(name == optionBucket || name == optionChangelog, "the option %s becomes %s", name, after[name])
+		}
+	}
+	return reset, set
+}
+
+// columnsNotIn lists the columns that the other layout does not have, and notes the change of each field among them.
+func (a *alteration) columnsNotIn(l, other *Layout, verb string) []Column {
+	var columns []Column
+	for _, c := range l.Columns {
+		if other.successor(c) != nil {
+			continue
+		}
+		columns = append(columns, c)
+		if !c.Hidden() {
+			a.change(true, "the field %s is %s", c.Name, verb)
+		}
+	}
+	return columns
+}
+
+func (a *alteration) dropColumns() {
+	if dropped := a.columnsNotIn(a.from, a.to, "dropped"); len(dropped) > 0 {
+		a.alterTable("Drop the columns.", "DROP ("+joinMapped(dropped, columnName, ", ")+")")
+	}
+}
+
+func (a *alteration) addColumns() {
+	if added := a.columnsNotIn(a.to, a.from, "added"); len(added) > 0 {
+		a.alterTable("Add the columns.", "ADD "+block(mapped(added, columnDefinition)))
+	}
+}
+
+func (a *alteration) modifyColumns() {
+	for _, was := range a.from.Columns {
+		switch now := a.to.successor(was); {
+		case now == nil:
+		case now.Type != was.Type:
+			a.change(true, "the field %s is widened to %s", now.Name, now.FieldType)
+			a.alterTable(fmt.Sprintf("Widen %s.", now.Name), "MODIFY "+columnDefinition(*now))
+		case oneLine(now.Doc) != oneLine(was.Doc):
+			a.change(false, "the comment of %s changes", now.Name)
+			a.alterTable(fmt.Sprintf("Change the comment of %s.", now.Name),
+				fmt.Sprintf("MODIFY %s %s COMMENT %s", identifier(now.Name), now.Type, literal(oneLine(now.Doc))))
+		case now.FieldType != was.FieldType:
+			a.change(true, "the field %s becomes a %s, which its column already holds", now.Name, now.FieldType)
+		}
+	}
+}
+
+func (a *alteration) rescale() {
+	buckets := a.to.Options[optionBucket]
+	if buckets == a.from.Options[optionBucket] {
+		return
+	}
+	a.run("Move the rows into the new buckets before anything writes again. Skip this if the table has never been written to.",
+		fmt.Sprintf("SET 'execution.runtime-mode' = 'batch';\nCALL %s.sys.rescale(`table` => %s, bucket_num => %s)",
+			identifier(catalogName), literal(Database+"."+a.to.Table), buckets))
+}
+
+func (a *alteration) compareJobs() {
+	if a.from.Refresh != a.to.Refresh {
+		a.change(a.from.streams() != a.to.streams(), "the refresh becomes %s", a.to.Refresh)
+	}
+	if !a.stops && !reflect.DeepEqual(a.from.Inputs, a.to.Inputs) {
+		a.change(true, "what the job reads from its events changes")
+	}
+}
+
+func (a *alteration) adviseRestart(m *Migration, optionsChanged bool) *Migration {
+	if a.from.Refresh != a.to.Refresh {
+		m.add(StepManual, fmt.Sprintf("Schedule the job to run every %s.", a.to.Refresh))
+	}
+	if optionsChanged && a.to.streams() {
+		m.Steps = append(m.Steps, Step{Kind: StepRestartJob, FromSavepoint: true,
+			Text: "When it suits, stop the job with a savepoint and start it from that. It reads the table's options only when it starts."})
+	}
+	return m
+}
+
+func (a *alteration) stopStep() Step {
+	if !a.from.streams() {
+		return Step{Kind: StepStopJob, Text: "Pause the job's schedule, and wait for a run that has begun."}
+	}
+	return Step{Kind: StepStopJob, Text: "Stop the job with a savepoint, and anything else that writes or compacts the table."}
+}
+
+func (a *alteration) startStep() Step {
+	step := Step{Kind: StepStartJob}
+	switch {
+	case !a.to.streams():
+		step.Text = fmt.Sprintf("Schedule the new job to run every %s.", a.to.Refresh)
+	case !a.to.resumes():
+		step.Text = "Start the new job without the savepoint. It reads its topics from the start, which fills in what is new and does no harm to the rest."
+	case a.from.streams() && slices.Equal(a.from.operators(), a.to.operators()):
+		step.Text, step.FromSavepoint = "Start the new job from the savepoint, which holds the ids that the sums have counted.", true
+	case !a.from.resumes():
+		step.Text = "Start the new job without the savepoint. It reads its topics from the start, and counts them into the new sums."
+	default:
+		step.Text = "Start the new job without the savepoint, which does not fit a job with other feeds. It resumes from the offsets of its consumer group, " +
+			"but no longer knows the ids of earlier events, so a repeat of one would be summed again."
+	}
+	return step
+}
+
+// operators outlines the job. Flink finds an operator's state in a savepoint by its place in this shape.
+func (l *Layout) operators() []string {
+	var outline []string
+	for _, in := range l.Inputs {
+		outline = append(outline, fmt.Sprint("topic ", in.Topic, " by ", in.ID))
+		for _, feed := range in.Feeds {
+			summed := slices.ContainsFunc(l.sums(), func(c Column) bool { return feed.Set[c.Name] != "" })
+			outline = append(outline, fmt.Sprint("feed ", feed.Each, " summed ", summed, " diverts ", feed.Diverts))
+		}
+	}
+	return outline
+}

@@ -1,0 +1,158 @@
+package statetables
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"countersign/internal/avro"
+	"countersign/ontology"
+)
+
+// reader is the part of an event's schema that a job reads, as an Avro schema and as the SQL columns that Flink demands to match it.
+//
+// It differs from the event's schema in two ways. A timestamp is a plain long,
+// because Flink's Confluent format would take microseconds for milliseconds.
+// And all below the top level is optional, because Flink takes a required field
+// for present even when the record around it is null.
+type reader struct {
+	root *avro.Schema
+	read map[*avro.Field]bool
+}
+
+func newReader(in *ontology.Input) reader {
+	r := reader{root: in.Schema, read: map[*avro.Field]bool{}}
+	for _, path := range in.Paths() {
+		for _, step := range path.Steps {
+			r.read[step.Field] = true
+		}
+	}
+	return r
+}
+
+func (r reader) fields(record *avro.Schema) []*avro.Field {
+	var fields []*avro.Field
+	for _, f := range record.Fields {
+		if r.read[f] {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+func (r reader) columns() []string {
+	return mapped(r.fields(r.root), func(f *avro.Field) string {
+		column := r.column(f)
+		if _, nullable := f.Type.Optional(); !nullable {
+			column += " NOT NULL"
+		}
+		return column
+	})
+}
+
+func (r reader) column(f *avro.Field) string { return identifier(f.Name) + " " + r.sqlType(f.Type) }
+
+var primitiveTypes = map[avro.Kind]string{
+	avro.Boolean: "BOOLEAN", avro.Int: "INT", avro.Long: "BIGINT", avro.Float: "FLOAT", avro.Double: "DOUBLE",
+	avro.String: "STRING", avro.Enum: "STRING", avro.Bytes: "BYTES",
+}
+
+func (r reader) sqlType(s *avro.Schema) string {
+	s, _ = s.Optional()
+	switch {
+	case s.Logical == avro.Decimal:
+		return fmt.Sprintf("DECIMAL(%d, %d)", s.Precision, s.Scale)
+	case s.Logical == avro.Date:
+		return "DATE"
+	case s.Kind == avro.Fixed:
+		return fmt.Sprintf("VARBINARY(%d)", s.Size)
+	case s.Kind == avro.Array:
+		return "ARRAY<" + r.sqlType(s.Element) + ">"
+	case s.Kind == avro.Record:
+		return "ROW<" + joinMapped(r.fields(s), r.column, ", ") + ">"
+	default:
+		return primitiveTypes[s.Kind]
+	}
+}
+
+// avroType and avroField are Avro's JSON.
+type avroType struct {
+	Type        avro.Kind    `json:"type"`
+	Name        string       `json:"name,omitempty"`
+	Namespace   *string      `json:"namespace,omitempty"`
+	Aliases     []string     `json:"aliases,omitempty"`
+	Fields      []avroField  `json:"fields,omitzero"`
+	Symbols     []string     `json:"symbols,omitzero"`
+	Default     string       `json:"default,omitempty"`
+	Size        *int         `json:"size,omitempty"`
+	Items       any          `json:"items,omitempty"`
+	LogicalType avro.Logical `json:"logicalType,omitempty"`
+	Precision   int          `json:"precision,omitempty"`
+	Scale       int          `json:"scale,omitempty"`
+}
+
+type avroField struct {
+	Name    string          `json:"name"`
+	Aliases []string        `json:"aliases,omitempty"`
+	Type    any             `json:"type"`
+	Default json.RawMessage `json:"default,omitempty"`
+}
+
+func (r reader) schema() string {
+	text, _ := json.Marshal(r.avroType(r.root, map[*avro.Schema]bool{})) // it holds only text, numbers and JSON that was parsed
+	return string(text)
+}
+
+// avroType writes a named type in full only once, as Avro demands.
+func (r reader) avroType(s *avro.Schema, written map[*avro.Schema]bool) any {
+	t := avroType{Type: s.Kind, Symbols: s.Symbols, Default: s.EnumDefault, Name: s.Name}
+	if s.Name != "" {
+		if written[s] {
+			return s.Name
+		}
+		written[s] = true
+		t.Aliases = mapped(s.Aliases, fullName)
+		if !strings.Contains(s.Name, ".") {
+			t.Namespace = new(string) // or it would take that of the record around it
+		}
+	}
+	if s.Logical == avro.Decimal || s.Logical == avro.Date {
+		t.LogicalType, t.Precision, t.Scale = s.Logical, s.Precision, s.Scale
+	}
+	switch s.Kind {
+	case avro.Record:
+		t.Fields = []avroField{}
+		for _, f := range r.fields(s) {
+			t.Fields = append(t.Fields, r.avroField(s, f, written))
+		}
+	case avro.Array:
+		element, _ := s.Element.Optional()
+		t.Items = []any{r.avroType(element, written), avro.Null}
+	case avro.Fixed:
+		t.Size = &s.Size
+	default:
+		if t.Name == "" && t.LogicalType == "" {
+			return s.Kind
+		}
+	}
+	return t
+}
+
+func fullName(name string) string {
+	if strings.Contains(name, ".") {
+		return name
+	}
+	return "." + name
+}
+
+func (r reader) avroField(record *avro.Schema, f *avro.Field, written map[*avro.Schema]bool) avroField {
+	inner, nullable := f.Type.Optional()
+	field := avroField{Name: f.Name, Aliases: f.Aliases, Type: r.avroType(inner, written), Default: defaultOf(f)}
+	switch {
+	case string(field.Default) == "null": // a default is of a union's first branch
+		field.Type = []any{avro.Null, field.Type}
+	case nullable || record != r.root:
+		field.Type = []any{field.Type, avro.Null}
+	}
+	return field
+}

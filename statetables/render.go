@@ -1,0 +1,139 @@
+package statetables
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/ontology"
+)
+
+// Statements is all the SQL of one table. DDL and Job are each complete; the
+// queries are for a Flink session that has run DDL.
+type Statements struct {
+	// DDL creates the catalog, the table and the view.
+	DDL string `json:"ddl"`
+	Job string `json:"job"`
+	// View shows the table under the object's name, without the hidden columns.
+	View string `json:"view"`
+	// Lookups has a join for each link whose target has a table.
+	Lookups []Query `json:"lookups"`
+	Signals []Query `json:"signals"`
+	// Catalogs opens the warehouse in other engines, by their names.
+	Catalogs []Query `json:"catalogs"`
+}
+
+// Query is a named piece of SQL or, for an engine that takes none, of configuration.
+type Query struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// Render writes the statements for a layout that Evolve derived from obj.
+// Targets gives the layout of an object that it links to, or nil.
+func Render(layout *Layout, obj *ontology.Object, targets func(object string) *Layout, config Config) Statements {
+	config = config.withDefaults()
+	view := createView(layout.Object, "SELECT"+lines(layout.visible(""))+"FROM "+qualified(layout.Table))
+	s := Statements{
+		DDL:      script(append(config.openCatalog(), createTable(layout), view)),
+		Job:      job{layout: layout, object: obj, config: config, inputs: ordered(obj.Inputs)}.sql(),
+		View:     view + ";",
+		Lookups:  []Query{},
+		Signals:  []Query{},
+		Catalogs: catalogs(layout, config),
+	}
+	for _, link := range obj.Document.Links {
+		// While a change of key waits for activation, the target's layout may not have the key that the link was checked against.
+		if target := targets(link.To); target != nil && len(target.PrimaryKey) == len(link.Via) {
+			s.Lookups = append(s.Lookups, Query{Name: link.Name, Text: lookup(layout, link, target)})
+		}
+	}
+	for _, signal := range obj.Signals {
+		s.Signals = append(s.Signals, Query{Name: signal.Name, Text: signalQuery(layout, signal)})
+	}
+	return s
+}
+
+// TableFile is DDL, followed by the queries and the other engines' statements as comments.
+func (s Statements) TableFile() string {
+	var file strings.Builder
+	file.WriteString(s.DDL)
+	quote := func(heading string, queries []Query) {
+		for _, q := range queries {
+			file.WriteString("\n" + comment(heading, q.Name))
+			for line := range strings.Lines(strings.TrimSuffix(q.Text, ";")) {
+				file.WriteString("--   " + strings.TrimRight(line, ";\n") + "\n")
+			}
+		}
+	}
+	quote("The link %s, as a lookup join:", s.Lookups)
+	quote("The signal %s. Each subscriber needs a consumer-id of its own:", s.Signals)
+	quote("To read the table with %s:", s.Catalogs)
+	return file.String()
+}
+
+// visible lists the object's own columns, each with the prefix before it.
+func (l *Layout) visible(prefix string) []string {
+	var names []string
+	for _, c := range l.Columns {
+		if !c.Hidden() {
+			names = append(names, prefix+columnName(c))
+		}
+	}
+	return names
+}
+
+func lookup(l *Layout, link document.Link, target *Layout) string {
+	columns := l.visible("o.")
+	for _, c := range target.Columns {
+		if c.Role == RoleValue {
+			columns = append(columns, as("t."+columnName(c), link.Name+"__"+c.Name))
+		}
+	}
+	var matches []string
+	for i, name := range link.Via {
+		matches = append(matches, "o."+identifier(name)+" = t."+identifier(target.PrimaryKey[i]))
+	}
+	return fmt.Sprintf("SELECT%sFROM (SELECT *, PROCTIME() AS %[2]s FROM %[3]s) AS o\nLEFT JOIN %[4]s FOR SYSTEM_TIME AS OF o.%[2]s AS t\n  ON %[5]s;",
+		lines(columns), identifier(arrivedAt), qualified(l.Table), qualified(target.Table), strings.Join(matches, " AND "))
+}
+
+// signalQuery reads the changelog as plain rows, in which the row before an update comes just ahead of the row after it.
+func signalQuery(l *Layout, signal ontology.Signal) string {
+	matches := is(identifier(signal.Field.Name), storedType(signal.Field.Type, signal.Field.Rule), signal.Becomes)
+	changes := fmt.Sprintf("SELECT *, (%s) IS TRUE AS `matches-now`, PROCTIME() AS %s\n    FROM %s /*+ OPTIONS('consumer-id' = %s) */",
+		matches, identifier(arrivedAt), qualified(l.Table+"$audit_log"), literal(signal.Name))
+	compared := fmt.Sprintf("SELECT *, LAG(`matches-now`) OVER (PARTITION BY %s ORDER BY %s) AS `matched-before`\n  FROM (\n    %s\n  )",
+		joinMapped(l.PrimaryKey, identifier, ", "), identifier(arrivedAt), changes)
+	return fmt.Sprintf("SET 'table.local-time-zone' = 'UTC';\nSELECT%sFROM (\n  %s\n)\nWHERE `rowkind` IN ('+I', '+U') AND `matches-now` AND `matched-before` IS NOT TRUE;",
+		lines(l.visible("")), compared)
+}
+
+func catalogs(l *Layout, config Config) []Query {
+	spark := "spark.sql.catalog." + catalogName
+	sparkSettings := []string{
+		spark + "=org.apache.paimon.spark.SparkCatalog",
+		"spark.sql.extensions=org.apache.paimon.spark.extensions.PaimonSparkSessionExtensions",
+	}
+	options := config.catalogOptions()
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		sparkSettings = append(sparkSettings, property(spark+"."+name, options[name]))
+	}
+	// Hive, StarRocks and Doris escape with a backslash.
+	quoted := func(text string) string { return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"` }
+	location := strings.TrimRight(config.Warehouse, "/") + "/" + Database + ".db/" + l.Table
+	return []Query{
+		{Name: "spark", Text: strings.Join(sparkSettings, "\n")},
+		{Name: "trino", Text: "connector.name=paimon\n" + property("warehouse", config.Warehouse)},
+		{Name: "hive", Text: fmt.Sprintf("CREATE EXTERNAL TABLE %s\nSTORED BY 'org.apache.paimon.hive.PaimonStorageHandler'\nLOCATION %s;",
+			identifier(l.Table), quoted(location))},
+		{Name: "starrocks", Text: fmt.Sprintf("CREATE EXTERNAL CATALOG %s PROPERTIES %s;", identifier(catalogName),
+			block([]string{`"type" = "paimon"`, `"paimon.catalog.type" = "filesystem"`, `"paimon.catalog.warehouse" = ` + quoted(config.Warehouse)}))},
+		{Name: "doris", Text: fmt.Sprintf("CREATE CATALOG %s PROPERTIES %s;", identifier(catalogName),
+			block([]string{`"type" = "paimon"`, `"warehouse" = ` + quoted(config.Warehouse)}))},
+	}
+}
+
+func property(name, value string) string { return name + "=" + strings.ReplaceAll(value, `\`, `\\`) }

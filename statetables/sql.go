@@ -1,0 +1,107 @@
+package statetables
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Database is the Paimon database that holds all state tables.
+const Database = "state"
+
+// catalogName is what the statements call the Paimon catalog in every engine.
+const catalogName = "lake"
+
+func identifier(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+func qualified(table string) string {
+	return identifier(catalogName) + "." + identifier(Database) + "." + identifier(table)
+}
+
+// literal quotes text. Control characters are escaped, so that a statement means the same after any editor has saved it.
+func literal(text string) string {
+	text = strings.ReplaceAll(text, "'", "''")
+	if !strings.ContainsFunc(text, unicode.IsControl) {
+		return "'" + text + "'"
+	}
+	var escaped strings.Builder
+	for _, r := range text {
+		if r == '\\' || unicode.IsControl(r) {
+			fmt.Fprintf(&escaped, `\%04X`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return "U&'" + escaped.String() + "'"
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+func comment(format string, arguments ...any) string {
+	return "-- " + oneLine(fmt.Sprintf(format, arguments...)) + "\n"
+}
+
+func mapped[T any](items []T, write func(T) string) []string {
+	written := make([]string, len(items))
+	for i, item := range items {
+		written[i] = write(item)
+	}
+	return written
+}
+
+func joinMapped[T any](items []T, write func(T) string, separator string) string {
+	return strings.Join(mapped(items, write), separator)
+}
+
+// lines puts each item of a list on an indented line of its own.
+func lines(items []string) string { return "\n  " + strings.Join(items, ",\n  ") + "\n" }
+
+func block(items []string) string { return "(" + lines(items) + ")" }
+
+func optionList(options map[string]string) string {
+	return block(mapped(slices.Sorted(maps.Keys(options)), func(name string) string {
+		return literal(name) + " = " + literal(options[name])
+	}))
+}
+
+func script(statements []string) string { return strings.Join(statements, ";\n\n") + ";\n" }
+
+func cast(expression, to string) string { return "CAST(" + expression + " AS " + to + ")" }
+
+func as(expression, name string) string {
+	if expression == identifier(name) {
+		return expression
+	}
+	return expression + " AS " + identifier(name)
+}
+
+func columnName(c Column) string { return identifier(c.Name) }
+
+func columnDefinition(c Column) string {
+	definition := identifier(c.Name) + " " + c.Type
+	if doc := oneLine(c.Doc); doc != "" {
+		definition += " COMMENT " + literal(doc)
+	}
+	return definition
+}
+
+func createTable(l *Layout) string {
+	return tableDefinition(l.Table, l.Doc, l.Columns, l.PrimaryKey, l.Options)
+}
+
+func tableDefinition(table, doc string, columns []Column, key []string, options map[string]string) string {
+	elements := append(mapped(columns, columnDefinition), "PRIMARY KEY ("+joinMapped(key, identifier, ", ")+") NOT ENFORCED")
+	statement := "CREATE TABLE IF NOT EXISTS " + qualified(table) + " " + block(elements)
+	if doc = oneLine(doc); doc != "" {
+		statement += " COMMENT " + literal(doc)
+	}
+	return statement + " WITH " + optionList(options)
+}
+
+func createView(name, query string) string {
+	return "CREATE TEMPORARY VIEW " + identifier(name) + " AS\n" + query
+}
