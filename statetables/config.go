@@ -27,7 +27,7 @@ type Config struct {
 
 func (c Config) withDefaults() Config {
 	c.Kafka = cmp.Or(c.Kafka, "localhost:9092")
-	c.Registry = cmp.Or(c.Registry, "http://localhost:8080")
+	c.Registry = cmp.Or(c.Registry, "http://localhost:8081")
 	c.Warehouse = cmp.Or(c.Warehouse, "file:///tmp/countersign/warehouse")
 	return c
 }

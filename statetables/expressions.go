@@ -124,7 +124,7 @@ func (x feedExpressions) condition() string {
 	return joinMapped(x.feed.When.Values, func(v ontology.Value) string { return is(expression, t, v) }, " OR ")
 }
 
-// id writes the text that ontology.Age has for an event id.
+// id writes an event id as the text that ontology.Simulate compares.
 func (x feedExpressions) id() string {
 	id := x.raw(x.input.ID)
 	if x.input.ID.Type.Kind == ontology.String {

@@ -105,13 +105,12 @@ func (r reader) schema() string {
 
 // avroType writes a named type in full only once, as Avro demands.
 func (r reader) avroType(s *avro.Schema, written map[*avro.Schema]bool) any {
-	t := avroType{Type: s.Kind, Symbols: s.Symbols, Default: s.EnumDefault, Name: s.Name}
+	t := avroType{Type: s.Kind, Symbols: s.Symbols, Default: s.EnumDefault, Name: s.Name, Aliases: s.Aliases}
 	if s.Name != "" {
 		if written[s] {
 			return s.Name
 		}
 		written[s] = true
-		t.Aliases = mapped(s.Aliases, fullName)
 		if !strings.Contains(s.Name, ".") {
 			t.Namespace = new(string) // or it would take that of the record around it
 		}
@@ -138,16 +137,9 @@ func (r reader) avroType(s *avro.Schema, written map[*avro.Schema]bool) any {
 	return t
 }
 
-func fullName(name string) string {
-	if strings.Contains(name, ".") {
-		return name
-	}
-	return "." + name
-}
-
 func (r reader) avroField(record *avro.Schema, f *avro.Field, written map[*avro.Schema]bool) avroField {
 	inner, nullable := f.Type.Optional()
-	field := avroField{Name: f.Name, Aliases: f.Aliases, Type: r.avroType(inner, written), Default: defaultOf(f)}
+	field := avroField{Name: f.Name, Aliases: f.Aliases, Type: r.avroType(inner, written), Default: json.RawMessage(f.Default)}
 	switch {
 	case string(field.Default) == "null": // a default is of a union's first branch
 		field.Type = []any{avro.Null, field.Type}
