@@ -1,5 +1,134 @@
 package api
 
-import "github.com/go-chi/chi/v5"
+import (
+	"net/http"
+	"time"
 
-func (a *api) identityRoutes(chi.Router) {}
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+func (a *api) identityRoutes(r chi.Router) {
+	r.Get("/me", a.json(func(_ *http.Request, caller auth.Caller) (any, error) { return caller, nil }))
+	r.Get("/principals", a.json(a.listPrincipals))
+	r.Post("/principals", a.json(a.createPrincipal))
+	r.Get("/principals/{name}", a.json(a.getPrincipal))
+	r.Patch("/principals/{name}", a.json(a.updatePrincipal))
+	r.Post("/invitations", a.json(a.invite))
+	r.Get("/tokens", a.json(a.listTokens))
+	r.Post("/tokens", a.json(a.createToken))
+	r.Delete("/tokens/{id}", a.json(a.revokeToken))
+	a.recoveryRoutes(r)
+}
+
+func (a *api) listPrincipals(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Principals(r.Context(), caller, page)
+}
+
+func (a *api) createPrincipal(r *http.Request, caller auth.Caller) (any, error) {
+	principal, err := decode[auth.Principal](r)
+	if err != nil {
+		return nil, err
+	}
+	view, err := a.service.CreatePrincipal(r.Context(), caller, principal)
+	return withStatus{status: http.StatusCreated, body: view, location: "/api/v1/principals/" + view.Name}, err
+}
+
+func (a *api) getPrincipal(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.Principal(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) updatePrincipal(r *http.Request, caller auth.Caller) (any, error) {
+	change, err := decode[service.PrincipalChange](r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.UpdatePrincipal(r.Context(), caller, param(r, "name"), change)
+}
+
+func (a *api) invite(r *http.Request, caller auth.Caller) (any, error) {
+	body, err := decode[struct {
+		Principal string `json:"principal"`
+		Reason    string `json:"reason"`
+	}](r)
+	if err != nil {
+		return nil, err
+	}
+	invitation, err := a.service.Invite(r.Context(), caller, body.Principal, body.Reason)
+	return withStatus{status: http.StatusCreated, body: invitation}, err
+}
+
+func (a *api) listTokens(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Tokens(r.Context(), caller, r.URL.Query().Get("principal"), page)
+}
+
+type tokenBody struct {
+	Principal string       `json:"principal"`
+	Name      string       `json:"name"`
+	Scopes    []auth.Scope `json:"scopes"`
+	ExpiresIn string       `json:"expires_in"`
+}
+
+func (b tokenBody) request() (service.TokenRequest, error) {
+	request := service.TokenRequest{Principal: b.Principal, Name: b.Name, Scopes: b.Scopes}
+	if b.ExpiresIn != "" {
+		life, err := document.ParseDuration(b.ExpiresIn)
+		if err != nil {
+			return request, service.Refuse(service.Malformed, "`expires_in`: %v.", err)
+		}
+		request.Life = time.Duration(life)
+	}
+	return request, nil
+}
+
+func (a *api) createToken(r *http.Request, caller auth.Caller) (any, error) {
+	body, err := decode[tokenBody](r)
+	if err != nil {
+		return nil, err
+	}
+	request, err := body.request()
+	if err != nil {
+		return nil, err
+	}
+	view, err := a.service.CreateToken(r.Context(), caller, request)
+	return withStatus{status: http.StatusCreated, body: view}, err
+}
+
+func (a *api) revokeToken(r *http.Request, caller auth.Caller) (any, error) {
+	return withStatus{status: http.StatusNoContent}, a.service.RevokeToken(r.Context(), caller, param(r, "id"))
+}
+
+// maxSignInBytes is small because anyone can send this body.
+const maxSignInBytes = 16 << 10
+
+// signIn is the one route whose credential is in the body. A body that cannot be read holds none.
+func (a *api) signIn(r *http.Request, _ auth.Caller) (any, error) {
+	r.Body = http.MaxBytesReader(nil, r.Body, maxSignInBytes)
+	body, err := decode[struct {
+		tokenBody
+		Password    string `json:"password"`
+		Code        string `json:"code"`
+		NewPassword string `json:"new_password"`
+	}](r)
+	if err != nil {
+		return nil, service.Refuse(service.Unauthenticated, "%v", err)
+	}
+	request, err := body.request()
+	if err != nil {
+		return nil, err
+	}
+	proof := service.SignIn{Code: body.Code, NewPassword: body.NewPassword, Name: body.Principal, Password: body.Password, From: r.RemoteAddr}
+	view, err := a.service.SignInForToken(r.Context(), proof, request)
+	return withStatus{status: http.StatusCreated, body: view}, err
+}

@@ -40,9 +40,10 @@ CREATE TABLE sessions (
 
 -- An administrator's request to replace a module's approvers, or to let an approver in again.
 CREATE TABLE recoveries (
-    id           bigint PRIMARY KEY, -- of the ledger entry that holds the request and its reason
+    id           bigint PRIMARY KEY,
+    entry        bigint NOT NULL, -- of the ledger, which holds the request and its reason
     module       text NOT NULL,
-    base         bigint NOT NULL,    -- the version of the module's document
+    base         bigint NOT NULL, -- the version of the module's document
     approvers    text[] NOT NULL,
     quorum       integer NOT NULL,
     principal    text NOT NULL,

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -14,8 +12,6 @@ import (
 const (
 	issuer       = "countersign"
 	minKeyLength = 32
-	// maxRemembered bounds the memory that verified tokens take, at a few megabytes.
-	maxRemembered = 10_000
 )
 
 // ErrForeignToken means that a token is a JWT of some other issuer.
@@ -30,9 +26,8 @@ type Claims struct {
 
 // Signer makes and verifies the registry's own tokens.
 type Signer struct {
-	key        []byte
-	verified   sync.Map // from a token to its *Claims
-	remembered atomic.Int64
+	key      []byte
+	verified memo[Claims]
 }
 
 // NewSigner makes a signer with a secret key.
@@ -53,8 +48,8 @@ func (s *Signer) Sign(claims Claims) (string, error) {
 // Verify checks a token's signature, once for each token. Expiry and revocation
 // change with time, and are for the caller to check on every use.
 func (s *Signer) Verify(token string) (*Claims, error) {
-	if known, ok := s.verified.Load(token); ok {
-		return known.(*Claims), nil
+	if known := s.verified.get(token); known != nil {
+		return known, nil
 	}
 	var said jwt.RegisteredClaims
 	_, err := jwt.ParseWithClaims(token, &said, func(*jwt.Token) (any, error) { return s.key, nil },
@@ -70,10 +65,6 @@ func (s *Signer) Verify(token string) (*Claims, error) {
 		return nil, jwt.ErrTokenRequiredClaimMissing
 	}
 	claims := &Claims{ID: said.ID, Principal: said.Subject, Expires: said.ExpiresAt.UTC()}
-	if s.remembered.Add(1) > maxRemembered {
-		s.verified.Clear()
-		s.remembered.Store(1)
-	}
-	s.verified.Store(strings.Clone(token), claims)
+	s.verified.put(token, claims)
 	return claims, nil
 }

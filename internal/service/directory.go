@@ -18,6 +18,8 @@ type directory struct {
 	tokens   map[string]store.Token
 	// callers holds, by ID, the tokens whose principal may act.
 	callers map[string]*auth.Caller
+	// recoveries holds those that are pending.
+	recoveries []store.Recovery
 }
 
 type oidcSubject struct{ issuer, subject string }
@@ -32,10 +34,14 @@ func loadDirectory(ctx context.Context, q store.Queries) (*directory, error) {
 	if err != nil {
 		return nil, err
 	}
+	recoveries, err := q.PendingRecoveries(ctx)
+	if err != nil {
+		return nil, err
+	}
 	d := &directory{
 		principals: map[string]auth.Principal{}, accounts: map[string]store.Account{},
 		emails: map[string]string{}, subjects: map[oidcSubject]string{},
-		tokens: map[string]store.Token{}, callers: map[string]*auth.Caller{},
+		tokens: map[string]store.Token{}, callers: map[string]*auth.Caller{}, recoveries: recoveries,
 	}
 	for _, account := range accounts {
 		d.principals[account.Name], d.accounts[account.Name] = account.Principal, account
@@ -58,11 +64,11 @@ func loadDirectory(ctx context.Context, q store.Queries) (*directory, error) {
 	return d, nil
 }
 
-// The prefixes of a caller's Credential.
+// How a caller's Credential starts.
 const (
 	tokenCredential   = "token:"
 	sessionCredential = "session:"
-	oidcCredential    = "oidc:"
+	oidcCredential    = "oidc"
 )
 
 // find returns a principal that a request names.

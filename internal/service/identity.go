@@ -3,8 +3,10 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"countersign/internal/auth"
@@ -26,14 +28,34 @@ type IdentityConfig struct {
 	RecoveryDelay time.Duration
 	// RateLimit is how many requests a minute one principal may send to one instance.
 	RateLimit int
+	OIDC      auth.OIDCConfig
 }
 
 type identityState struct {
 	signer *auth.Signer
+	// provider is nil unless one is configured.
+	provider *auth.Provider
+	// hashers holds a place for each password that is being hashed.
+	hashers chan struct{}
+	// allowances maps each allowance to its limiter.
+	allowances sync.Map
 }
 
-func (s *Service) openIdentity(context.Context) (err error) {
+func (s *Service) openIdentity(context.Context) error {
+	if err := s.configureIdentity(); err != nil {
+		return err
+	}
+	s.every(time.Hour, "clearing expired credentials", func(ctx context.Context) error {
+		return s.store.DeleteExpiredCredentials(ctx, s.now())
+	})
+	return nil
+}
+
+func (s *Service) configureIdentity() (err error) {
 	config := &s.config.Identity
+	if config.RecoveryDelay < 0 || config.RateLimit < 0 {
+		return errors.New("--recovery-delay and --rate-limit must be above zero")
+	}
 	config.RecoveryDelay = cmp.Or(config.RecoveryDelay, DefaultRecoveryDelay)
 	config.RateLimit = cmp.Or(config.RateLimit, DefaultRateLimit)
 	key := config.TokenKey
@@ -45,10 +67,9 @@ func (s *Service) openIdentity(context.Context) (err error) {
 	if s.identity.signer, err = auth.NewSigner(key); err != nil {
 		return err
 	}
-	s.every(time.Hour, "clearing expired credentials", func(ctx context.Context) error {
-		return s.store.DeleteExpiredCredentials(ctx, s.now())
-	})
-	return nil
+	s.identity.hashers = make(chan struct{}, concurrentHashes)
+	s.identity.provider, err = auth.NewProvider(config.OIDC, s.PublicURL()+OIDCCallbackPath, s.config.Now)
+	return err
 }
 
 // Authenticate finds the caller that a bearer token stands for. A token that it has seen costs no query.
@@ -58,6 +79,9 @@ func (s *Service) Authenticate(ctx context.Context, token string) (auth.Caller, 
 	}
 	claims, err := s.identity.signer.Verify(token)
 	if err != nil {
+		if errors.Is(err, auth.ErrForeignToken) && s.config.Identity.OIDC.Audience != "" {
+			return s.authenticateOIDC(ctx, token)
+		}
 		return auth.Caller{}, Refuse(Unauthenticated, "The token is not one that this server signed. Check that it was copied whole, and is meant for this server.")
 	}
 	if !s.config.Now().Before(claims.Expires) {

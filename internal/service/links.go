@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"countersign/internal/auth"
@@ -15,31 +17,139 @@ const linkLife = 7 * 24 * time.Hour
 type Invitation struct {
 	Principal string    `json:"principal"`
 	URL       string    `json:"url"`
+	ValidFrom time.Time `json:"valid_from"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Recovery is the one that the link waits for, if the person is an approver.
+	Recovery int64 `json:"recovery,omitempty"`
 }
 
-// SignInLink makes a one-time link for a person, in place of their last one.
+// SignInLink is Invite for a caller that needs only the link.
 func (s *Service) SignInLink(ctx context.Context, caller auth.Caller, name string) (url string, err error) {
-	if !isOperator(caller) {
-		return "", Refuse(Forbidden, "Only whoever runs the server makes sign-in links.")
+	invitation, err := s.Invite(ctx, caller, name, "")
+	return invitation.URL, err
+}
+
+// Invite makes a one-time link for a person, in place of their last one. Whoever
+// holds it can be that person, so an approver's link waits for a recovery.
+func (s *Service) Invite(ctx context.Context, caller auth.Caller, name, reason string) (invitation Invitation, err error) {
+	if err := needAdmin(caller); err != nil {
+		return invitation, err
 	}
-	err = s.write(ctx, func(w *writer) error {
-		if _, err := w.directory.find(name); err != nil {
+	err = s.writeAs(ctx, caller, func(w *writer) error {
+		person, err := w.directory.find(name)
+		switch {
+		case err != nil:
 			return err
+		case person.Kind != auth.Human:
+			return Refuse(Invalid, "Only people sign in, and %s is not one. Make it a token.", name)
+		case person.Disabled:
+			return Refuse(Conflict, "%s is disabled. Enable them first.", name)
+		case name == caller.Name:
+			// Otherwise a token could turn itself into a session, which has every scope.
+			return Refuse(Forbidden, "Nobody makes a sign-in link for themselves. Ask another administrator, or run `countersign admin unlock` where the database is.")
 		}
-		made, err := s.addLink(ctx, w, caller, name, nil)
-		url = made.URL
+		var wait store.Recovery
+		if w.guarded(caller, person) {
+			if wait, err = s.requestRecovery(ctx, w, caller, store.Recovery{Principal: name, Reason: reason}); err != nil {
+				return err
+			}
+		}
+		invitation, err = s.addLink(ctx, w, caller, name, wait)
 		return err
 	})
-	return url, err
+	return invitation, err
 }
 
-func (s *Service) addLink(ctx context.Context, w *writer, caller auth.Caller, name string, _ *struct{}) (Invitation, error) {
+// guarded reports whether control of a person's sign-in would give the caller a
+// signature. An administrator gains none over someone whom they have only just
+// added, since the invitation that they could have made then would still work.
+func (w *writer) guarded(caller auth.Caller, person store.Account) bool {
+	newcomer := !person.Claimed && person.CreatedBy == caller.Name && w.now.Sub(person.CreatedAt) < linkLife
+	return !isOperator(caller) && !newcomer && len(w.seats(person.Name)) > 0
+}
+
+// addLink makes a link, which waits for the recovery unless that is the zero value.
+func (s *Service) addLink(ctx context.Context, w *writer, caller auth.Caller, name string, wait store.Recovery) (Invitation, error) {
 	code := auth.NewSecret()
-	link := store.Link{Principal: name, Fingerprint: auth.Fingerprint(code), CreatedBy: caller.Name, ExpiresAt: w.now.Add(linkLife)}
-	if err := w.tx.PutLink(ctx, link); err != nil {
-		return Invitation{}, err
+	made := Invitation{Principal: name, URL: s.PublicURL() + "/ui/sign-in?code=" + code, ValidFrom: w.now, Recovery: wait.ID}
+	if wait.ID != 0 {
+		made.ValidFrom = wait.DueAt
 	}
-	_, err := w.record(ctx, ledger.Entry{Type: "link.created", Actor: caller.Name}, map[string]any{"principal": name})
-	return Invitation{Principal: name, URL: s.PublicURL() + "/ui/sign-in?code=" + code, ExpiresAt: link.ExpiresAt}, err
+	made.ExpiresAt = made.ValidFrom.Add(linkLife)
+	link := store.Link{Principal: name, Fingerprint: auth.Fingerprint(code), CreatedBy: caller.Name, ExpiresAt: made.ExpiresAt, Recovery: wait.ID}
+	if err := w.tx.PutLink(ctx, link); err != nil {
+		return made, err
+	}
+	return made, w.recordAbout(ctx, name, "link.created", caller.Name, map[string]any{"valid_from": made.ValidFrom})
+}
+
+// recordAbout records an act on a principal, under the modules that they sign for.
+func (w *writer) recordAbout(ctx context.Context, principal, act, actor string, facts map[string]any) error {
+	facts["principal"] = principal
+	_, err := w.record(ctx, ledger.Entry{Type: act, Actor: actor, Modules: w.seats(principal)}, facts)
+	return err
+}
+
+// LinkHolder says whom a link would sign in, without using it up. A page can ask
+// before it redeems the link, which a mail scanner's visit then leaves working.
+func (s *Service) LinkHolder(ctx context.Context, code string) (name string, err error) {
+	latest, err := s.fresh(ctx)
+	if err != nil {
+		return "", err
+	}
+	link, err := latest.usableLink(ctx, s.store.Queries, code, s.now())
+	return link.Principal, err
+}
+
+func (n *snapshot) usableLink(ctx context.Context, q store.Queries, code string, now time.Time) (store.Link, error) {
+	link, err := q.Link(ctx, auth.Fingerprint(strings.TrimSpace(code)), now)
+	if errors.Is(err, store.ErrNotFound) {
+		return link, Refuse(Unauthenticated, "This sign-in link has been used, has expired or was replaced. Ask an administrator for a new one.")
+	} else if err != nil {
+		return link, err
+	}
+	person, err := n.directory.active(link.Principal)
+	switch {
+	case err != nil || link.CreatedBy == operatorName:
+		return link, err
+	case !n.directory.administers(link.CreatedBy):
+		return link, Refuse(Unauthenticated, "%s, who made this link, is no longer an administrator. Ask for a new one.", link.CreatedBy)
+	case link.Recovery == 0 && person.Claimed && len(n.seats(person.Name)) > 0:
+		return link, Refuse(Unauthenticated, "%s has become an approver since this link was made. Ask an administrator for a new one.", person.Name)
+	case link.Recovery == 0:
+		return link, nil
+	}
+	recovery, err := q.Recovery(ctx, link.Recovery)
+	switch {
+	case err != nil || recovery.State == RecoveryApplied:
+		return link, err
+	case recovery.State == RecoveryPending:
+		return link, Refuse(Unauthenticated, "This link works from %s, unless an approver cancels it. Use it then.", recovery.DueAt.UTC().Format(time.RFC3339))
+	}
+	return link, Refuse(Unauthenticated, "The recovery that this link waited for is %s. Ask an administrator for a new link.", recovery.State)
+}
+
+// redeem uses up a link, and returns the account as it is to be stored.
+func (w *writer) redeem(ctx context.Context, code string) (store.Account, error) {
+	link, err := w.usableLink(ctx, w.tx.Queries, code, w.now)
+	if err != nil {
+		return store.Account{}, err
+	}
+	person := w.directory.accounts[link.Principal]
+	// An administrator's link ends every other way in, so that nobody can share an identity unnoticed.
+	reset := person.Claimed && link.CreatedBy != operatorName
+	if reset {
+		person.PasswordHash, person.Subject, person.Issuer, person.OwnEmail = "", "", "", false
+		if err := w.revoke(ctx, person.Name, person.Name, w.directory.tokensOf(person.Name, w.now)); err != nil {
+			return person, err
+		}
+		if err := w.tx.DeleteSessions(ctx, person.Name, ""); err != nil {
+			return person, err
+		}
+	}
+	if err := w.tx.DeleteLink(ctx, person.Name); err != nil {
+		return person, err
+	}
+	person.Claimed = true
+	return person, w.recordAbout(ctx, person.Name, "link.redeemed", person.Name, map[string]any{"made_by": link.CreatedBy, "reset": reset})
 }

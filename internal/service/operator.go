@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"countersign/internal/auth"
+	"countersign/internal/store"
 )
 
 const (
@@ -41,7 +42,7 @@ func (s *Service) Bootstrap(ctx context.Context) (link string, err error) {
 		if !first.Admin || first.Disabled || first.Claimed {
 			return nil
 		}
-		made, err := s.addLink(ctx, w, Operator(), first.Name, nil)
+		made, err := s.addLink(ctx, w, Operator(), first.Name, store.Recovery{})
 		link = made.URL
 		return err
 	})

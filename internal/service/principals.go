@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"countersign/internal/auth"
 	"countersign/internal/ledger"
@@ -26,16 +27,21 @@ var (
 type PrincipalView struct {
 	auth.Principal
 	// Claimed says that the principal has signed in, or was given a token.
-	Claimed   bool      `json:"claimed"`
+	Claimed bool `json:"claimed"`
+	// Approves lists the modules that the principal signs for.
+	Approves  []string  `json:"approves,omitempty"`
 	CreatedBy string    `json:"created_by"`
 	CreatedAt time.Time `json:"created_at"`
 }
 
-func principalView(caller auth.Caller, account store.Account) PrincipalView {
+func (n *snapshot) principalView(caller auth.Caller, account store.Account) PrincipalView {
 	if caller.Name != account.Name && needAdmin(caller) != nil {
 		account.Email, account.Subject = "", ""
 	}
-	return PrincipalView{Principal: account.Principal, Claimed: account.Claimed, CreatedBy: account.CreatedBy, CreatedAt: account.CreatedAt.UTC()}
+	return PrincipalView{
+		Principal: account.Principal, Claimed: account.Claimed, Approves: n.seats(account.Name),
+		CreatedBy: account.CreatedBy, CreatedAt: account.CreatedAt.UTC(),
+	}
 }
 
 // Principals lists the principals by name.
@@ -43,11 +49,12 @@ func (s *Service) Principals(_ context.Context, caller auth.Caller, page Page) (
 	if err := needReadOrAdmin(caller); err != nil {
 		return List[PrincipalView]{}, err
 	}
-	accounts := s.current.Load().directory.accounts
+	current := s.current.Load()
+	accounts := current.directory.accounts
 	var views []PrincipalView
 	for _, name := range slices.Sorted(maps.Keys(accounts)) {
-		if name > page.Cursor {
-			views = append(views, principalView(caller, accounts[name]))
+		if name > page.Cursor && len(views) <= page.size() {
+			views = append(views, current.principalView(caller, accounts[name]))
 		}
 	}
 	return listOf(page, views, func(view PrincipalView) string { return view.Name }), nil
@@ -58,8 +65,9 @@ func (s *Service) Principal(_ context.Context, caller auth.Caller, name string) 
 	if err := needReadOrAdmin(caller); err != nil {
 		return PrincipalView{}, err
 	}
-	account, err := s.current.Load().directory.find(name)
-	return principalView(caller, account), err
+	current := s.current.Load()
+	account, err := current.directory.find(name)
+	return current.principalView(caller, account), err
 }
 
 func needReadOrAdmin(caller auth.Caller) error {
@@ -76,29 +84,38 @@ func (s *Service) CreatePrincipal(ctx context.Context, caller auth.Caller, princ
 	}
 	err = s.writeAs(ctx, caller, func(w *writer) error {
 		account, err := s.addPrincipal(ctx, w, caller, principal)
-		view = principalView(caller, account)
+		view = w.principalView(caller, account)
 		return err
 	})
 	return view, err
 }
 
-func (s *Service) addPrincipal(ctx context.Context, w *writer, caller auth.Caller, principal auth.Principal) (store.Account, error) {
-	account := store.Account{Principal: principal, OwnEmail: isOperator(caller), CreatedBy: caller.Name, CreatedAt: w.now}
+func (s *Service) addPrincipal(ctx context.Context, w *writer, caller auth.Caller, principal auth.Principal) (account store.Account, err error) {
+	principal.Email = strings.TrimSpace(principal.Email)
+	account = store.Account{Principal: principal, OwnEmail: isOperator(caller), CreatedBy: caller.Name, CreatedAt: w.now}
 	if err := w.directory.checkNew(principal); err != nil {
 		return account, err
 	}
-	return account, s.putAccount(ctx, w, caller, "principal.created", account)
+	if account.Issuer, err = s.issuerOf(account.Subject); err != nil {
+		return account, err
+	}
+	if account.Subject != "" && account.Kind != auth.Human {
+		if err := w.mayIssue(caller, principal); err != nil {
+			return account, err
+		}
+	}
+	return account, w.putAccount(ctx, caller.Name, "principal.created", account)
 }
 
 // putAccount checks, stores and records a principal. The address is personal data, so it is recorded as redactable text.
-func (s *Service) putAccount(ctx context.Context, w *writer, caller auth.Caller, act string, account store.Account) error {
+func (w *writer) putAccount(ctx context.Context, actor, act string, account store.Account) error {
 	if err := w.directory.checkAccount(account); err != nil {
 		return err
 	}
 	if err := w.tx.PutAccount(ctx, account); err != nil {
 		return err
 	}
-	entry := ledger.Entry{Type: act, Actor: caller.Name, Texts: map[string]string{}}
+	entry := ledger.Entry{Type: act, Actor: actor, Modules: w.seats(account.Name), Texts: map[string]string{}}
 	before := w.directory.accounts[account.Name]
 	if account.Email != before.Email {
 		entry.Texts["email"] = account.Email
@@ -147,6 +164,9 @@ func (d *directory) checkAccount(a store.Account) error {
 	}
 	if other := d.emails[strings.ToLower(a.Email)]; a.Kind == auth.Human && other != "" && other != a.Name {
 		return Refuse(Conflict, "Another person has that e-mail address, and one person must not count as two. Use another.")
+	}
+	if len(a.Subject) > maxAddressLength || strings.ContainsFunc(a.Subject, unicode.IsControl) {
+		return Refuse(Invalid, "An OpenID Connect subject is one line of at most %d bytes. Copy the `sub` claim as it is.", maxAddressLength)
 	}
 	if other := d.subjects[oidcSubject{a.Issuer, a.Subject}]; other != "" && other != a.Name {
 		return Refuse(Conflict, "That OpenID Connect subject already stands for %s. Use another.", other)

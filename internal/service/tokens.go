@@ -63,9 +63,6 @@ func (s *Service) CreateToken(ctx context.Context, caller auth.Caller, request T
 		if err := w.mayIssue(caller, holder.Principal); err != nil {
 			return err
 		}
-		if len(w.directory.tokensOf(holder.Name, w.now)) >= maxTokens && !isOperator(caller) {
-			return Refuse(Conflict, "%s has %d tokens, which is the limit. Revoke one first.", holder.Name, maxTokens)
-		}
 		if !holder.Claimed {
 			holder.Claimed = true
 			if err := w.tx.PutAccount(ctx, holder); err != nil {
@@ -79,6 +76,9 @@ func (s *Service) CreateToken(ctx context.Context, caller auth.Caller, request T
 }
 
 func (s *Service) addToken(ctx context.Context, w *writer, caller auth.Caller, holder auth.Principal, request TokenRequest) (view TokenView, err error) {
+	if len(w.directory.tokensOf(holder.Name, w.now)) >= maxTokens && !isOperator(caller) && !caller.InPerson {
+		return view, Refuse(Conflict, "%s has %d tokens, which is the limit. Revoke one first.", holder.Name, maxTokens)
+	}
 	token := store.Token{ID: auth.NewID(), Principal: holder.Name, Name: strings.TrimSpace(request.Name), CreatedBy: caller.Name, CreatedAt: w.now}
 	if utf8.RuneCountInString(token.Name) > maxTokenNameLength || strings.ContainsFunc(token.Name, unicode.IsControl) {
 		return view, Refuse(Invalid, "A token's name is one line of at most %d characters. Shorten it.", maxTokenNameLength)

@@ -1,0 +1,39 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/auth"
+)
+
+func (a *api) recoveryRoutes(r chi.Router) {
+	r.Get("/recoveries", a.json(a.listRecoveries))
+	r.Get("/recoveries/{id}", a.json(a.getRecovery))
+	r.Post("/recoveries/{id}/cancellation", a.json(a.cancelRecovery))
+}
+
+func (a *api) listRecoveries(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Recoveries(r.Context(), caller, r.URL.Query().Get("state"), page)
+}
+
+func (a *api) getRecovery(r *http.Request, caller auth.Caller) (any, error) {
+	id, err := pathNumber(r, "id")
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Recovery(r.Context(), caller, id)
+}
+
+func (a *api) cancelRecovery(r *http.Request, caller auth.Caller) (any, error) {
+	id, err := pathNumber(r, "id")
+	if err != nil {
+		return nil, err
+	}
+	return a.service.CancelRecovery(r.Context(), caller, id)
+}

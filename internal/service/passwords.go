@@ -1,0 +1,146 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"strings"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/store"
+)
+
+// Tries at one name are limited for each address, so that a stranger cannot
+// easily lock its owner out, and in all, so that many addresses gain little.
+const (
+	attemptWindow      = 15 * time.Minute
+	attemptsPerAddress = 5
+	attemptsPerName    = 50
+
+	// A hash takes a core and 19 MiB, so few run at once and the rest do not wait long.
+	concurrentHashes = 2
+	hashPatience     = 10 * time.Second
+)
+
+// SignInWithPassword signs in by name or e-mail address. From is the request's network address.
+func (s *Service) SignInWithPassword(ctx context.Context, name, password, from string) (session Session, err error) {
+	err = s.withPassword(ctx, SignIn{Name: name, Password: password, From: from}, func(w *writer, person store.Account) (err error) {
+		session, err = w.openSession(ctx, person)
+		return err
+	})
+	return session, err
+}
+
+// withPassword runs a write for the person whose password this is.
+func (s *Service) withPassword(ctx context.Context, proof SignIn, work func(*writer, store.Account) error) error {
+	latest, err := s.fresh(ctx)
+	if err != nil {
+		return err
+	}
+	name := strings.ToLower(strings.TrimSpace(proof.Name))
+	name = cmp.Or(latest.directory.emails[name], name)
+	// People type passwords into the field for the name, so it is not stored as it is.
+	addressKey, nameKey := auth.Fingerprint(networkOf(proof.From)+" "+name), auth.Fingerprint(name)
+	if err := s.countAttempt(ctx, addressKey, attemptsPerAddress); err != nil {
+		return err
+	}
+	if err := s.countAttempt(ctx, nameKey, attemptsPerName); err != nil {
+		return err
+	}
+	hash, matches := latest.directory.accounts[name].PasswordHash, false
+	if auth.CheckPassword(proof.Password) == nil {
+		if err := s.hashing(ctx, func() { matches = auth.PasswordMatches(hash, proof.Password) }); err != nil {
+			return err
+		}
+	}
+	wrong := Refuse(Unauthenticated, "The name or the password is wrong. Try again, or ask an administrator for a sign-in link.")
+	if !matches {
+		return wrong
+	}
+	if err := s.store.ForgetAttempts(ctx, addressKey, nameKey); err != nil {
+		return err
+	}
+	return s.write(ctx, func(w *writer) error {
+		person, err := w.directory.active(name)
+		if err != nil {
+			return err
+		}
+		if person.PasswordHash != hash {
+			return wrong
+		}
+		return work(w, person)
+	})
+}
+
+// networkOf drops the port, and the part of an IPv6 address that its holder chooses freely.
+func networkOf(from string) string {
+	address, err := netip.ParseAddr(from)
+	if withPort, portErr := netip.ParseAddrPort(from); portErr == nil {
+		address = withPort.Addr()
+	} else if err != nil {
+		return from
+	}
+	if address = address.Unmap(); address.Is6() {
+		return netip.PrefixFrom(address, 64).Masked().String()
+	}
+	return address.String()
+}
+
+// countAttempt counts before the password is checked, so that tries made at once cannot outrun the limit.
+func (s *Service) countAttempt(ctx context.Context, key string, limit int) error {
+	now := s.now()
+	attempts, ends, err := s.store.CountAttempt(ctx, key, now, attemptWindow)
+	if err != nil || attempts <= limit {
+		return err
+	}
+	refusal := Refuse(RateLimited, "Too many wrong passwords were tried for this name. Try again after %s.", ends.UTC().Format(time.RFC3339))
+	refusal.RetryAfter = ends.Sub(now)
+	return refusal
+}
+
+func (s *Service) hashing(ctx context.Context, work func()) error {
+	select {
+	case s.identity.hashers <- struct{}{}:
+		defer func() { <-s.identity.hashers }()
+		work()
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(hashPatience):
+		return &Refusal{Reason: RateLimited, RetryAfter: hashPatience, Message: "Too many people are signing in at once. Try again shortly."}
+	}
+}
+
+func (s *Service) hashPassword(ctx context.Context, password string) (hash string, err error) {
+	if err := auth.CheckPassword(password); err != nil {
+		return "", Refuse(Invalid, "That will not do: %v. A few words make a good one.", err)
+	}
+	err = s.hashing(ctx, func() { hash = auth.HashPassword(password) })
+	return hash, err
+}
+
+// SetPassword sets the password of someone who has signed in, and ends their other sessions.
+func (s *Service) SetPassword(ctx context.Context, caller auth.Caller, password string) error {
+	if !caller.InPerson {
+		return Refuse(Forbidden, "A token cannot set a password. Sign in, and set it there.")
+	}
+	hash, err := s.hashPassword(ctx, password)
+	if err != nil {
+		return err
+	}
+	return s.writeAs(ctx, caller, func(w *writer) error {
+		return w.putPassword(ctx, w.directory.accounts[caller.Name], hash, strings.TrimPrefix(caller.Credential, sessionCredential))
+	})
+}
+
+func (w *writer) putPassword(ctx context.Context, person store.Account, hash, keepSession string) error {
+	person.PasswordHash = hash
+	if err := w.tx.PutAccount(ctx, person); err != nil {
+		return err
+	}
+	if err := w.tx.DeleteSessions(ctx, person.Name, keepSession); err != nil {
+		return err
+	}
+	return w.recordAbout(ctx, person.Name, "password.set", person.Name, map[string]any{})
+}

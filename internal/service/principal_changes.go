@@ -1,0 +1,137 @@
+package service
+
+import (
+	"context"
+	"strings"
+
+	"countersign/internal/auth"
+	"countersign/internal/store"
+)
+
+// PrincipalChange sets what is not nil.
+type PrincipalChange struct {
+	Module   *string `json:"module,omitempty"`
+	Email    *string `json:"email,omitempty"`
+	Subject  *string `json:"oidc_subject,omitempty"`
+	Admin    *bool   `json:"admin,omitempty"`
+	Disabled *bool   `json:"disabled,omitempty"`
+}
+
+// UpdatePrincipal changes a principal. People who have signed in set their own address and subject; the rest is for administrators.
+func (s *Service) UpdatePrincipal(ctx context.Context, caller auth.Caller, name string, change PrincipalChange) (view PrincipalView, err error) {
+	own := caller.InPerson && caller.Name == name
+	if !own || change.Module != nil || change.Admin != nil || change.Disabled != nil {
+		if err := needAdmin(caller); err != nil {
+			return view, err
+		}
+	}
+	err = s.writeAs(ctx, caller, func(w *writer) error {
+		before, err := w.directory.find(name)
+		if err != nil {
+			return err
+		}
+		after := change.appliedTo(before)
+		trusted := own || isOperator(caller)
+		if after.Email != before.Email || trusted && change.Email != nil {
+			after.OwnEmail = trusted
+		}
+		if after.Subject != before.Subject {
+			if after.Issuer, err = s.issuerOf(after.Subject); err != nil {
+				return err
+			}
+		}
+		if !trusted {
+			if err := w.maySetSignIn(caller, before, after); err != nil {
+				return err
+			}
+		}
+		if view = w.principalView(caller, after); after == before {
+			return nil
+		}
+		if err := w.putAccount(ctx, caller.Name, "principal.changed", after); err != nil {
+			return err
+		}
+		return w.followChange(ctx, caller, before, after)
+	})
+	return view, err
+}
+
+func (c PrincipalChange) appliedTo(account store.Account) store.Account {
+	setIfGiven(&account.Module, c.Module)
+	setIfGiven(&account.Email, c.Email)
+	setIfGiven(&account.Subject, c.Subject)
+	setIfGiven(&account.Admin, c.Admin)
+	setIfGiven(&account.Disabled, c.Disabled)
+	account.Email = strings.TrimSpace(account.Email)
+	return account
+}
+
+func setIfGiven[T any](field, given *T) {
+	if given != nil {
+		*field = *given
+	}
+}
+
+// issuerOf names the provider that a newly given subject belongs to.
+func (s *Service) issuerOf(subject string) (string, error) {
+	if subject == "" {
+		return "", nil
+	}
+	if s.identity.provider == nil {
+		return "", Refuse(Invalid, "This server has no OpenID Connect provider. Leave the subject out, or start the server with --oidc-issuer.")
+	}
+	return s.config.Identity.OIDC.Issuer, nil
+}
+
+// maySetSignIn keeps an administrator from pointing a person's sign-in, or the mail that would warn them, elsewhere.
+func (w *writer) maySetSignIn(caller auth.Caller, before, after store.Account) error {
+	newSubject, newEmail := after.Subject != before.Subject, after.Email != before.Email
+	guarded := w.guarded(caller, before)
+	switch {
+	case before.Kind != auth.Human && newSubject && after.Subject != "":
+		return w.mayIssue(caller, after.Principal)
+	case before.Kind != auth.Human:
+		return nil
+	case newSubject && (before.Claimed || guarded):
+		return Refuse(Forbidden, "Only %s, signed in, can change their OpenID Connect subject. If they cannot sign in, invite them again.", before.Name)
+	// A first address for someone who has signed in diverts no mail, and binds nothing until they confirm it.
+	case newEmail && guarded && (before.Email != "" || !before.Claimed):
+		return Refuse(Forbidden, "%s is an approver, so only they, signed in, can change their e-mail address. If they cannot sign in, invite them again.", before.Name)
+	}
+	return nil
+}
+
+// followChange ends what rested on a principal's standing, so that restoring it brings none of that back.
+func (w *writer) followChange(ctx context.Context, caller auth.Caller, before, after store.Account) error {
+	deposed := w.directory.administers(before.Name) && (after.Disabled || !after.Admin)
+	if deposed && !w.directory.hasOtherAdministrator(before.Name) {
+		return Refuse(Conflict, "%s is the only administrator. Make another first.", before.Name)
+	}
+	for _, recovery := range w.directory.recoveries {
+		if deposed && recovery.RequestedBy == after.Name || after.Disabled && recovery.Principal == after.Name {
+			if _, err := w.closeRecovery(ctx, recovery, RecoveryVoid, caller.Name); err != nil {
+				return err
+			}
+		}
+	}
+	if !after.Disabled {
+		return nil
+	}
+	if err := w.tx.DeleteLink(ctx, after.Name); err != nil {
+		return err
+	}
+	return w.tx.DeleteSessions(ctx, after.Name, "")
+}
+
+func (d *directory) administers(name string) bool {
+	return d.accounts[name].Admin && !d.accounts[name].Disabled
+}
+
+func (d *directory) hasOtherAdministrator(than string) bool {
+	for name := range d.accounts {
+		if name != than && d.administers(name) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,79 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"countersign/internal/auth"
+	"countersign/internal/store"
+)
+
+// oversees reports whether a caller may see a principal's tokens.
+func (d *directory) oversees(caller auth.Caller, name string) bool {
+	return caller.Name == name || d.accounts[name].Sponsor == caller.Name || needAdmin(caller) == nil
+}
+
+// Tokens lists the tokens in force that the caller oversees: their own, their agents', and for an administrator all.
+func (s *Service) Tokens(_ context.Context, caller auth.Caller, principal string, page Page) (List[TokenView], error) {
+	if err := needReadOrAdmin(caller); err != nil {
+		return List[TokenView]{}, err
+	}
+	d, now := s.current.Load().directory, s.now()
+	if principal != "" {
+		if _, err := d.find(principal); err != nil {
+			return List[TokenView]{}, err
+		}
+		if !d.oversees(caller, principal) {
+			return List[TokenView]{}, Refuse(Forbidden, "The tokens of %s are shown to it, its sponsor and administrators. Ask one of them.", principal)
+		}
+	}
+	place := func(view TokenView) string { return view.Principal + "/" + view.ID }
+	var views []TokenView
+	for _, token := range d.tokens {
+		wanted := (principal == "" || token.Principal == principal) && token.ExpiresAt.After(now)
+		if view := tokenView(token); wanted && d.oversees(caller, token.Principal) && place(view) > page.Cursor {
+			views = append(views, view)
+		}
+	}
+	slices.SortFunc(views, func(a, b TokenView) int { return cmp.Compare(place(a), place(b)) })
+	return listOf(page, views, place), nil
+}
+
+// RevokeToken ends a token, and the same principal's tokens that were made with it.
+func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, id string) error {
+	return s.writeAs(ctx, caller, func(w *writer) error {
+		token, ok := w.directory.tokens[id]
+		if !ok || !w.directory.oversees(caller, token.Principal) {
+			return Refuse(NotFound, "You have no token %.80q to revoke. `countersign admin tokens list` shows the IDs.", id)
+		}
+		for _, scope := range w.directory.accounts[token.Principal].Holdable(token.Scopes) {
+			if !caller.Has(scope) && needAdmin(caller) != nil {
+				return Refuse(Forbidden, "This token lacks the scope %q, so it cannot revoke one that has it. Sign in to revoke it.", scope)
+			}
+		}
+		ended, siblings := []store.Token{token}, w.directory.tokensOf(token.Principal, w.now)
+		for i := 0; i < len(ended); i++ {
+			for _, other := range siblings {
+				if other.Parent == ended[i].ID {
+					ended = append(ended, other)
+				}
+			}
+		}
+		return w.revoke(ctx, caller.Name, token.Principal, ended)
+	})
+}
+
+func (w *writer) revoke(ctx context.Context, actor, principal string, tokens []store.Token) error {
+	if len(tokens) == 0 {
+		return nil
+	}
+	var ids []string
+	for _, token := range tokens {
+		ids = append(ids, token.ID)
+	}
+	if err := w.tx.DeleteTokens(ctx, ids); err != nil {
+		return err
+	}
+	return w.recordAbout(ctx, principal, "token.revoked", actor, map[string]any{"tokens": ids})
+}

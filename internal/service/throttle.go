@@ -1,0 +1,31 @@
+package service
+
+import (
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"countersign/internal/auth"
+)
+
+// allowance names a bucket. A person's browser has its own, so that a looping program with their token cannot lock them out.
+type allowance struct {
+	principal string
+	inPerson  bool
+}
+
+// Throttle counts a request against its principal's rate limit. A whole minute's allowance may be spent at once.
+func (s *Service) Throttle(caller auth.Caller) error {
+	perMinute := s.config.Identity.RateLimit
+	key := allowance{caller.Name, caller.InPerson}
+	found, ok := s.identity.allowances.Load(key)
+	if !ok {
+		found, _ = s.identity.allowances.LoadOrStore(key, rate.NewLimiter(rate.Limit(perMinute)/60, perMinute))
+	}
+	if found.(*rate.Limiter).AllowN(s.config.Now(), 1) {
+		return nil
+	}
+	refusal := Refuse(RateLimited, "%s is over the limit of %d requests a minute. Wait as long as Retry-After says, and send fewer.", caller.Name, perMinute)
+	refusal.RetryAfter = max(time.Minute/time.Duration(perMinute), time.Second)
+	return refusal
+}
