@@ -48,6 +48,202 @@ paths:
       responses:
         "200": {description: A JSON Schema (draft 7)., content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/me:
+    get:
+      operationId: getCaller
+      tags: [Identity]
+      summary: Whom this token stands for, and its scopes
+      responses:
+        "200": {description: The caller., content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/principals:
+    get:
+      operationId: listPrincipals
+      tags: [Identity]
+      summary: The principals, by name
+      description: "`email` and `oidc_subject` are shown only to administrators and to the principal itself."
+      parameters: [{$ref: "#/components/parameters/Cursor"}, {$ref: "#/components/parameters/Limit"}]
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/PrincipalRecord"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createPrincipal
+      tags: [Identity]
+      summary: Add a principal (administrators)
+      description: Its name, kind and sponsor never change, and it is never deleted.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Principal"}}}}
+      responses:
+        "201": {description: The principal., content: {application/json: {schema: {$ref: "#/components/schemas/PrincipalRecord"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/principals/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: getPrincipal
+      tags: [Identity]
+      summary: One principal
+      responses:
+        "200": {description: The principal., content: {application/json: {schema: {$ref: "#/components/schemas/PrincipalRecord"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: updatePrincipal
+      tags: [Identity]
+      summary: Change, disable or enable a principal (administrators)
+      description: A key that is left out stays as it is. An approver's address, and the subject of anyone who has signed in, are theirs alone to change.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                module: {type: string}
+                email: {type: string}
+                oidc_subject: {type: string}
+                admin: {type: boolean}
+                disabled: {type: boolean}
+      responses:
+        "200": {description: The principal., content: {application/json: {schema: {$ref: "#/components/schemas/PrincipalRecord"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/invitations:
+    post:
+      operationId: invite
+      tags: [Identity]
+      summary: Make a one-time sign-in link for a person (administrators)
+      description: Using the link ends the person's other credentials. An approver's link needs a reason, and waits for a recovery.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [principal]
+              properties:
+                principal: {type: string}
+                reason: {type: string}
+      responses:
+        "201":
+          description: The link.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [principal, url, valid_from, expires_at]
+                properties:
+                  principal: {type: string}
+                  url: {type: string}
+                  valid_from: {type: string, format: date-time}
+                  expires_at: {type: string, format: date-time}
+                  recovery: {type: integer, description: The recovery that the link waits for.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/sign-ins:
+    post:
+      operationId: signIn
+      tags: [Identity]
+      summary: Get a token with a password or a sign-in link
+      description: The credential is in the body, as `principal` and `password` or as `code`. Without one the answer is 401.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - {$ref: "#/components/schemas/TokenRequest"}
+                - type: object
+                  properties:
+                    password: {type: string, format: password}
+                    code: {type: string, description: The `code` in a sign-in link.}
+                    new_password: {type: string, format: password, description: "With `code`, sets the person's password."}
+      responses:
+        "201": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tokens:
+    get:
+      operationId: listTokens
+      tags: [Identity]
+      summary: Your tokens and your agents', or for an administrator all
+      parameters:
+        - {name: principal, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/Cursor"}
+        - {$ref: "#/components/parameters/Limit"}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Token"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createToken
+      tags: [Identity]
+      summary: Make a token for yourself or for a program
+      description: It has no more scopes, and no longer a life, than the token that asks.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}}
+      responses:
+        "201": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      tags: [Identity]
+      summary: Revoke a token, and the same principal's tokens that were made with it
+      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      responses:
+        "204": {description: It is revoked.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/recoveries:
+    get:
+      operationId: listRecoveries
+      tags: [Identity]
+      summary: The recoveries, from the newest
+      parameters:
+        - {name: state, in: query, schema: {type: string, enum: [pending, applied, cancelled, void]}}
+        - {$ref: "#/components/parameters/Cursor"}
+        - {$ref: "#/components/parameters/Limit"}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Recovery"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/recoveries/{id}:
+    get:
+      operationId: getRecovery
+      tags: [Identity]
+      summary: One recovery
+      parameters: [{name: id, in: path, required: true, schema: {type: integer}}]
+      responses:
+        "200": {description: The recovery., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/recoveries/{id}/cancellation:
+    post:
+      operationId: cancelRecovery
+      tags: [Identity]
+      summary: Cancel a pending recovery (the approvers whom it concerns, and administrators)
+      parameters: [{name: id, in: path, required: true, schema: {type: integer}}]
+      responses:
+        "200": {description: The recovery., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/ledger:
     get:
       operationId: listLedger
@@ -136,6 +332,74 @@ components:
             encoded: {type: string, description: "The Avro binary form, in hexadecimal."}
             read: {nullable: true}
             error: {type: string}
+    Scope: {type: string, enum: [read, propose, send, decide, erase, admin]}
+    Principal:
+      type: object
+      required: [name, kind]
+      properties:
+        name: {type: string, pattern: "^[a-z0-9][a-z0-9._-]{0,63}$"}
+        kind: {type: string, enum: [human, agent, service]}
+        module: {type: string}
+        sponsor: {type: string, description: The person who answers for an agent.}
+        email: {type: string}
+        oidc_subject: {type: string, description: The `sub` under which the OpenID Connect provider knows it.}
+        admin: {type: boolean}
+        disabled: {type: boolean}
+    PrincipalRecord:
+      allOf:
+        - {$ref: "#/components/schemas/Principal"}
+        - type: object
+          required: [admin, disabled, claimed, created_by, created_at]
+          properties:
+            claimed: {type: boolean, description: "It has signed in, or was given a token."}
+            approves: {type: array, items: {type: string}, description: The modules that it signs for.}
+            created_by: {type: string}
+            created_at: {type: string, format: date-time}
+    Caller:
+      allOf:
+        - {$ref: "#/components/schemas/Principal"}
+        - type: object
+          required: [admin, scopes, credential, expires_at]
+          properties:
+            scopes: {type: array, items: {$ref: "#/components/schemas/Scope"}}
+            credential: {type: string, description: "`token:` and the token's ID, or `oidc`."}
+            expires_at: {type: string, format: date-time}
+    TokenRequest:
+      type: object
+      properties:
+        principal: {type: string, description: By default the caller.}
+        name: {type: string, description: What the token is for.}
+        scopes: {type: array, items: {$ref: "#/components/schemas/Scope"}, description: "By default read, propose and send."}
+        expires_in: {type: string, description: "A duration such as `30d`. By default 90 days, or what is left of the token that asks."}
+    Token:
+      type: object
+      required: [id, principal, name, scopes, created_by, created_at, expires_at]
+      properties:
+        id: {type: string}
+        principal: {type: string}
+        name: {type: string}
+        scopes: {type: array, items: {$ref: "#/components/schemas/Scope"}}
+        created_by: {type: string}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+        token: {type: string, description: "The secret, shown only when it is made."}
+    Recovery:
+      type: object
+      description: Replaces the `approvers` of a `module`, or lets a new link sign in as a `principal` who is an approver.
+      required: [id, state, reason, requested_by, requested_at, due_at, may_cancel]
+      properties:
+        id: {type: integer}
+        state: {type: string, enum: [pending, applied, cancelled, void]}
+        module: {type: string}
+        approvers: {type: array, items: {type: string}}
+        quorum: {type: integer}
+        principal: {type: string}
+        reason: {type: string}
+        requested_by: {type: string}
+        requested_at: {type: string, format: date-time}
+        due_at: {type: string, format: date-time}
+        closed_by: {type: string}
+        may_cancel: {type: boolean, description: Whether the caller can cancel it now.}
     LedgerEntry:
       type: object
       required: [seq, time, type, actor]

@@ -32,6 +32,7 @@ func Handler(s *service.Service) http.Handler {
 			w.Header().Set("Content-Type", "application/yaml")
 			_, _ = io.WriteString(w, countersign.OpenAPI())
 		})
+		r.Post("/sign-ins", a.json(a.signIn))
 		r.Group(func(r chi.Router) {
 			r.Use(a.authenticate)
 			a.documentRoutes(r)
@@ -69,6 +70,9 @@ func (a *api) authenticate(next http.Handler) http.Handler {
 			token = ""
 		}
 		caller, err := a.service.Authenticate(r.Context(), strings.TrimSpace(token))
+		if err == nil {
+			err = a.service.Throttle(caller)
+		}
 		if err != nil {
 			a.fail(w, r, err)
 			return
