@@ -1,4 +1,17 @@
 // Package ledger is the record of every proposal, decision and administrative act.
+//
+// Each entry is a leaf of a Merkle tree (RFC 6962), whose size and root, the
+// head, are signed with a key that the database never holds. Whoever keeps one
+// head can later tell whether the ledger still starts with the same entries.
+// Each leaf is signed too. That proves nothing more, but it lets verification
+// name the entry that was changed, where the root only says that one was.
+//
+// Free text is not in a leaf. A salted hash stands for it, and the text and the
+// salt are kept beside the tree. Redaction destroys both, which leaves a hash
+// that no guess can be tested against, and a tree that is as it was.
+//
+// The tree shows that the entries are the ones that the server wrote. Replay
+// then shows that the catalog is the one that those entries approved.
 package ledger
 
 import (

@@ -13,21 +13,6 @@ import (
 	"countersign/internal/ledger"
 )
 
-// Append adds an entry to the ledger and sets its Seq. It needs the lock that Write takes.
-func (tx *Tx) Append(ctx context.Context, e *ledger.Entry) error {
-	tx.Head.LedgerSize++
-	e.Seq = tx.Head.LedgerSize
-	_, err := tx.db.Exec(ctx, `INSERT INTO ledger (seq, at, type, actor, proposal, modules, documents, data)
-		VALUES ($1, $2, $3, $4, NULLIF($5, 0), $6, $7, $8)`,
-		e.Seq, e.Time, e.Type, e.Actor, e.Proposal, list(e.Modules), list(e.Documents), string(e.Data))
-	for field, text := range e.Texts {
-		if err == nil && text != "" {
-			_, err = tx.db.Exec(ctx, `INSERT INTO ledger_texts (seq, field, text) VALUES ($1, $2, $3)`, e.Seq, field, text)
-		}
-	}
-	return err
-}
-
 // LedgerFilter selects entries. A zero field selects all.
 type LedgerFilter struct {
 	// After and Before bound Seq, and are themselves left out.
@@ -73,33 +58,86 @@ func (f LedgerFilter) clauses() (sql string, args []any) {
 	return sql, args
 }
 
-const entryColumns = `seq, at, type, actor, coalesce(proposal, 0), modules, documents, data`
+// entryColumns and scanEntry read even a row that was mangled, so that verification gets to name it.
+const entryColumns = `seq, least(greatest(at, '0001-01-02Z'), '9999-12-30Z'), type, actor, coalesce(proposal, 0),
+	array_replace(modules, NULL, ''), array_replace(documents, NULL, ''), data,
+	(SELECT jsonb_object_agg(field, text) FROM ledger_texts t WHERE t.seq = ledger.seq)`
 
 // scanEntry reads entryColumns, and the columns after them into more.
 func scanEntry(row pgx.Row, e *ledger.Entry, more ...any) error {
-	var data string
-	columns := []any{&e.Seq, &e.Time, &e.Type, &e.Actor, &e.Proposal, &e.Modules, &e.Documents, &data}
+	var data []byte
+	columns := []any{&e.Seq, &e.Time, &e.Type, &e.Actor, &e.Proposal, &e.Modules, &e.Documents, &data, &e.Texts}
 	if err := row.Scan(append(columns, more...)...); err != nil {
 		return err
 	}
 	e.Time = e.Time.UTC()
-	if data != "" {
-		e.Data = json.RawMessage(data)
+	if len(data) == 0 || json.Valid(data) {
+		e.Data = data
+		return nil
 	}
-	return nil
+	var err error
+	e.Data, err = json.Marshal(string(data))
+	return err
 }
 
 // Entries returns the entries that a filter selects, with their texts. Entries commit
 // in the order of Seq, so a reader that goes on after the last one it saw misses none.
 func (q Queries) Entries(ctx context.Context, filter LedgerFilter) ([]ledger.Entry, error) {
 	clauses, args := filter.clauses()
-	rows, err := q.db.Query(ctx, `SELECT `+entryColumns+`,
-		(SELECT jsonb_object_agg(field, text) FROM ledger_texts t WHERE t.seq = ledger.seq) FROM ledger`+clauses, args...)
+	rows, err := q.db.Query(ctx, "SELECT "+entryColumns+" FROM ledger"+clauses, args...)
 	if err != nil {
 		return nil, err
 	}
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (e ledger.Entry, err error) {
-		err = scanEntry(row, &e, &e.Texts)
+		err = scanEntry(row, &e)
 		return e, err
 	})
+}
+
+// Records passes the entries that a filter selects to each, one at a time, with what verifies them.
+func (q Queries) Records(ctx context.Context, filter LedgerFilter, each func(ledger.Record) error) error {
+	clauses, args := filter.clauses()
+	rows, err := q.db.Query(ctx, "SELECT "+entryColumns+`, seals, signature,
+		(SELECT jsonb_object_agg(field, encode(salt, 'base64')) FROM ledger_texts t WHERE t.seq = ledger.seq AND salt IS NOT NULL)
+		FROM ledger`+clauses, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var record ledger.Record
+		var seals []byte
+		if err := scanEntry(rows, &record.Entry, &seals, &record.Signature, &record.Salts); err != nil {
+			return err
+		}
+		if json.Unmarshal(seals, &record.Seals) != nil {
+			record.Seals = map[string][]byte{"": seals}
+		}
+		if err := each(record); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Record returns one entry with what verifies it, or ErrNotFound.
+func (q Queries) Record(ctx context.Context, seq int64) (record ledger.Record, err error) {
+	err = q.Records(ctx, LedgerFilter{After: seq - 1, Limit: 1}, func(r ledger.Record) error {
+		record = r
+		return nil
+	})
+	if err == nil && (record.Seq != seq || seq < 1) {
+		err = ErrNotFound
+	}
+	return record, err
+}
+
+// Redact destroys texts of an entry, and their salts. It returns the other entries that hold one of those texts.
+func (tx *Tx) Redact(ctx context.Context, seq int64, fields []string) (copies []int64, err error) {
+	err = tx.db.QueryRow(ctx, `WITH redacted AS (
+			UPDATE ledger_texts SET text = $3, salt = NULL WHERE seq = $1 AND field = ANY($2)
+		) SELECT ARRAY(SELECT DISTINCT seq FROM ledger_texts WHERE seq <> $1 AND salt IS NOT NULL
+			AND text IN (SELECT text FROM ledger_texts WHERE seq = $1 AND field = ANY($2)) ORDER BY seq LIMIT 1000)`,
+		seq, fields, ledger.Redacted).Scan(&copies)
+	return copies, err
 }

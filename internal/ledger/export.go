@@ -1,0 +1,145 @@
+package ledger
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Format names the layout of an export: a Preface on the first line, and a Record on each line after it.
+const Format = "countersign-ledger-1"
+
+// maxLineBytes is far above the largest entry, whose request is limited, and leaves the preface room for a million versions.
+const maxLineBytes = 512 << 20
+
+// Preface is what a database holds beside the entries, at the same moment.
+type Preface struct {
+	Format string `json:"format"`
+	Head   Head   `json:"head"`
+	// Remembered is the newest head that the server has kept outside the database.
+	Remembered *Head `json:"remembered,omitempty"`
+	// FormerKeys are the keys that signed the older entries, oldest first.
+	FormerKeys []FormerKey `json:"former_keys,omitempty"`
+	// Catalog is what the entries are replayed against.
+	Catalog Inventory `json:"catalog"`
+}
+
+// Inventory holds a fingerprint of each row of a catalog, by a name that a person can read.
+type Inventory map[string]string
+
+// FormerKey is a public key, and the last entry that it signed.
+type FormerKey struct {
+	Key   string `json:"key"`
+	Until int64  `json:"until"`
+}
+
+// VerifyExport reads an export to its end. An error means that it could not, and is no verdict.
+func VerifyExport(export io.Reader, trust Trust) (Report, error) {
+	lines := bufio.NewScanner(asUTF8(export))
+	lines.Buffer(nil, maxLineBytes)
+	lines.Split(splitLines)
+	var verifier *Verifier
+	for lines.Scan() {
+		line := bytes.Trim(lines.Bytes(), " \t\ufeff\x1a")
+		if len(line) == 0 {
+			continue
+		}
+		if verifier != nil {
+			verifier.addLine(line)
+			continue
+		}
+		preface, err := readPreface(line)
+		if err != nil {
+			return Report{}, errors.Join(lines.Err(), err)
+		}
+		if verifier, err = NewVerifier(preface, trust); err != nil {
+			return Report{}, err
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return Report{}, fmt.Errorf("a line is over the limit of %d MiB, so this is not an export", maxLineBytes>>20)
+	} else if err != nil {
+		return Report{}, fmt.Errorf("the export could not be read to its end: %w", err)
+	}
+	if verifier == nil {
+		return Report{}, errors.New("the export is empty; make one with `countersign ledger export`")
+	}
+	return verifier.Finish(), nil
+}
+
+func readPreface(line []byte) (preface Preface, err error) {
+	if json.Unmarshal(line, &preface) != nil || preface.Format == "" {
+		return preface, errors.New("this is not an export, whose first line is one JSON object with `format` and `head`; " +
+			"make one with `countersign ledger export`")
+	}
+	if preface.Format != Format {
+		return preface, fmt.Errorf("the export has the format %q, and this release reads %q; use the release that made it", preface.Format, Format)
+	}
+	return preface, nil
+}
+
+var recordKeys = []string{"seq", "time", "type", "actor", "proposal", "modules", "documents", "data", "texts", "seals", "salts", "signature"}
+
+// readRecord takes keys only as they are spelt. Otherwise a line could hold a false "actor" for
+// people and their tools, and after it the true "Actor", which encoding/json would take in its place.
+func readRecord(line []byte) (record Record, err error) {
+	var keys map[string]json.RawMessage
+	if err := json.Unmarshal(line, &keys); err != nil {
+		return record, err
+	}
+	for key := range keys {
+		if !slices.Contains(recordKeys, key) {
+			return record, fmt.Errorf("no entry has the key %q", key)
+		}
+	}
+	return record, json.Unmarshal(line, &record)
+}
+
+// ReadHead reads a head that was saved by itself, or the head of an export, and checks its signature.
+func ReadHead(saved io.Reader) (Head, error) {
+	var file struct {
+		Head
+		Inner *Head `json:"head"`
+	}
+	err := json.NewDecoder(asUTF8(saved)).Decode(&file)
+	if file.Inner != nil {
+		file.Head = *file.Inner
+	}
+	if err != nil || file.Note == "" {
+		return Head{}, errors.New("this is not a head; save one with `countersign ledger head`")
+	}
+	return file.Head, file.Check(file.Key)
+}
+
+// asUTF8 tells UTF-16 by its byte order mark, or by the zero byte of a first ASCII character.
+func asUTF8(saved io.Reader) io.Reader {
+	buffered := bufio.NewReader(saved)
+	unmarked := encoding.Nop
+	switch start, _ := buffered.Peek(2); { // An error comes again at the next read.
+	case len(start) < 2:
+	case start[0] == 0:
+		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case start[1] == 0:
+		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	}
+	return transform.NewReader(buffered, unicode.BOMOverride(unmarked.NewDecoder()))
+}
+
+// splitLines ends a line at CR as well as LF. JSON holds neither inside a string.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
+		return end + 1, data[:end], nil
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}

@@ -1,0 +1,122 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/internal/ledger"
+)
+
+const ledgerKeyFile = "ledger.key"
+
+// openLedgerKey finds or makes the key, and returns the stored head, which is that key's or the former key's.
+func (s *Service) openLedgerKey(ctx context.Context) (ledger.Head, error) {
+	stored, err := s.store.LedgerHead(ctx)
+	if err != nil {
+		return stored, err
+	}
+	formerKey := strings.TrimSpace(s.config.Ledger.FormerKey)
+	mayBeNew := stored.Key == "" || stored.Key == formerKey
+	text, source, err := s.readLedgerKey(mayBeNew)
+	if errors.Is(err, fs.ErrNotExist) && !mayBeNew {
+		return stored, wrongLedgerKey(stored, "there is no key in "+source)
+	}
+	if err == nil {
+		s.ledger.key, err = ledger.ParseKey(text)
+	}
+	if err != nil {
+		return stored, fmt.Errorf("reading the ledger's key from %s: %w", source, err)
+	}
+	if stored.Key == "" {
+		first, err := s.ledger.key.Begin()
+		if err != nil {
+			return stored, err
+		}
+		if err := s.store.BeginLedger(ctx, first); err != nil {
+			return stored, err
+		}
+		// Another instance may have been first.
+		if stored, err = s.store.LedgerHead(ctx); err != nil {
+			return stored, err
+		}
+	}
+	if own := s.ledger.key.Public(); stored.Key != "" && stored.Key != own && stored.Key != formerKey {
+		return stored, wrongLedgerKey(stored, source+" holds the key "+own)
+	}
+	return stored, nil
+}
+
+func wrongLedgerKey(stored ledger.Head, found string) error {
+	return fmt.Errorf("this database's ledger is signed with the key %[1]s, and %[2]s. "+
+		"Every instance needs that same key: copy %[3]s from the first one's data folder, or pass it as --ledger-key-file or COUNTERSIGN_LEDGER_KEY. "+
+		"If it is lost, check that a head you saved names the same key, and start once with --ledger-former-key %[1]s",
+		stored.Key, found, ledgerKeyFile)
+}
+
+// readLedgerKey returns the text of the key, and where it looked. It makes one only in the data folder.
+func (s *Service) readLedgerKey(mayBeNew bool) (text, source string, err error) {
+	config := s.config.Ledger
+	switch {
+	case config.Key != "" && config.KeyFile != "":
+		return "", "the settings", errors.New("both --ledger-key and --ledger-key-file are set; leave one out")
+	case config.Key != "":
+		return config.Key, "the setting --ledger-key", nil
+	}
+	path := cmp.Or(config.KeyFile, filepath.Join(s.config.DataDir, ledgerKeyFile))
+	saved, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && mayBeNew && config.KeyFile == "" {
+		if text, err = ledger.GenerateKey(); err != nil {
+			return "", path, err
+		}
+		// A link fails if the file exists, so of two instances that start together, both get the first one's key.
+		if err := placeFile(path, []byte(text+"\n"), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", path, err
+		}
+		saved, err = os.ReadFile(path)
+	}
+	return string(document.PlainText(saved)), path, err
+}
+
+// placeFile writes a file that only its owner can read under another name, and then has place give it its own.
+func placeFile(path string, content []byte, place func(from, to string) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return place(file.Name(), path)
+}
+
+// takeOverLedger has the present key sign the former key's head, and puts that on the record.
+func (s *Service) takeOverLedger(ctx context.Context) error {
+	key, formerKey := s.ledger.key, strings.TrimSpace(s.config.Ledger.FormerKey)
+	return s.write(ctx, func(w *writer) error {
+		head, err := w.tx.LedgerHead(ctx)
+		if err != nil || head.Key == key.Public() {
+			return err
+		}
+		if head, err = key.TakeOver(head, formerKey); err != nil {
+			return err
+		}
+		if err := w.tx.SetLedgerHead(ctx, head); err != nil {
+			return err
+		}
+		entry := ledger.Entry{Type: ledger.TypeRekeyed, Actor: "countersign"}
+		_, err = w.record(ctx, entry, ledger.Rekeying{FormerKey: formerKey, Key: key.Public()})
+		return err
+	})
+}
