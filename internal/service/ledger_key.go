@@ -115,7 +115,7 @@ func (s *Service) takeOverLedger(ctx context.Context) error {
 		if err := w.tx.SetLedgerHead(ctx, head); err != nil {
 			return err
 		}
-		entry := ledger.Entry{Type: ledger.TypeRekeyed, Actor: "countersign"}
+		entry := ledger.Entry{Type: ledger.TypeRekeyed, Actor: operatorName}
 		_, err = w.record(ctx, entry, ledger.Rekeying{FormerKey: formerKey, Key: key.Public()})
 		return err
 	})

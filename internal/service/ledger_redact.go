@@ -38,7 +38,7 @@ func (s *Service) Redact(ctx context.Context, caller auth.Caller, seq int64, req
 	if strings.TrimSpace(request.Reason) == "" || len(request.Reason) > maxRedactionReason {
 		return result, Refuse(Invalid, "Give a `reason` of at most %d bytes. It goes on the record, so do not repeat the text in it.", maxRedactionReason)
 	}
-	err = s.write(ctx, func(w *writer) error {
+	err = s.writeAs(ctx, caller, func(w *writer) error {
 		target, err := w.tx.Record(ctx, seq)
 		if errors.Is(err, store.ErrNotFound) {
 			return Refuse(NotFound, "There is no entry %d. The ledger has %d.", seq, w.head.LedgerSize)
