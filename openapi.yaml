@@ -276,6 +276,91 @@ paths:
                   items: {type: array, items: {$ref: "#/components/schemas/LedgerEntry"}}
                   next: {type: string}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/ledger/head:
+    get:
+      operationId: getLedgerHead
+      tags: [Ledger]
+      summary: The newest signed head, and the public key
+      responses:
+        "200":
+          description: The head. Keep it where the server cannot reach it.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LedgerHead"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/ledger/entries/{seq}:
+    get:
+      operationId: proveLedgerEntry
+      tags: [Ledger]
+      summary: One entry, with the proof that it is under the newest head
+      parameters:
+        - {name: seq, in: path, required: true, schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: The entry and its proof.
+          content: {application/json: {schema: {$ref: "#/components/schemas/InclusionProof"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/ledger/consistency:
+    get:
+      operationId: proveLedgerConsistency
+      tags: [Ledger]
+      summary: The proof that the newest head continues an earlier one
+      parameters:
+        - {name: from, in: query, required: true, description: The size of the earlier head., schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: The proof.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ConsistencyProof"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/ledger/export:
+    get:
+      operationId: exportLedger
+      tags: [Ledger]
+      summary: The whole ledger, to verify elsewhere
+      responses:
+        "200":
+          description: A first line with the head and the fingerprints of the catalog, then one `LedgerRecord` a line.
+          content: {application/x-ndjson: {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/ledger/verifications:
+    post:
+      operationId: verifyLedger
+      tags: [Ledger]
+      summary: Have the server verify the ledger and replay it against the catalog
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                head: {$ref: "#/components/schemas/LedgerHead"}
+      responses:
+        "200":
+          description: The report, whether or not the ledger is sound. Nothing is recorded.
+          content: {application/json: {schema: {$ref: "#/components/schemas/LedgerReport"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/ledger/entries/{seq}/redactions:
+    post:
+      operationId: redactLedgerEntry
+      tags: [Ledger]
+      summary: Destroy free text of an entry, on the record
+      description: For human administrators.
+      parameters:
+        - {name: seq, in: path, required: true, schema: {type: integer, minimum: 1}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [reason]
+              properties:
+                fields: {type: array, items: {type: string}, description: Keys of the entry's `texts`. The default is all.}
+                reason: {type: string}
+      responses:
+        "200":
+          description: It is redacted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Redaction"}}}
+        default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
     token:
@@ -416,3 +501,66 @@ components:
           type: object
           description: What was written freely, by field. A redacted text reads `[redacted]`.
           additionalProperties: {type: string}
+    LedgerRecord:
+      allOf:
+        - $ref: "#/components/schemas/LedgerEntry"
+        - type: object
+          required: [signature]
+          properties:
+            seals: {type: object, description: The salted hash of each text., additionalProperties: {type: string, format: byte}}
+            salts: {type: object, description: The salt of each text that is not redacted., additionalProperties: {type: string, format: byte}}
+            signature: {type: string, format: byte}
+    LedgerHead:
+      type: object
+      required: [origin, size, root, key, note]
+      properties:
+        origin: {type: string, description: Tells one ledger from another.}
+        size: {type: integer}
+        root: {type: string, format: byte}
+        key: {type: string, description: "The public key, as a signed note's verifier key."}
+        note: {type: string, description: "The origin, size and root as a signed checkpoint."}
+    InclusionProof:
+      type: object
+      required: [head, entry, leaf, hashes]
+      properties:
+        head: {$ref: "#/components/schemas/LedgerHead"}
+        entry: {$ref: "#/components/schemas/LedgerRecord"}
+        leaf: {type: string, format: byte, description: "The bytes that the tree holds, at the index `seq` - 1."}
+        hashes: {type: array, items: {type: string, format: byte}, description: The audit path of RFC 6962.}
+    ConsistencyProof:
+      type: object
+      required: [head, from, from_root, hashes]
+      properties:
+        head: {$ref: "#/components/schemas/LedgerHead"}
+        from: {type: integer}
+        from_root: {type: string, format: byte, description: It must be the root of the head that you saved.}
+        hashes: {type: array, items: {type: string, format: byte}, description: The consistency proof of RFC 6962.}
+    LedgerReport:
+      type: object
+      required: [ok, head, entries, redactions, replayed, revision, problems]
+      properties:
+        ok: {type: boolean}
+        head: {$ref: "#/components/schemas/LedgerHead"}
+        entries: {type: integer}
+        redactions: {type: integer}
+        replayed: {type: boolean, description: False if the entries are too damaged to say what the catalog should be.}
+        revision: {type: integer, description: The catalog's revision after the replay.}
+        problems:
+          type: array
+          maxItems: 100
+          items:
+            type: object
+            required: [fault, message]
+            properties:
+              fault: {type: string, enum: [edited, dropped, swapped, truncated, added, rewritten, key, text, unapproved, catalog]}
+              seq: {type: integer}
+              message: {type: string}
+        unlisted: {type: integer, description: How many more problems there are.}
+    Redaction:
+      type: object
+      required: [seq, fields, recorded_as, copies]
+      properties:
+        seq: {type: integer}
+        fields: {type: array, items: {type: string}}
+        recorded_as: {type: integer, description: The entry that records the redaction.}
+        copies: {type: array, items: {type: integer}, description: Other entries that still hold one of the same texts.}

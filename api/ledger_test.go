@@ -99,17 +99,17 @@ func TestLedgerPagesBothWaysAndFiltersByTime(t *testing.T) {
 	}
 	inBerlin := third.In(time.FixedZone("", 3600))
 	for query, want := range map[string]string{
-		"":                             "123456",
-		"order=newest":                 "654321",
-		"order=newest&after=1":         "65432",
-		"type=token":                   "246",
-		"type=principal.created,x":     "135",
-		"principal=bot":                "",
+		"":                              "123456",
+		"order=newest":                  "654321",
+		"order=newest&after=1":          "65432",
+		"type=token":                    "246",
+		"type=principal.created,x":      "135",
+		"principal=bot":                 "",
 		"since=2000/1/2&until=2999.1.2": "123456",
-		"since=" + third.Format(time.RFC3339Nano):                                        "3456",
-		"until=" + inBerlin.Format(time.RFC3339Nano):                                     "12",
+		"since=" + third.Format(time.RFC3339Nano):                                       "3456",
+		"until=" + inBerlin.Format(time.RFC3339Nano):                                    "12",
 		"since=" + url.QueryEscape(inBerlin.Format("2006-01-02 15:04:05.999999 -0700")): "3456",
-		"after=1&type=principal.created&order=oldest&since=2000-01-01t00:00z":            "35",
+		"after=1&type=principal.created&order=oldest&since=2000-01-01t00:00z":           "35",
 	} {
 		if got := numbers(query); got != want {
 			t.Errorf("%s: got %s, want %s", query, got, want)
@@ -168,11 +168,11 @@ func TestLedgerShowsEntriesChangedBySQL(t *testing.T) {
 	saved := ledgerHead(s, "ann")
 	behindItsBack(t, s, `CREATE TABLE kept AS TABLE ledger; ALTER TABLE ledger DISABLE TRIGGER ALL`)
 	for sql, want := range map[string][]string{
-		`UPDATE ledger SET actor = 'ann' WHERE seq = 3`:                                           {"Entry 3 is not as it was signed"},
-		`UPDATE ledger SET data = '{', at = 'infinity', modules = '{NULL}' WHERE seq = 3`:         {"Entry 3 is not"},
-		`UPDATE ledger SET seals = '[1]' WHERE seq = 3`:                                           {"Entry 3 is not"},
-		`DELETE FROM ledger WHERE seq IN (2, 3)`:                                                  {"Entries 2 to 3 are missing"},
-		`DELETE FROM ledger WHERE seq = 6`:                                                        {"Entry 6 is missing from the end", "the saved head has 6"},
+		`UPDATE ledger SET actor = 'ann' WHERE seq = 3`:                                                   {"Entry 3 is not as it was signed"},
+		`UPDATE ledger SET data = '{', at = 'infinity', modules = '{NULL}' WHERE seq = 3`:                 {"Entry 3 is not"},
+		`UPDATE ledger SET seals = '[1]' WHERE seq = 3`:                                                   {"Entry 3 is not"},
+		`DELETE FROM ledger WHERE seq IN (2, 3)`:                                                          {"Entries 2 to 3 are missing"},
+		`DELETE FROM ledger WHERE seq = 6`:                                                                {"Entry 6 is missing from the end", "the saved head has 6"},
 		`UPDATE ledger SET seq = -seq WHERE seq IN (2, 5); UPDATE ledger SET seq = 7 + seq WHERE seq < 0`: {"Entry 2 was moved: it now has the number 5"},
 		`UPDATE kept SET seq = 7 WHERE seq = 1; INSERT INTO ledger SELECT * FROM kept WHERE seq = 7; UPDATE kept SET seq = 1 WHERE seq = 7`: {
 			"Entry 7 is not", "Entry 7 is beyond the signed head"},
@@ -252,11 +252,11 @@ func TestLedgerKeyThatIsLostOrDifferent(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, settings := range map[string]service.LedgerConfig{
-		"there is no key in " + path:         {},
-		"--ledger-former-key " + saved.Key:   {Key: other},
-		"this is not a ledger key":           {Key: saved.Key},
-		"leave one out":                      {Key: other, KeyFile: path},
-		"signed with the key " + saved.Key:   {FormerKey: "another"},
+		"there is no key in " + path:       {},
+		"--ledger-former-key " + saved.Key: {Key: other},
+		"this is not a ledger key":         {Key: saved.Key},
+		"leave one out":                    {Key: other, KeyFile: path},
+		"signed with the key " + saved.Key: {FormerKey: "another"},
 	} {
 		config := s.Config
 		config.Ledger = settings

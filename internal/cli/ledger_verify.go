@@ -131,7 +131,7 @@ func saveLedgerHead(path string, head ledger.Head) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, append(text, '\n'))
+	return writeFiles(map[string][]byte{path: append(text, '\n')})
 }
 
 func (p *printer) ledgerReport(report ledger.Report, trust ledger.Trust) {

@@ -75,6 +75,7 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 	root.AddCommand(
 		initCommand(),
 		jsonSchemaCommand(),
+		ledgerCommand(),
 		versionCommand(),
 	)
 	explainMisuse(root)

@@ -75,13 +75,20 @@ func (s *Service) readLedgerKey(mayBeNew bool) (text, source string, err error) 
 		if text, err = ledger.GenerateKey(); err != nil {
 			return "", path, err
 		}
-		// A link fails if the file exists, so of two instances that start together, both get the first one's key.
-		if err := placeFile(path, []byte(text+"\n"), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := placeFile(path, []byte(text+"\n"), placeUnlessTaken); err != nil {
 			return "", path, err
 		}
 		saved, err = os.ReadFile(path)
 	}
 	return string(document.PlainText(saved)), path, err
+}
+
+// placeUnlessTaken lets the first of two instances that start together make the key.
+func placeUnlessTaken(from, to string) error {
+	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return os.Rename(from, to) // The file system has no links.
 }
 
 // placeFile writes a file that only its owner can read under another name, and then has place give it its own.
