@@ -208,11 +208,7 @@ func fromAvro(s *avro.Schema, decoded any) Value {
 		if s.Logical != avro.Decimal {
 			return string(v)
 		}
-		unscaled := new(big.Int).SetBytes(v)
-		if len(v) > 0 && v[0] >= 0x80 {
-			unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v))))
-		}
-		return new(big.Rat).SetFrac(unscaled, powerOfTen(s.Scale))
+		return new(big.Rat).SetFrac(avro.Unscaled(v), powerOfTen(s.Scale))
 	default:
 		return v
 	}

@@ -1,0 +1,286 @@
+package ontology
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"countersign/internal/avro"
+	"countersign/internal/document"
+)
+
+// Simulate applies the object's rules to the samples in the order given. An
+// event that the catalog has but that does not feed the object is ignored. Any
+// fault in a sample is a *SampleError.
+func Simulate(obj *Object, catalog Catalog, samples []Sample) (*Result, error) {
+	simulation, err := NewSimulation(obj, catalog)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Steps: []Effect{}}
+	for _, sample := range samples {
+		effect, err := simulation.Apply(sample)
+		if err != nil {
+			return nil, err
+		}
+		result.Steps = append(result.Steps, effect)
+	}
+	result.Rows = simulation.Rows()
+	return result, nil
+}
+
+// Simulation takes events one by one, for a caller who need not keep every step.
+type Simulation struct {
+	object  *Object
+	catalog Catalog
+	rows    map[string]*state
+	seen    map[eventKey]firstCopy
+}
+
+type eventKey struct{ event, id string }
+
+type firstCopy struct {
+	line int
+	// content is what the feeds made of the event.
+	content string
+}
+
+// state is a row, with a cell for each field of the object.
+type state struct {
+	key   []Value
+	cells []cell
+}
+
+type cell struct {
+	value Value
+	age   age
+	// setBy is nil until an event sets the field.
+	setBy *Occurrence
+}
+
+// contribution is what one feed, at one position of its array, says about one row.
+type contribution struct {
+	age    age
+	values map[string]Value
+}
+
+// NewSimulation starts with no rows.
+func NewSimulation(obj *Object, catalog Catalog) (*Simulation, error) {
+	if len(obj.Key) == 0 {
+		return nil, fmt.Errorf("object %s has no key, so its events form no rows: give it a `key`", obj.Name)
+	}
+	return &Simulation{object: obj, catalog: catalog, rows: map[string]*state{}, seen: map[eventKey]firstCopy{}}, nil
+}
+
+// Apply merges one event. After an error the simulation is of no further use.
+func (s *Simulation) Apply(sample Sample) (Effect, error) {
+	effect := Effect{Occurrence: Occurrence{Line: sample.Line, Event: sample.Event}, Rows: []RowState{}}
+	in := s.object.Input(sample.Event)
+	if in == nil {
+		effect.Outcome, effect.Note = Ignored, fmt.Sprintf("Event %s does not feed %s.", sample.Event, s.object.Name)
+		return effect, s.checkKnown(sample)
+	}
+	event, err := avro.FromJSON(in.Schema, sample.Data)
+	if err != nil {
+		return effect, &SampleError{Line: sample.Line, Err: fmt.Errorf("the data does not fit event %s: %w", sample.Event, err)}
+	}
+	id := in.ID.value(event, nil)
+	effect.ID = in.ID.Type.Text(id)
+	contributions := s.object.contributions(in, event)
+
+	key, content := eventKey{sample.Event, effect.ID}, fmt.Sprint(contributions)
+	if first, repeated := s.seen[key]; repeated {
+		effect.Outcome, effect.Note = Repeated, fmt.Sprintf("It repeats line %d.", first.line)
+		if first.content != content {
+			effect.Note = fmt.Sprintf("It has the id of line %d but other content, and is dropped. A table may keep either: give each event its own id.", first.line)
+		}
+		return effect, nil
+	}
+	s.seen[key] = firstCopy{line: sample.Line, content: content}
+	if err := s.mergeAll(&effect, contributions); err != nil {
+		return effect, &SampleError{Line: sample.Line, Err: err}
+	}
+	return effect, nil
+}
+
+func (s *Simulation) checkKnown(sample Sample) error {
+	if event, _ := s.catalog.Event(sample.Event); event != nil {
+		return nil
+	}
+	var names []string
+	for _, in := range s.object.Inputs {
+		names = append(names, in.Event.Name)
+	}
+	return &SampleError{Line: sample.Line, Err: errors.New(fmt.Sprintf("there is no event %q.", sample.Event) + choices(sample.Event, names))}
+}
+
+func (o *Object) contributions(in *Input, event any) []contribution {
+	var all []contribution
+	eventAge := age{time: in.Time.value(event, nil).(int64), id: sortableID(in.ID.value(event, nil)), event: in.Event.Name}
+	for _, feed := range in.Feeds {
+		elements := []any{nil}
+		if feed.Each != nil {
+			elements, _ = feed.Each.read(event, nil).([]any)
+		}
+		for position, element := range elements {
+			if feed.When != nil && !feed.When.holds(event, element) {
+				continue
+			}
+			c := contribution{age: eventAge, values: map[string]Value{}}
+			c.age.feed, c.age.position = feed.Name, position
+			for name, source := range feed.Set {
+				c.values[name] = source.value(o.Field(name).Type, event, element)
+			}
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+func (c *Condition) holds(event, element any) bool {
+	actual := c.Path.value(event, element)
+	return slices.ContainsFunc(c.Values, func(wanted Value) bool { return Compare(wanted, actual) == 0 })
+}
+
+func (s Source) value(t Type, event, element any) Value {
+	if s.Path == nil {
+		return s.Constant
+	}
+	value := t.widen(s.Path.value(event, element))
+	if s.Negate {
+		return t.negate(value)
+	}
+	return value
+}
+
+func (s *Simulation) mergeAll(effect *Effect, contributions []contribution) error {
+	effect.Outcome, effect.Note = Ignored, "No feed applies to it."
+	var reached []*state
+	before := map[*state]Row{}
+	var diverted int
+	for _, c := range contributions {
+		row, isNew := s.rowOf(c)
+		if row == nil {
+			diverted++
+			continue
+		}
+		if _, again := before[row]; !again {
+			reached, before[row] = append(reached, row), s.row(row)
+		}
+		if s.object.Engine == FirstRow && !isNew {
+			continue
+		}
+		if err := s.merge(row, c, effect.Occurrence); err != nil {
+			return err
+		}
+	}
+	if diverted > 0 {
+		effect.Outcome, effect.Note = Diverted, fmt.Sprintf("A part of the key is null in %d of its %d rows.", diverted, len(contributions))
+	} else if len(reached) > 0 {
+		effect.Note = ""
+	}
+	for _, row := range reached {
+		effect.Outcome = Merged
+		effect.Rows = append(effect.Rows, s.describe(row, before[row]))
+	}
+	return nil
+}
+
+// rowOf finds or starts the row that a contribution belongs to. It is nil if a part of the key is null.
+func (s *Simulation) rowOf(c contribution) (row *state, isNew bool) {
+	var key []Value
+	var name strings.Builder
+	for _, f := range s.object.Key {
+		part := c.values[f.Name]
+		if part == nil {
+			return nil, false
+		}
+		key = append(key, part)
+		fmt.Fprintf(&name, "%q", f.Type.Text(part))
+	}
+	if row := s.rows[name.String()]; row != nil {
+		return row, false
+	}
+	row = &state{key: key, cells: make([]cell, len(s.object.Fields))}
+	s.rows[name.String()] = row
+	return row, true
+}
+
+func (s *Simulation) merge(row *state, c contribution, by Occurrence) error {
+	for i, f := range s.object.Fields {
+		value, set := c.values[f.Name]
+		if !set || value == nil && !f.TakesNull() {
+			continue
+		}
+		held := &row.cells[i]
+		if held.setBy != nil && f.Rule == document.Sum {
+			var fits bool
+			if value, fits = add(held.value, value, f.Type.Scale); !fits {
+				return fmt.Errorf("the sum %s overflows, and no table could hold it: make it a decimal with fewer digits after the point", f.Name)
+			}
+		}
+		if held.setBy == nil || replaces(f, value, c.age, held) {
+			*held = cell{value: value, age: c.age, setBy: &by}
+		}
+	}
+	return nil
+}
+
+func replaces(f *Field, value Value, a age, held *cell) bool {
+	switch f.Rule {
+	case document.Latest, document.SetOnce:
+		return a.beats(held.age, f.Rule)
+	case document.Min:
+		return Compare(value, held.value) < 0
+	case document.Max:
+		return Compare(value, held.value) > 0
+	default:
+		return f.Rule == document.Sum
+	}
+}
+
+func add(a, b Value, scale int) (sum Value, fits bool) {
+	if x, isLong := a.(int64); isLong {
+		total := new(big.Int).Add(big.NewInt(x), big.NewInt(b.(int64)))
+		return total.Int64(), total.IsInt64()
+	}
+	total := new(big.Rat).Add(a.(*big.Rat), b.(*big.Rat))
+	return total, fitsDecimal(total, MaxPrecision, scale)
+}
+
+func (s *Simulation) row(from *state) Row {
+	row := Row{Fields: s.object.Fields, Values: make([]Value, len(from.cells))}
+	for i, c := range from.cells {
+		row.Values[i] = c.value
+	}
+	return row
+}
+
+func (s *Simulation) describe(row *state, before Row) RowState {
+	described := RowState{Row: s.row(row), Changed: []string{}, SetBy: map[string]Occurrence{}}
+	for i, f := range s.object.Fields {
+		if f.IsKey() || row.cells[i].setBy == nil {
+			continue
+		}
+		described.SetBy[f.Name] = *row.cells[i].setBy
+		if Compare(before.Values[i], row.cells[i].value) != 0 {
+			described.Changed = append(described.Changed, f.Name)
+		}
+	}
+	return described
+}
+
+// Rows gives the rows as they are now, sorted by key.
+func (s *Simulation) Rows() []Row {
+	states := slices.SortedFunc(maps.Values(s.rows), func(a, b *state) int {
+		return slices.CompareFunc(a.key, b.key, Compare)
+	})
+	rows := make([]Row, len(states))
+	for i, state := range states {
+		rows[i] = s.row(state)
+	}
+	return rows
+}
