@@ -10,6 +10,9 @@ import (
 // of thousands of branches, each tried against each, come near it.
 const maxSteps = 5_000_000
 
+// maxRecordPairs bounds its memory, and how deep two recursive schemas can lead it.
+const maxRecordPairs = 200_000
+
 // Compatible reports whether reader can read all that writer can write.
 func Compatible(reader, writer *avro.Schema) bool {
 	j := judge{root: reader}
@@ -21,9 +24,8 @@ type pair struct{ reader, writer *avro.Schema }
 type verdict uint8
 
 const (
-	unknown verdict = iota
-	pending
-	assumed // pending, and something has been built on its turning out well
+	pending verdict = iota + 1
+	assumed         // pending, and something has been built on its turning out well
 	good
 	bad
 )
@@ -34,18 +36,19 @@ const (
 // Java keeps what it built on that assumption even when it proves wrong; the
 // judge forgets it and starts again, which is the only way in which they differ.
 type judge struct {
-	root     *avro.Schema
-	records  map[pair]verdict
-	misled   bool
-	steps    int
-	aliasing verdict // good if no field of the reader has an alias
+	root    *avro.Schema
+	records map[pair]verdict
+	misled  bool
+	steps   int
+	// hasAliases says, once surveyed, whether any field of the reader has an alias.
+	surveyed, hasAliases bool
 	// ambiguous is a reader's field that matched two of a writer's. Java throws
 	// on that, even in a branch of a union that it would not have chosen.
 	ambiguous *avro.Field
 }
 
 func (j *judge) accepts(reader, writer *avro.Schema) bool {
-	return j.readable(reader, writer) && j.ambiguous == nil
+	return j.readable(reader, writer) && j.ambiguous == nil && !j.exhausted()
 }
 
 func (j *judge) exhausted() bool { return j.steps > maxSteps }
@@ -118,6 +121,9 @@ func (j *judge) record(reader, writer *avro.Schema) bool {
 	if j.records == nil {
 		j.records = map[pair]verdict{}
 	}
+	if len(j.records) > maxRecordPairs {
+		j.steps += maxSteps
+	}
 	j.records[key] = pending
 	j.steps += len(reader.Fields)
 	for i, f := range reader.Fields {
@@ -141,15 +147,15 @@ func (j *judge) record(reader, writer *avro.Schema) bool {
 
 // mayBeAmbiguous says whether it is worth looking into records whose names already differ.
 func (j *judge) mayBeAmbiguous() bool {
-	if j.aliasing == unknown {
-		j.aliasing = good
+	if !j.surveyed {
+		j.surveyed = true
 		j.root.Walk(func(s *avro.Schema) {
 			if slices.ContainsFunc(s.Fields, func(f *avro.Field) bool { return len(f.Aliases) > 0 }) {
-				j.aliasing = bad
+				j.hasAliases = true
 			}
 		})
 	}
-	return j.aliasing == bad
+	return j.hasAliases
 }
 
 func namesMatch(reader, writer *avro.Schema) bool {

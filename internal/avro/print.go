@@ -10,10 +10,12 @@ import (
 
 // Text prints the schema compactly, in the order and spelling of Avro Java.
 // The types that Parse took from references appear by name.
-func (s *Schema) Text() string {
+func (s *Schema) Text() string { return textOf(s, s.lent()) }
+
+func textOf(s *Schema, lent map[string]*Schema) string {
 	p := printer{known: map[string]*Schema{}}
-	maps.Copy(p.known, s.lent())
-	if lent := p.known[s.Name]; lent != nil && lent.Kind == Record && !slices.Equal(lent.Fields, s.Fields) {
+	maps.Copy(p.known, lent)
+	if first := lent[s.Name]; first != nil && !slices.Equal(first.Fields, s.Fields) {
 		delete(p.known, s.Name) // The text defined it again, and did not merely name it.
 	}
 	p.schema(s, "")
