@@ -244,6 +244,138 @@ paths:
       responses:
         "200": {description: The recovery., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/notifications:
+    get:
+      operationId: streamNotifications
+      tags: [Notifications]
+      summary: Follow what happens, as server-sent events
+      description: |
+        Each event's `id` is the number of a ledger entry, its `event` is the type, and its `data` is a Notification.
+        Without `Last-Event-ID` or `after`, the stream starts now. It ends when the token expires or is revoked.
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Resume after this event. It wins over `after`., schema: {type: integer, minimum: 0}}
+        - {name: after, in: query, description: Start after this ledger entry., schema: {type: integer, minimum: 0}}
+        - {name: type, in: query, description: "Types or their nouns, with commas between them.", schema: {type: string}}
+        - {name: module, in: query, description: "Modules, with commas between them.", schema: {type: string}}
+      responses:
+        "200":
+          description: The stream.
+          content: {text/event-stream: {schema: {$ref: "#/components/schemas/Notification"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/webhooks:
+    get:
+      operationId: listWebhooks
+      tags: [Notifications]
+      summary: List the webhooks
+      description: For human administrators.
+      responses:
+        "200":
+          description: All of them, by name.
+          content: {application/json: {schema: {$ref: "#/components/schemas/WebhookList"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createWebhook
+      tags: [Notifications]
+      summary: Add a webhook
+      description: For human administrators. It is told of what happens from now on.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/WebhookRequest"}}}
+      responses:
+        "201":
+          description: The webhook, with its `secret`, which is not shown again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/webhooks/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getWebhook
+      tags: [Notifications]
+      summary: Read a webhook
+      description: For human administrators.
+      responses:
+        "200":
+          description: The webhook.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeWebhook
+      tags: [Notifications]
+      summary: Change a webhook
+      description: For human administrators. A key that is left out stays as it is.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/WebhookSettings"}}}
+      responses:
+        "200":
+          description: The webhook.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteWebhook
+      tags: [Notifications]
+      summary: Delete a webhook and its deliveries
+      description: For human administrators.
+      responses:
+        "204":
+          description: It is gone.
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/webhooks/{name}/secret:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: rotateWebhookSecret
+      tags: [Notifications]
+      summary: Replace a webhook's secret
+      description: For human administrators. For 24 hours, messages are signed with the old secret too.
+      responses:
+        "200":
+          description: The webhook, with its new `secret`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/webhooks/{name}/test:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: testWebhook
+      tags: [Notifications]
+      summary: Send a test message now
+      description: For human administrators.
+      responses:
+        "200":
+          description: What became of it.
+          content: {application/json: {schema: {$ref: "#/components/schemas/WebhookTest"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/deliveries:
+    get:
+      operationId: listDeliveries
+      tags: [Notifications]
+      summary: List webhook messages and e-mails
+      description: For human administrators. A settled delivery is kept for 30 days.
+      parameters:
+        - {name: webhook, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {type: string, enum: [pending, delivered, failed, dropped]}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: Deliveries, newest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DeliveryList"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/deliveries/{id}/retry:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    post:
+      operationId: retryDelivery
+      tags: [Notifications]
+      summary: Try a failed or pending delivery again now
+      description: For human administrators.
+      responses:
+        "200":
+          description: The delivery, now pending.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Delivery"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/ledger:
     get:
       operationId: listLedger
@@ -485,6 +617,94 @@ components:
         due_at: {type: string, format: date-time}
         closed_by: {type: string}
         may_cancel: {type: boolean, description: Whether the caller can cancel it now.}
+    Notification:
+      type: object
+      description: The body of a webhook in the standard format, and the data of a streamed event.
+      required: [type, timestamp, data]
+      properties:
+        type: {type: string, description: The type of the ledger entry.}
+        timestamp: {type: string, format: date-time}
+        data:
+          type: object
+          required: [seq, actor, summary, url]
+          properties:
+            seq: {type: integer, description: The number of the ledger entry. It is 0 in a test message.}
+            actor: {type: string}
+            summary: {type: string, description: One line for people.}
+            url: {type: string}
+            modules: {type: array, items: {type: string}}
+            documents: {type: array, items: {type: string}}
+            proposal:
+              type: object
+              description: The proposal as it stands when the notification is sent.
+              required: [id, title, state]
+              properties:
+                id: {type: integer}
+                title: {type: string}
+                state: {type: string}
+                waiting_for: {type: array, items: {type: string}, description: The modules that have yet to sign.}
+                action: {type: object, description: "The action, in `action.approved` only."}
+    WebhookSettings:
+      type: object
+      properties:
+        url: {type: string, maxLength: 2048}
+        format: {type: string, enum: [standard, slack]}
+        types: {type: array, items: {type: string}, description: Types of ledger entry or their nouns. Empty means all.}
+        modules: {type: array, items: {type: string}, description: Only entries that concern one of these. Empty means all.}
+    WebhookRequest:
+      allOf:
+        - $ref: "#/components/schemas/WebhookSettings"
+        - type: object
+          required: [name, url]
+          properties:
+            name: {type: string, pattern: "^[a-z0-9][a-z0-9_-]{0,63}$"}
+    Webhook:
+      type: object
+      required: [name, origin, format, types, modules, pending, failed, created_by, created_at]
+      properties:
+        name: {type: string}
+        origin: {type: string, description: "The scheme and host of the URL. The rest is never shown, since it may be a credential."}
+        format: {type: string, enum: [standard, slack]}
+        types: {type: array, items: {type: string}}
+        modules: {type: array, items: {type: string}}
+        pending: {type: integer, description: Deliveries that are still being tried.}
+        failed: {type: integer, description: Deliveries that were given up.}
+        created_by: {type: string}
+        created_at: {type: string, format: date-time}
+        secret: {type: string, description: "`whsec_…`, only when it has just been made."}
+    WebhookList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Webhook"}}
+    WebhookTest:
+      type: object
+      required: [delivered]
+      properties:
+        delivered: {type: boolean}
+        error: {type: string}
+    Delivery:
+      type: object
+      required: [id, seq, type, state, attempts, created_at]
+      properties:
+        id: {type: integer}
+        webhook: {type: string}
+        recipient: {type: string, description: The principal that an e-mail goes to.}
+        seq: {type: integer, description: The ledger entry that caused it.}
+        type: {type: string}
+        proposal: {type: integer}
+        state: {type: string, enum: [pending, delivered, failed, dropped], description: "`dropped`: an e-mail was out of date before it was sent."}
+        attempts: {type: integer}
+        error: {type: string, description: Why the last attempt failed.}
+        created_at: {type: string, format: date-time}
+        last_attempt_at: {type: string, format: date-time}
+        next_attempt_at: {type: string, format: date-time}
+    DeliveryList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Delivery"}}
+        next: {type: string}
     LedgerEntry:
       type: object
       required: [seq, time, type, actor]

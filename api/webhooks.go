@@ -1,0 +1,75 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/auth"
+	"countersign/internal/service"
+)
+
+func (a *api) webhookRoutes(r chi.Router) {
+	r.Get("/webhooks", a.json(a.listWebhooks))
+	r.Post("/webhooks", a.json(a.createWebhook))
+	r.Get("/webhooks/{name}", a.json(a.getWebhook))
+	r.Patch("/webhooks/{name}", a.json(a.changeWebhook))
+	r.Delete("/webhooks/{name}", a.json(a.deleteWebhook))
+	r.Post("/webhooks/{name}/secret", a.json(a.rotateWebhookSecret))
+	r.Post("/webhooks/{name}/test", a.json(a.testWebhook))
+	r.Get("/deliveries", a.json(a.listDeliveries))
+	r.Post("/deliveries/{id}/retry", a.json(a.retryDelivery))
+}
+
+func (a *api) listWebhooks(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.Webhooks(r.Context(), caller)
+}
+
+func (a *api) createWebhook(r *http.Request, caller auth.Caller) (any, error) {
+	request, err := decode[service.WebhookRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	view, err := a.service.CreateWebhook(r.Context(), caller, request)
+	return withStatus{status: http.StatusCreated, body: view, location: "/api/v1/webhooks/" + view.Name}, err
+}
+
+func (a *api) getWebhook(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.Webhook(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) changeWebhook(r *http.Request, caller auth.Caller) (any, error) {
+	settings, err := decode[service.WebhookSettings](r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.ChangeWebhook(r.Context(), caller, param(r, "name"), settings)
+}
+
+func (a *api) deleteWebhook(r *http.Request, caller auth.Caller) (any, error) {
+	return withStatus{status: http.StatusNoContent}, a.service.DeleteWebhook(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) rotateWebhookSecret(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.RotateWebhookSecret(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) testWebhook(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.TestWebhook(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) listDeliveries(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Deliveries(r.Context(), caller, r.URL.Query().Get("webhook"), r.URL.Query().Get("state"), page)
+}
+
+func (a *api) retryDelivery(r *http.Request, caller auth.Caller) (any, error) {
+	id, err := pathNumber(r, "id")
+	if err != nil {
+		return nil, err
+	}
+	return a.service.RetryDelivery(r.Context(), caller, id)
+}

@@ -1,0 +1,13 @@
+package cli
+
+import (
+	"github.com/spf13/pflag"
+
+	"countersign/internal/service"
+)
+
+func notificationFlags(flags *pflag.FlagSet, config *service.NotificationConfig) {
+	flags.StringVar(&config.SMTPURL, "smtp-url", "",
+		"the mail server, as smtp://user:password@host:587 (STARTTLS), smtps:// or smtp+insecure://; without it no e-mail is sent")
+	flags.StringVar(&config.MailFrom, "mail-from", "", `the sender of e-mail, such as "Countersign <countersign@example.com>"`)
+}
