@@ -35,7 +35,7 @@ func (s *Service) Bootstrap(ctx context.Context) (link string, err error) {
 		}
 		first, exists := w.directory.accounts[FirstAdministrator]
 		if !exists {
-			if first, err = s.addPrincipal(ctx, w, Operator(), auth.Principal{Name: FirstAdministrator, Kind: auth.Human, Admin: true}); err != nil {
+			if first, err = s.addFirstAdministrator(ctx, w); err != nil {
 				return err
 			}
 		}
@@ -47,4 +47,8 @@ func (s *Service) Bootstrap(ctx context.Context) (link string, err error) {
 		return err
 	})
 	return link, err
+}
+
+func (s *Service) addFirstAdministrator(ctx context.Context, w *writer) (store.Account, error) {
+	return s.addPrincipal(ctx, w, Operator(), auth.Principal{Name: FirstAdministrator, Kind: auth.Human, Admin: true})
 }

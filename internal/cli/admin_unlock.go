@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"countersign/internal/postgres"
+	"countersign/internal/server"
+	"countersign/internal/service"
+)
+
+func unlockCommand() *cobra.Command {
+	var (
+		config  service.Config
+		request service.UnlockRequest
+		options tokenOptions
+		token   bool
+	)
+	cmd := &cobra.Command{
+		Use:   "unlock [NAME]",
+		Short: "Let a locked-out administrator back in, from where the database is",
+		Long: `Enable a person, by default admin, and print a one-time sign-in link or a token for them.
+This needs the server's data folder or database and keys, not a token, and works whether or not the server runs.
+The ledger records it as the act of "(operator)".`,
+		Example: `  countersign admin unlock --data-dir /var/lib/countersign
+  export COUNTERSIGN_TOKEN=$(countersign admin unlock --token --expires-in 1d)`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			request.Name = cmp.Or(strings.Join(args, ""), service.FirstAdministrator)
+			if token || options.scopes != nil || options.life != 0 {
+				request.Token = new(options.request())
+			}
+			config.PublicURL = strings.TrimRight(config.PublicURL, "/")
+			if config.DatabaseURL == "" {
+				var release func() error
+				if config.DatabaseURL, release, err = postgres.Attach(cmd.Context(), config.DataDir); err != nil {
+					return err
+				}
+				defer func() { err = errors.Join(err, release()) }()
+			}
+			secret, err := service.Unlock(cmd.Context(), config, request)
+			if err != nil {
+				return err
+			}
+			key := "url"
+			if request.Token != nil {
+				key = "token"
+			}
+			return adminShow(cmd, map[string]string{key: secret}, func(out *printer, _ map[string]string) { out.line("%s", secret) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&token, "token", false, "print a token, not a link")
+	flags.BoolVar(&request.Promote, "promote", false, "also make the person an administrator")
+	options.declare(flags, "all that the person may hold")
+	flags.StringVar(&config.DataDir, "data-dir", postgres.DefaultDataDir(), "the server's data `folder`")
+	flags.StringVar(&config.DatabaseURL, "database-url", "", "the server's database `URL`, if it does not run its own")
+	flags.StringVar(&config.PublicURL, "public-url", "http://"+server.DefaultListen, "the `URL` at which people reach the server")
+	tokenKeyFlag(flags, &config.Identity)
+	return cmd
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+func identityFlags(flags *pflag.FlagSet, config *service.IdentityConfig) {
+	tokenKeyFlag(flags, config)
+	config.RecoveryDelay = service.DefaultRecoveryDelay
+	flags.Var((*spokenDuration)(&config.RecoveryDelay), "recovery-delay", "how long approvers have to cancel a recovery")
+	flags.IntVar(&config.RateLimit, "rate-limit", service.DefaultRateLimit, "`requests` a minute that one principal may send to one instance")
+	flags.StringVar(&config.OIDC.Issuer, "oidc-issuer", "", "`URL` of an OpenID Connect provider")
+	flags.StringVar(&config.OIDC.ClientID, "oidc-client-id", "", "this server's client `ID` there, which turns on signing in through it")
+	flags.StringVar(&config.OIDC.ClientSecret, "oidc-client-secret", "", "that client's `secret`; pass it in the variable")
+	flags.StringVar(&config.OIDC.Audience, "oidc-audience", "", "accept the provider's bearer tokens that are made for this `audience`")
+}
+
+func tokenKeyFlag(flags *pflag.FlagSet, config *service.IdentityConfig) {
+	flags.StringVar(&config.TokenKey, "token-key", "", "`secret` that signs tokens, the same on every instance; pass it in the variable (default: token.key in the data folder)")
+}
+
+// spokenDuration is a flag that reads a duration as documents do, days included.
+type spokenDuration time.Duration
+
+func (d *spokenDuration) Type() string { return "duration" }
+
+func (d *spokenDuration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return document.Duration(*d).String()
+}
+
+func (d *spokenDuration) Set(text string) error {
+	parsed, err := document.ParseDuration(text)
+	*d = spokenDuration(parsed)
+	return err
+}
