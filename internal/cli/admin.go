@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"time"
@@ -19,13 +18,7 @@ func adminCommand() *cobra.Command {
   countersign admin invite dana
   countersign admin tokens create --name laptop`,
 	}
-	cmd.PersistentFlags().String("format", "text", "text or json")
-	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if format := cmd.Flag("format").Value.String(); format != "text" && format != "json" {
-			return withUsageHint(cmd, fmt.Errorf("the format %q is unknown; use text or json", format))
-		}
-		return nil
-	}
+	cmd.PersistentFlags().Var(new(formatText), "format", "text or json")
 	cmd.AddCommand(principalsCommand(), inviteCommand(), tokensCommand(), signInCommand(), recoveriesCommand(), unlockCommand())
 	return cmd
 }
@@ -64,7 +57,7 @@ func adminList[T any](cmd *cobra.Command, path string, query url.Values, header 
 
 func adminShow[T any](cmd *cobra.Command, answer T, show func(*printer, T)) error {
 	out := newPrinter(cmd.OutOrStdout())
-	if cmd.Flag("format").Value.String() == "json" {
+	if cmd.Flag("format").Value.String() == string(formatJSON) {
 		out.json(answer)
 	} else {
 		show(out, answer)

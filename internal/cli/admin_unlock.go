@@ -60,5 +60,6 @@ The ledger records it as the act of "(operator)".`,
 	flags.StringVar(&config.DatabaseURL, "database-url", "", "the server's database `URL`, if it does not run its own")
 	flags.StringVar(&config.PublicURL, "public-url", "http://"+server.DefaultListen, "the `URL` at which people reach the server")
 	tokenKeyFlag(flags, &config.Identity)
+	ledgerFlags(flags, &config.Ledger)
 	return cmd
 }

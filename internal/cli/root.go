@@ -73,6 +73,7 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 	}
 	root.SetFlagErrorFunc(withUsageHint)
 	root.AddCommand(
+		adminCommand(),
 		initCommand(),
 		jsonSchemaCommand(),
 		ledgerCommand(),

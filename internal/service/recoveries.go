@@ -26,6 +26,15 @@ const (
 
 const maxRecoveryReason = 2000
 
+// RecoveryRequest asks to replace a module's approvers.
+type RecoveryRequest struct {
+	Module    string   `json:"module"`
+	Approvers []string `json:"approvers"`
+	// Quorum is by default the module's present one.
+	Quorum int    `json:"quorum,omitempty"`
+	Reason string `json:"reason"`
+}
+
 // RecoveryView is an administrator's request to go round a module's approvers. It either
 // replaces the Approvers of a Module, or lets whoever holds a new link sign in as a Principal.
 type RecoveryView struct {

@@ -1,0 +1,65 @@
+package cli_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"countersign/internal/cli"
+	"countersign/internal/server"
+	"countersign/internal/server/servertest"
+)
+
+// runAdmin runs an admin command, and returns its standard output if it ends with that code and says that text.
+func runAdmin(t *testing.T, stdin string, code int, says string, args ...string) string {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	got := cli.Run(t.Context(), append([]string{"admin"}, args...), strings.NewReader(stdin), &stdout, &stderr)
+	if all := stdout.String() + stderr.String(); got != code || !strings.Contains(all, says) {
+		t.Fatalf("admin %v: exit %d, want %d and %q:\n%s", args, got, code, says, all)
+	}
+	return strings.TrimSpace(stdout.String())
+}
+
+func TestAdminFromFirstTokenToRevocation(t *testing.T) {
+	s := servertest.Empty(t)
+	t.Setenv("COUNTERSIGN_URL", s.URL)
+	t.Setenv("COUNTERSIGN_TOKEN", runAdmin(t, "", 0, "", "unlock", "--token", "--data-dir", s.Config.DataDir, "--database-url", s.Config.DatabaseURL))
+	runAdmin(t, "", 0, "new", "principals", "add", "dana", "--kind", "human", "--email", "dana@example.com")
+	runAdmin(t, "", 1, "never used twice", "principals", "add", "dana", "--kind", "service")
+	runAdmin(t, "", 0, "dana", "principals", "add", "bot", "--kind", "agent", "--sponsor", "dana")
+	runAdmin(t, "", 0, "dana@example.com", "principals", "set", "dana", "--module", "finance")
+	runAdmin(t, "", 2, "no flag", "principals", "set", "dana")
+	runAdmin(t, "", 0, `"module": "finance"`, "principals", "list", "--format", "json")
+
+	link := runAdmin(t, "", 0, "works once", "invite", "dana")
+	runAdmin(t, "four words make passwords\r\n", 0, "read,propose,send", "sign-in", link, "--set-password")
+	runAdmin(t, "", 1, "has been used", "sign-in", link)
+	runAdmin(t, "some other password\n", 1, "wrong", "sign-in", "dana")
+	dana := runAdmin(t, "four words make passwords", 0, "", "sign-in", "dana", "--scopes", "read,decide")
+	s.With(dana).Get("/api/v1/me").Want(200, `["read","decide"]`)
+
+	bot := s.With(runAdmin(t, "", 0, "not shown again", "tokens", "create", "bot", "--name", "nightly", "--expires-in", "7d"))
+	runAdmin(t, "", 0, "disabled", "principals", "disable", "bot")
+	bot.Get("/api/v1/me").Want(401)
+	runAdmin(t, "", 0, "active", "principals", "enable", "bot")
+	id := strings.TrimPrefix(bot.Get("/api/v1/me").Want(200).At("credential"), "token:")
+	runAdmin(t, "", 0, id, "tokens", "list", "bot")
+	runAdmin(t, "", 0, "revoked", "tokens", "revoke", id)
+	bot.Get("/api/v1/me").Want(401)
+
+	runAdmin(t, "", 2, "token key", "unlock", "--token", "--data-dir", t.TempDir(), "--database-url", s.Config.DatabaseURL)
+	runAdmin(t, "", 2, "no person", "unlock", "bot", "--data-dir", s.Config.DataDir, "--database-url", s.Config.DatabaseURL)
+}
+
+func TestAdminUnlockOnTheServersOwnCluster(t *testing.T) {
+	dataDir := filepath.Join(t.TempDir(), "data")
+	runAdmin(t, "", 2, "no database is in reach", "unlock", "--data-dir", dataDir)
+	s := servertest.Empty(t, func(config *server.Config) { config.DatabaseURL, config.DataDir = "", dataDir })
+	link := runAdmin(t, "", 0, s.URL+"/ui/sign-in?code=", "unlock", "--data-dir", dataDir, "--public-url", s.URL+"/")
+	s.With(runAdmin(t, "", 0, "", "sign-in", link)).Get("/api/v1/ledger").Want(200, `"actor":"(operator)"`)
+
+	s.Stop()
+	token := runAdmin(t, "", 0, "", "unlock", "--token", "--data-dir", dataDir)
+	s.Twin().With(token).Post("/api/v1/principals", map[string]string{"name": "app", "kind": "service"}).Want(201)
+}
