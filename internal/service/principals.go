@@ -11,7 +11,6 @@ import (
 	"unicode"
 
 	"countersign/internal/auth"
-	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
 
@@ -107,7 +106,7 @@ func (s *Service) addPrincipal(ctx context.Context, w *writer, caller auth.Calle
 	return account, w.putAccount(ctx, caller.Name, "principal.created", account)
 }
 
-// putAccount checks, stores and records a principal. The address is personal data, so it is recorded as redactable text.
+// putAccount checks, stores and records a principal. Everyone reads the ledger, so the address and the subject stay out of it.
 func (w *writer) putAccount(ctx context.Context, actor, act string, account store.Account) error {
 	if err := w.directory.checkAccount(account); err != nil {
 		return err
@@ -115,19 +114,11 @@ func (w *writer) putAccount(ctx context.Context, actor, act string, account stor
 	if err := w.tx.PutAccount(ctx, account); err != nil {
 		return err
 	}
-	entry := ledger.Entry{Type: act, Actor: actor, Modules: w.seats(account.Name), Texts: map[string]string{}}
 	before := w.directory.accounts[account.Name]
-	if account.Email != before.Email {
-		entry.Texts["email"] = account.Email
-	}
-	if account.Subject != before.Subject {
-		entry.Texts["oidc_subject"] = account.Subject
-	}
-	_, err := w.record(ctx, entry, map[string]any{
-		"principal": account.Name, "kind": account.Kind, "module": account.Module,
-		"sponsor": account.Sponsor, "admin": account.Admin, "disabled": account.Disabled,
+	return w.recordAbout(ctx, account.Name, act, actor, map[string]any{
+		"kind": account.Kind, "module": account.Module, "sponsor": account.Sponsor, "admin": account.Admin, "disabled": account.Disabled,
+		"email_changed": account.Email != before.Email, "oidc_subject_changed": account.Subject != before.Subject,
 	})
-	return err
 }
 
 // checkNew checks what is fixed when a principal is made.
