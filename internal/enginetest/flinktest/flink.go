@@ -1,0 +1,209 @@
+//go:build engines
+
+// Package flinktest runs SQL scripts on a real Flink cluster that has the
+// Paimon, Kafka and Confluent Avro connectors. Start one cluster for a test,
+// and share it among subtests: it takes many sessions and jobs at once.
+package flinktest
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"countersign/internal/enginetest"
+)
+
+//go:embed FlinkServer.java
+var serverSource []byte
+
+const flinkVersion = "2.2.0"
+
+var jars = []string{
+	"org.apache.paimon:paimon-flink-2.2:2.0.0",
+	"org.apache.flink:flink-clients:" + flinkVersion,
+	"org.apache.flink:flink-table-api-java-bridge:" + flinkVersion,
+	"org.apache.flink:flink-table-planner-loader:" + flinkVersion,
+	"org.apache.flink:flink-table-runtime:" + flinkVersion,
+	"org.apache.flink:flink-connector-base:" + flinkVersion,
+	"org.apache.flink:flink-connector-files:" + flinkVersion,
+	"org.apache.flink:flink-sql-avro-confluent-registry:" + flinkVersion,
+	"org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2",
+	"org.apache.hadoop:hadoop-client-api:3.4.1",
+	"org.apache.hadoop:hadoop-client-runtime:3.4.1",
+	"org.slf4j:slf4j-simple:1.7.36",
+}
+
+// patience is how long a job may take to show what a test waits for.
+const patience = 3 * time.Minute
+
+// Cluster is a running Flink.
+type Cluster struct {
+	address  string
+	sessions atomic.Int64
+}
+
+// Start starts a cluster that ends with the test. Any more jars are Maven coordinates.
+func Start(t testing.TB, moreJars ...string) *Cluster {
+	t.Helper()
+	folder := t.TempDir()
+	source := filepath.Join(folder, "FlinkServer.java")
+	check(t, os.WriteFile(source, serverSource, 0o644))
+	classpath := enginetest.CompileJava(t, enginetest.Classpath(t, slices.Concat(jars, moreJars)...), source)
+	port := strconv.Itoa(enginetest.FreePort(t))
+	cluster := &Cluster{address: "127.0.0.1:" + port}
+	enginetest.Serve(t, enginetest.Java(t, classpath, "-Xms1g", "-Xmx4g", "-XX:ReservedCodeCacheSize=256m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+		// A zone with summer time shows SQL that leans on the machine's own.
+		"-Duser.timezone=America/St_Johns",
+		"--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
+		"--add-opens=java.base/java.nio=ALL-UNNAMED", "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+		"FlinkServer", port, folder), cluster.address)
+	return cluster
+}
+
+// Row is one row of a result. Decimals, dates and times are JSON strings, and bytes are in base64.
+type Row map[string]json.RawMessage
+
+type reply struct {
+	Job, Savepoint, Error string
+	Rows                  []Row
+}
+
+func (c *Cluster) ask(t testing.TB, action string, request map[string]string) reply {
+	t.Helper()
+	body, err := json.Marshal(request)
+	check(t, err)
+	client := http.Client{Timeout: 2 * patience}
+	response, err := client.Post("http://"+c.address+"/"+action, "application/json", bytes.NewReader(body))
+	check(t, err)
+	defer response.Body.Close()
+	var answer reply
+	check(t, json.NewDecoder(response.Body).Decode(&answer))
+	if answer.Error != "" {
+		t.Fatalf("Flink failed at %s:\n%s\n%s", action, request["sql"], withoutFrames(answer.Error))
+	}
+	return answer
+}
+
+func withoutFrames(trace string) string {
+	isFrame := func(line string) bool { return strings.HasPrefix(line, "\tat ") || strings.HasPrefix(line, "\t...") }
+	lines := slices.DeleteFunc(strings.Split(trace, "\n"), isFrame)
+	return strings.Join(lines[:min(len(lines), 60)], "\n")
+}
+
+// Session has its own settings, catalogs and temporary tables. It is in streaming
+// mode unless a script sets execution.runtime-mode before its first other statement.
+type Session struct {
+	cluster *Cluster
+	name    string
+}
+
+// Session opens a session.
+func (c *Cluster) Session() *Session {
+	return &Session{cluster: c, name: fmt.Sprint(c.sessions.Add(1))}
+}
+
+// Batch opens a session in batch mode, in which an INSERT returns when it is done.
+func (c *Cluster) Batch(t testing.TB) *Session {
+	t.Helper()
+	s := c.Session()
+	s.Run(t, "SET 'execution.runtime-mode' = 'batch'; SET 'table.dml-sync' = 'true';")
+	return s
+}
+
+// execute runs the statements of a script, and the last of them by the action.
+func (s *Session) execute(t testing.TB, script, action string) (last reply) {
+	t.Helper()
+	statements := split(script)
+	for i, sql := range statements {
+		how := "execute"
+		if i == len(statements)-1 {
+			how = action
+		}
+		last = s.cluster.ask(t, how, map[string]string{"session": s.name, "sql": sql})
+	}
+	return last
+}
+
+func (s *Session) start(t testing.TB, script, action string) *Job {
+	t.Helper()
+	id := s.execute(t, script, action).Job
+	if id == "" {
+		return nil
+	}
+	job := &Job{cluster: s.cluster, id: id}
+	t.Cleanup(func() {
+		// The test that started the cluster has already ended it.
+		if response, err := http.Post("http://"+s.cluster.address+"/cancel", "application/json", strings.NewReader(`{"job": "`+id+`"}`)); err == nil {
+			_ = response.Body.Close()
+		}
+	})
+	return job
+}
+
+// Run runs a script. It returns the job that the last statement started, if any, which ends with the test.
+func (s *Session) Run(t testing.TB, script string) *Job {
+	t.Helper()
+	return s.start(t, script, "execute")
+}
+
+// Query runs a script that ends in a query, and waits for all its rows.
+func (s *Session) Query(t testing.TB, script string) []Row {
+	t.Helper()
+	return s.execute(t, script, "query").Rows
+}
+
+// Stream runs a script that ends in an endless query. The job's Rows are what it has given so far.
+func (s *Session) Stream(t testing.TB, script string) *Job {
+	t.Helper()
+	return s.start(t, script, "stream")
+}
+
+// Job is a job on the cluster.
+type Job struct {
+	cluster *Cluster
+	id      string
+}
+
+// Rows gives what a query has returned so far. It fails the test if the job has failed.
+func (j *Job) Rows(t testing.TB) []Row {
+	t.Helper()
+	return j.cluster.ask(t, "status", map[string]string{"job": j.id}).Rows
+}
+
+// Stop stops the job with a savepoint, and returns the value for execution.state-recovery.path.
+func (j *Job) Stop(t testing.TB) string {
+	t.Helper()
+	return j.cluster.ask(t, "stop", map[string]string{"job": j.id}).Savepoint
+}
+
+// Await waits until lacking, which says what is still missing, is empty. It fails the test as soon as the job fails.
+func (j *Job) Await(t testing.TB, lacking func() string) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Second) {
+		j.Rows(t)
+		missing := lacking()
+		if missing == "" {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %v: %s", patience, missing)
+		}
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

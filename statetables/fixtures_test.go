@@ -1,0 +1,96 @@
+package statetables_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"countersign/internal/ontologytest"
+)
+
+const (
+	factory = "../examples/factory/"
+	shop    = "../examples/shop/"
+)
+
+const meters = `
+kind: event
+name: read
+module: m
+id: id
+time: at
+schema:
+  type: record
+  name: Read
+  fields:
+    - {name: id, type: long}
+    - {name: at, type: {type: long, logicalType: timestamp-millis}}
+    - {name: meter, type: string}
+    - {name: n, type: int}
+    - {name: heat, type: float}
+    - {name: price, type: {type: bytes, logicalType: decimal, precision: 4, scale: 1}}
+---
+kind: event
+name: reset
+module: m
+id: id
+time: at
+schema: {type: record, name: Reset, fields: [{name: id, type: long}, {name: meter, type: string},
+  {name: at, type: {type: long, logicalType: timestamp-micros}}]}
+---
+kind: object
+name: meter
+module: m
+doc: A meter.
+key: [meter]
+fields:
+  - {name: meter, type: string}
+  - {name: last, type: int, rule: latest, doc: The last reading.}
+  - {name: first, type: int, rule: set-once}
+  - {name: peak, type: float, rule: max}
+  - {name: tariff, type: "decimal(4,1)", rule: latest}
+feeds:
+  - {event: read, set: {meter: meter, last: n, first: n, peak: heat, tariff: price}}
+table: {refresh: stream, keep_snapshots: 1d}
+`
+
+// Changes to meters, for edited.
+var (
+	addLabel = []string{
+		"    - {name: n, type: int}", "$0\n    - {name: label, type: string, default: none}",
+		"  - {name: peak,", "  - {name: label, type: string, rule: latest}\n$0", "last: n,", "$0 label: label,",
+	}
+	addSum          = []string{"  - {name: peak,", "  - {name: total, type: long, rule: sum}\n$0", "last: n,", "$0 total: n,"}
+	addFeed         = []string{"feeds:\n", "$0  - {event: reset, set: {meter: meter, last: {value: 0}}}\n"}
+	dropFirst       = []string{"  - {name: first, type: int, rule: set-once}\n", "", " first: n,", ""}
+	widenAll        = []string{"last, type: int", "last, type: long", "peak, type: float", "peak, type: double", "decimal(4,1)", "decimal(22,3)"}
+	changeDocs      = []string{"doc: A meter.", "doc: A meter's state.", "  - {name: meter, type: string}\n  - {name: last", "  - {name: meter, type: string, doc: Its serial.}\n  - {name: last"}
+	moreBuckets     = []string{"refresh: stream", "$0, buckets: 3"}
+	longerSnapshots = []string{"keep_snapshots: 1d", "keep_snapshots: 36h, compact_every: 1h"}
+	changeRule      = []string{"rule: max", "rule: min"}
+)
+
+// edited applies pairs of a text and its replacement, in which $0 stands for that text.
+func edited(t *testing.T, text string, pairs ...string) string {
+	t.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		if !strings.Contains(text, pairs[i]) {
+			t.Fatalf("the documents have no %q", pairs[i])
+		}
+		text = strings.Replace(text, pairs[i], strings.ReplaceAll(pairs[i+1], "$0", pairs[i]), 1)
+	}
+	return text
+}
+
+func factoryWith(t *testing.T, edits ...string) string {
+	t.Helper()
+	paths, err := filepath.Glob(factory + "contracts/*.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var files []string
+	for _, path := range paths {
+		files = append(files, ontologytest.File(t, path))
+	}
+	return edited(t, strings.Join(files, "\n---\n"), edits...)
+}

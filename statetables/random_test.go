@@ -1,0 +1,300 @@
+package statetables_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"countersign/ontology"
+)
+
+func shuffledAndRepeated(random *rand.Rand, samples []ontology.Sample) []ontology.Sample {
+	mixed := slices.Clone(samples)
+	for _, sample := range samples {
+		for random.IntN(3) == 0 {
+			mixed = append(mixed, sample)
+		}
+	}
+	random.Shuffle(len(mixed), func(i, j int) { mixed[i], mixed[j] = mixed[j], mixed[i] })
+	return mixed
+}
+
+// flavour is an Avro type, a field type that holds it, and a few awkward values. NAME stands for a fresh name.
+type flavour struct {
+	avro, field string
+	values      []any
+}
+
+func logical(base, name string) string {
+	return fmt.Sprintf(`{"type": %q, "logicalType": %q}`, base, name)
+}
+
+var (
+	// Few enough to tie often. They straddle 1970 and a change of summer time.
+	millis = flavour{logical("long", "timestamp-millis"), "timestamp",
+		[]any{"2026-11-01T04:15:00Z", "2026-11-01T04:15:00.001Z", "2026-11-01T04:45:00.12Z", "1969-12-31T23:59:59.999Z"}}
+	micros = flavour{logical("long", "timestamp-micros"), "timestamp",
+		[]any{"2026-11-01T04:15:00Z", "2026-11-01T04:15:00.000001Z", "2026-11-01T04:15:00.001Z", "1969-12-31T23:59:59.998999Z"}}
+	nanos = flavour{logical("long", "timestamp-nanos"), "timestamp",
+		[]any{"2026-11-01T04:15:00.000000999Z", "2026-11-01T04:15:00.000001001Z", "1969-12-31T23:59:59.999999999Z"}}
+	text    = flavour{`"string"`, "string", []any{"it's; -- `a` \\ \"b\"\n", "", "a ", "a", "\uFF5E", "\U0001F600"}}
+	enum    = flavour{`{"type": "enum", "name": "NAME", "symbols": ["red", "green", "blue"]}`, "string", []any{"red", "green", "blue"}}
+	whole   = flavour{`"int"`, "int", []any{7, -3, 2147483647, 0}}
+	boolean = flavour{`"boolean"`, "boolean", []any{true, false}}
+	date    = flavour{logical("int", "date"), "date", []any{"2026-02-28", "1969-12-31", "9999-12-31"}}
+
+	summable = []flavour{
+		{`"int"`, "long", whole.values},
+		{`"long"`, "long", []any{9007199254740993, -1, 0}},
+		{`"int"`, "decimal(12,2)", whole.values},
+		{`{"type": "bytes", "logicalType": "decimal", "precision": 4, "scale": 2}`, "decimal(5,3)", []any{"99.99", "-0.01", "0"}},
+		{`{"type": "fixed", "name": "NAME", "size": 16, "logicalType": "decimal", "precision": 30, "scale": 10}`, "decimal(30,10)",
+			[]any{"12345678901234567890.0123456789", "-0.0000000001"}},
+	}
+	orderable = slices.Concat(summable, []flavour{millis, micros, nanos, text, enum, whole, date,
+		{`"float"`, "float", []any{0.1, -2.5, 3e30}}, {`"float"`, "double", []any{0.5, -2.25}},
+		{`"double"`, "double", []any{0.1, -1e-300, 12345678.9}}, {`"int"`, "double", []any{7, -3}}})
+	anything = slices.Concat(orderable, []flavour{boolean,
+		{`"bytes"`, "bytes", []any{"AP8n", ""}}, {`{"type": "fixed", "name": "NAME", "size": 2}`, "bytes", []any{"AAA=", "/4A="}}})
+	keyable = []flavour{text, enum, whole, boolean, date, micros, summable[3]}
+	ids     = []flavour{{`"string"`, "string", nil}, {`"long"`, "long", nil}, {`"int"`, "int", nil}}
+)
+
+// world is a random object, named thing, with its events and some samples of them.
+type world struct {
+	random *rand.Rand
+	engine ontology.Engine
+	fields []worldField
+	events []*worldEvent
+	names  int
+}
+
+type worldField struct {
+	flavour
+	name, rule string
+	skipNull   bool
+}
+
+type worldEvent struct {
+	name  string
+	id    flavour
+	feeds []worldFeed
+	// slots are the event's fields, by the prefix of their paths.
+	slots map[string][]slot
+}
+
+type slot struct {
+	flavour
+	name     string
+	nullable bool
+}
+
+type worldFeed struct {
+	name string
+	each bool
+	// when is the path of an enum that must be red or green.
+	when string
+	set  map[string]worldSource
+}
+
+type worldSource struct {
+	path     string
+	negate   bool
+	constant any
+}
+
+// The places of a slot: the event itself, an optional record in it, and the optional elements of an optional array.
+const (
+	atTop     = ""
+	inRecord  = "part."
+	inElement = "$each."
+)
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+func (w *world) chance(oneIn int) bool { return w.random.IntN(oneIn) == 0 }
+
+// newWorld makes an object for which the engine suffices, and that is likely to need it.
+func newWorld(random *rand.Rand, engine ontology.Engine, fields int) *world {
+	w := &world{random: random, engine: engine}
+	for i := range 1 + random.IntN(2) {
+		key := pick(random, keyable...)
+		key.values = key.values[:2]
+		w.fields = append(w.fields, worldField{flavour: key, name: []string{"order", "key"}[i]})
+	}
+	rules := map[ontology.Engine][]string{
+		ontology.Deduplicate: {"latest"}, ontology.FirstRow: {"set-once"}, ontology.Aggregation: {"sum", "min", "max"},
+		ontology.PartialUpdate: {"latest", "latest", "set-once", "sum", "min", "max"},
+	}
+	for i := range fields {
+		f := worldField{name: fmt.Sprint("f", i), rule: pick(random, rules[engine]...), flavour: pick(random, anything...)}
+		switch f.rule {
+		case "sum":
+			f.flavour = pick(random, summable...)
+		case "min", "max":
+			f.flavour = pick(random, orderable...)
+		case "latest":
+			f.skipNull = engine == ontology.PartialUpdate && w.chance(2)
+		}
+		if engine == ontology.FirstRow {
+			f.values = f.values[:1] // its events must agree
+		}
+		w.fields = append(w.fields, f)
+	}
+	for _, name := range []string{"e", "e-2", "E.v1"}[:1+random.IntN(3)] {
+		w.addEvent(name)
+	}
+	return w
+}
+
+func (w *world) addEvent(name string) {
+	e := &worldEvent{name: name, id: pick(w.random, ids...), slots: map[string][]slot{}}
+	e.slots[atTop] = []slot{{name: "at", flavour: pick(w.random, millis, micros, nanos)}}
+	for _, feedName := range []string{"out", "out-2"}[:1+w.random.IntN(2)] {
+		feed := worldFeed{name: feedName, each: w.chance(3), set: map[string]worldSource{}}
+		if w.chance(3) {
+			feed.when = w.addSlot(e, feed, enum, true)
+		}
+		for _, f := range w.fields {
+			wholeRow := w.engine == ontology.Deduplicate || w.engine == ontology.FirstRow
+			if f.rule == "" || wholeRow || !w.chance(3) {
+				feed.set[f.name] = w.source(e, feed, f)
+			}
+		}
+		e.feeds = append(e.feeds, feed)
+	}
+	w.events = append(w.events, e)
+}
+
+func (w *world) source(e *worldEvent, feed worldFeed, f worldField) worldSource {
+	if w.chance(6) && f.avro != nanos.avro {
+		return worldSource{constant: pick(w.random, f.values...)}
+	}
+	mayBeNull := w.engine != ontology.FirstRow
+	if f.rule == "" {
+		mayBeNull = w.chance(4)
+	}
+	return worldSource{path: w.addSlot(e, feed, f.flavour, mayBeNull), negate: f.rule == "sum" && w.chance(3)}
+}
+
+func (w *world) addSlot(e *worldEvent, feed worldFeed, of flavour, mayBeNull bool) (path string) {
+	w.names++
+	s, place := slot{flavour: of, name: fmt.Sprint("s", w.names), nullable: mayBeNull && w.chance(2)}, atTop
+	if mayBeNull && feed.each && w.chance(2) {
+		place = inElement
+	} else if mayBeNull && w.chance(3) {
+		place = inRecord
+	}
+	e.slots[place] = append(e.slots[place], s)
+	return place + s.name
+}
+
+func asJSON(v any) string {
+	written, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return string(written)
+}
+
+func recordSchema(name string, slots []slot, more ...string) string {
+	fields := append(more, `{"name": "unread", "type": ["null", "int", "string"], "default": null}`)
+	for _, s := range slots {
+		fieldType := strings.Replace(s.avro, "NAME", "T"+s.name, 1)
+		if s.nullable {
+			fieldType = `["null", ` + fieldType + `]`
+		}
+		fields = append(fields, fmt.Sprintf(`{"name": %q, "type": %s}`, s.name, fieldType))
+	}
+	return fmt.Sprintf(`{"type": "record", "name": %q, "fields": [%s]}`, name, strings.Join(fields, ", "))
+}
+
+// documents writes the world as a user would. Table holds the keys of the object's `table`.
+func (w *world) documents(table map[string]any) []string {
+	var documents []string
+	var key []string
+	var fields, feeds []map[string]any
+	for _, f := range w.fields {
+		field := map[string]any{"name": f.name, "type": f.field, "doc": text.values[0]}
+		if f.rule == "" {
+			key = append(key, f.name)
+		} else {
+			field["rule"], field["skip_null"] = f.rule, f.skipNull
+		}
+		fields = append(fields, field)
+	}
+	for _, e := range w.events {
+		schema := recordSchema("world.Event", e.slots[atTop],
+			`{"name": "meta", "type": {"type": "record", "name": "Meta", "fields": [{"name": "id", "type": `+e.id.avro+`}]}}`,
+			`{"name": "part", "type": ["null", `+recordSchema("Part", e.slots[inRecord])+`]}`,
+			`{"name": "list", "type": ["null", {"type": "array", "items": ["null", `+recordSchema("Element", e.slots[inElement])+`]}]}`)
+		documents = append(documents, asJSON(map[string]any{"kind": "event", "name": e.name, "module": "m", "id": "meta.id", "time": "at", "schema": schema}))
+		for _, feed := range e.feeds {
+			feeds = append(feeds, feed.document(e.name))
+		}
+	}
+	whole := map[string]any{"refresh": "stream", "keep_snapshots": "1d", "buckets": 2}
+	maps.Copy(whole, table)
+	return append(documents, asJSON(map[string]any{
+		"kind": "object", "name": "thing", "module": "m", "doc": text.values[0], "key": key, "fields": fields, "feeds": feeds, "table": whole,
+	}))
+}
+
+func (feed worldFeed) document(event string) map[string]any {
+	set := map[string]any{}
+	for name, source := range feed.set {
+		set[name] = map[string]any{"field": source.path, "negate": source.negate}
+		if source.path == "" {
+			set[name] = map[string]any{"value": source.constant}
+		}
+	}
+	document := map[string]any{"event": event, "name": feed.name, "set": set}
+	if feed.each {
+		document["each"] = "list"
+	}
+	if feed.when != "" {
+		document["when"] = map[string]any{"field": feed.when, "in": []string{"red", "green"}}
+	}
+	return document
+}
+
+func (w *world) fill(slots []slot) map[string]any {
+	values := map[string]any{}
+	for _, s := range slots {
+		if !s.nullable || !w.chance(3) {
+			values[s.name] = pick(w.random, s.values...)
+		}
+	}
+	return values
+}
+
+func (w *world) perhaps(v any) any {
+	if w.chance(5) {
+		return nil
+	}
+	return v
+}
+
+// samples makes up count occurrences of each event. Different events share ids, so that ties go deep.
+func (w *world) samples(count int) []ontology.Sample {
+	var samples []ontology.Sample
+	for _, e := range w.events {
+		for i := range count {
+			data := w.fill(e.slots[atTop])
+			var id any = 11 - 2*i
+			if e.id.field == "string" {
+				id = fmt.Sprint([]string{"e", "e ", "\uFF5E", "\U0001F600"}[i%4], id)
+			}
+			list := []any{}
+			for range pick(w.random, 0, 1, 2, 11) {
+				list = append(list, w.perhaps(w.fill(e.slots[inElement])))
+			}
+			data["meta"], data["part"], data["list"] = map[string]any{"id": id}, w.perhaps(w.fill(e.slots[inRecord])), w.perhaps(list)
+			samples = append(samples, ontology.Sample{Line: len(samples) + 1, Event: e.name, Data: []byte(asJSON(data))})
+		}
+	}
+	return samples
+}
