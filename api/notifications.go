@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"countersign/internal/notify"
 	"countersign/internal/service"
 )
 
@@ -34,7 +33,7 @@ func (a *api) streamNotifications(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Accel-Buffering", "no")
 
 	// However the stream ends, its reader connects again, and is then told why if it is refused.
-	for batch := []notify.Notification(nil); err == nil; batch, err = stream.Next(r.Context()) {
+	for batch := []service.Notification(nil); err == nil; batch, err = stream.Next(r.Context()) {
 		if writeEvents(w, batch, stream.Position()) != nil {
 			return
 		}
@@ -56,7 +55,7 @@ func (a *api) openStream(r *http.Request) (*service.Stream, error) {
 	return a.service.OpenStream(r.Context(), callerOf(r), query)
 }
 
-func writeEvents(w http.ResponseWriter, batch []notify.Notification, position int64) error {
+func writeEvents(w http.ResponseWriter, batch []service.Notification, position int64) error {
 	var text []byte
 	for _, notification := range batch {
 		data, err := json.Marshal(notification)

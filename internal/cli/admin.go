@@ -13,13 +13,14 @@ import (
 func adminCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "admin",
-		Short: "Manage principals, tokens and recoveries",
+		Short: "Manage principals, tokens, recoveries and webhooks",
 		Example: `  countersign admin principals add dana --kind human --email dana@example.com
   countersign admin invite dana
   countersign admin tokens create --name laptop`,
 	}
 	cmd.PersistentFlags().Var(new(formatText), "format", "text or json")
-	cmd.AddCommand(principalsCommand(), inviteCommand(), tokensCommand(), signInCommand(), recoveriesCommand(), unlockCommand())
+	cmd.AddCommand(principalsCommand(), inviteCommand(), tokensCommand(), signInCommand(), recoveriesCommand(), unlockCommand(),
+		webhooksCommand(), deliveriesCommand())
 	return cmd
 }
 

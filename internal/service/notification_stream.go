@@ -16,6 +16,9 @@ const (
 	streamHeartbeat = 15 * time.Second
 )
 
+// Notification tells of one ledger entry.
+type Notification = notify.Notification
+
 // StreamQuery says which notifications a stream gives. An empty list selects all.
 type StreamQuery struct {
 	// After is the last entry that the reader has seen. If it is negative, the stream starts now.
@@ -79,7 +82,7 @@ func (st *Stream) Position() int64 { return st.position }
 
 // Next waits for notifications. After a quiet while it returns none, so that the reader can be shown
 // that the stream lives. It fails once the caller's credential no longer holds, and with io.EOF when the server stops.
-func (st *Stream) Next(ctx context.Context) ([]notify.Notification, error) {
+func (st *Stream) Next(ctx context.Context) ([]Notification, error) {
 	quiet := time.After(streamHeartbeat)
 	for {
 		current := st.service.current.Load()
@@ -113,13 +116,13 @@ func (st *Stream) check(current *snapshot) error {
 	return current.directory.confirm(st.caller)
 }
 
-func (st *Stream) read(ctx context.Context, current *snapshot) ([]notify.Notification, error) {
+func (st *Stream) read(ctx context.Context, current *snapshot) ([]Notification, error) {
 	last := min(current.head.LedgerSize, st.position+entriesPerRound)
 	entries, err := st.interest.entries(ctx, st.service.store.Queries, store.LedgerFilter{After: st.position, Before: last + 1})
 	if err != nil {
 		return nil, err
 	}
-	batch := make([]notify.Notification, len(entries))
+	batch := make([]Notification, len(entries))
 	for i, entry := range entries {
 		if batch[i], err = st.service.notificationOf(ctx, current, entry); err != nil {
 			return nil, err
