@@ -97,6 +97,11 @@ func TestAnAdministratorCannotRebindAPerson(t *testing.T) {
 	must(w.Service.UpdatePrincipal(t.Context(), dana, "dana", service.PrincipalChange{Email: new("new@example.com")}))(t)
 	must(w.signInAs("1", "new@example.com", true))(t)
 	w.patch("root", "dana", object{"oidc_subject": ""}).Want(403)
+
+	// A subject entered beforehand is no second key to someone who comes in by their invitation.
+	w.As("root").Post("/api/v1/principals", object{"name": "lee", "kind": "human", "oidc_subject": "2"}).Want(201)
+	w.tokenFor(object{"code": w.invite("lee")}).Want(201)
+	wantRefusal(t, errorOf(w.signInAs("2", "", false)), service.Unauthenticated)
 }
 
 func TestOIDCSignInChecksStateNonceAndVerifier(t *testing.T) {

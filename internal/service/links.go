@@ -137,9 +137,13 @@ func (w *writer) redeem(ctx context.Context, code string) (store.Account, error)
 	}
 	person := w.directory.accounts[link.Principal]
 	// An administrator's link ends every other way in, so that nobody can share an identity unnoticed.
+	// A subject that was entered and never used is such a way.
 	reset := person.Claimed && link.CreatedBy != operatorName
+	if reset || !person.Claimed {
+		person.Subject, person.Issuer = "", ""
+	}
 	if reset {
-		person.PasswordHash, person.Subject, person.Issuer, person.OwnEmail = "", "", "", false
+		person.PasswordHash, person.OwnEmail = "", false
 		if err := w.revoke(ctx, person.Name, person.Name, w.directory.tokensOf(person.Name, w.now)); err != nil {
 			return person, err
 		}

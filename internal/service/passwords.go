@@ -17,6 +17,8 @@ const (
 	attemptWindow      = 15 * time.Minute
 	attemptsPerAddress = 5
 	attemptsPerName    = 50
+	// attemptsAtAllNames bounds how many names one address can try.
+	attemptsAtAllNames = 500
 
 	// A hash takes a core and 19 MiB, so few run at once and the rest do not wait long.
 	concurrentHashes = 2
@@ -42,6 +44,9 @@ func (s *Service) withPassword(ctx context.Context, proof SignIn, work func(*wri
 	name = cmp.Or(latest.directory.emails[name], name)
 	// People type passwords into the field for the name, so it is not stored as it is.
 	addressKey, nameKey := auth.Fingerprint(networkOf(proof.From)+" "+name), auth.Fingerprint(name)
+	if err := s.countAttempt(ctx, networkOf(proof.From), attemptsAtAllNames); err != nil {
+		return err
+	}
 	if err := s.countAttempt(ctx, addressKey, attemptsPerAddress); err != nil {
 		return err
 	}
@@ -94,7 +99,7 @@ func (s *Service) countAttempt(ctx context.Context, key string, limit int) error
 	if err != nil || attempts <= limit {
 		return err
 	}
-	refusal := Refuse(RateLimited, "Too many wrong passwords were tried for this name. Try again after %s.", ends.UTC().Format(time.RFC3339))
+	refusal := Refuse(RateLimited, "Too many passwords were tried for this name, or from this address. Try again after %s.", ends.UTC().Format(time.RFC3339))
 	refusal.RetryAfter = ends.Sub(now)
 	return refusal
 }

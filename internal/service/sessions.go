@@ -27,6 +27,10 @@ type Session struct {
 
 // RedeemLink signs in with the code of a one-time link.
 func (s *Service) RedeemLink(ctx context.Context, code string) (session Session, err error) {
+	// A wrong code must not cost the write lock.
+	if _, err := s.LinkHolder(ctx, code); err != nil {
+		return session, err
+	}
 	err = s.write(ctx, func(w *writer) error {
 		person, err := w.redeem(ctx, code)
 		if err != nil {
