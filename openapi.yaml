@@ -38,6 +38,292 @@ paths:
       security: []
       responses:
         "200": {description: The description., content: {application/yaml: {schema: {type: object}}}}
+  /api/v1/plans:
+    post:
+      operationId: plan
+      tags: [Proposals]
+      summary: What some changes would do
+      description: |
+        Records nothing. The body of a proposal is accepted too.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PlanRequest"}}}
+      responses:
+        "200":
+          description: The plan, also when it has errors.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/proposals:
+    get:
+      operationId: listProposals
+      tags: [Proposals]
+      summary: List proposals, newest first
+      parameters:
+        - {name: state, in: query, description: "Only those in this state.", schema: {$ref: "#/components/schemas/State"}}
+        - {name: live, in: query, description: "Only those that are not closed.", schema: {type: boolean}}
+        - {name: inbox, in: query, description: "Only those that wait for the caller, oldest first.", schema: {type: boolean}}
+        - {name: mine, in: query, description: "Only those that the caller wrote or sponsors.", schema: {type: boolean}}
+        - {name: author, in: query, description: "Only those of this principal.", schema: {type: string}}
+        - {name: module, in: query, description: "Only those that this module must sign.", schema: {type: string}}
+        - {name: document, in: query, description: "Only those that change this `kind/name`.", schema: {type: string}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ProposalList"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: propose
+      tags: [Proposals]
+      summary: Propose changes or an action
+      description: |
+        A change without `base` is pinned to the present version. Sending the same proposal twice gives one.
+        422 if it changes nothing, and 429 if the caller has too many that are not closed.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ProposalRequest"}}}
+      responses:
+        "201":
+          description: The new proposal, also when it is blocked.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        "200":
+          description: The same proposal had been sent before.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/proposals/{id}:
+    get:
+      operationId: getProposal
+      tags: [Proposals]
+      summary: Read a proposal
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
+        - {name: wait, in: query, description: "Wait up to this many seconds, at most 300, while it is `open`.", schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: The proposal as it now is.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: amendProposal
+      tags: [Proposals]
+      summary: Amend a proposal
+      description: |
+        For its author only. The body replaces all that it said. Signatures lapse, and requests for changes stand.
+        To renew a stale proposal, make the edit again on the present document and send that.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ProposalRequest"}}}
+      responses:
+        "200":
+          description: The proposal as it now is.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/proposals/{id}/drafts/{draft}:
+    get:
+      operationId: getDraft
+      tags: [Proposals]
+      summary: Read what a proposal said in one of its drafts
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
+        - {name: draft, in: path, required: true, schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: The draft.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ProposalRequest"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/proposals/{id}/decisions:
+    post:
+      operationId: decide
+      tags: [Proposals]
+      summary: Approve, reject or request changes
+      description: |
+        Counts for every module that the caller may sign for. The last approval applies the proposal.
+        403 if there is no such module, or the caller is no person with the scope `decide`. 409 on an old digest, a closed
+        proposal, or an approval of one that is blocked or stale. 422 if a hazard is not acknowledged, or a reason is missing.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DecisionRequest"}}}
+      responses:
+        "200":
+          description: The proposal as it now is.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/proposals/{id}/comments:
+    post:
+      operationId: comment
+      tags: [Proposals]
+      summary: Comment on a proposal, or on a field in it
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/CommentRequest"}}}
+      responses:
+        "200":
+          description: The proposal as it now is.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/proposals/{id}/withdraw:
+    post:
+      operationId: withdraw
+      tags: [Proposals]
+      summary: Withdraw a proposal
+      description: |
+        For its author or their sponsor, and for an administrator once the author is disabled.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
+      requestBody:
+        required: false
+        content: {application/json: {schema: {$ref: "#/components/schemas/Withdrawal"}}}
+      responses:
+        "200":
+          description: The proposal as it now is.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/proposals/{id}/revert:
+    post:
+      operationId: revertProposal
+      tags: [Proposals]
+      summary: Propose to undo an applied proposal
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/RevertRequest"}}}
+      responses:
+        "201":
+          description: The new proposal, also when it is blocked.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        "200":
+          description: The same proposal had been sent before.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/documents:
+    get:
+      operationId: listDocuments
+      tags: [Catalog]
+      summary: List the documents, by kind and name
+      parameters:
+        - {name: kind, in: query, description: "Only this kind.", schema: {$ref: "#/components/schemas/Kind"}}
+        - {name: module, in: query, description: "Only those that this module owns.", schema: {type: string}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DocumentList"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/documents/{kind}:
+    get:
+      operationId: listDocumentsOfKind
+      tags: [Catalog]
+      summary: List the documents of a kind
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - {name: module, in: query, description: "Only those that this module owns.", schema: {type: string}}
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DocumentList"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/documents/{kind}/{name}:
+    get:
+      operationId: getDocument
+      tags: [Catalog]
+      summary: Read a document
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/Name"
+        - {name: revision, in: query, description: "As it was at this revision of the catalog.", schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: The document.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Document"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/documents/{kind}/{name}/impact:
+    get:
+      operationId: getImpact
+      tags: [Catalog]
+      summary: Who would be told of a change
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/Name"
+        - {name: field, in: query, description: "Only for this field of an event or an object.", schema: {type: string}}
+      responses:
+        "200":
+          description: Its owner, receivers, tables and registers.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Impact"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/documents/{kind}/{name}/versions:
+    get:
+      operationId: listVersions
+      tags: [Catalog]
+      summary: List the versions of a document, newest first
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DocumentVersionList"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/documents/{kind}/{name}/versions/{version}:
+    get:
+      operationId: getVersion
+      tags: [Catalog]
+      summary: Read a version of a document
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/Name"
+        - {name: version, in: path, required: true, schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: The version.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DocumentVersion"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/documents/{kind}/{name}/versions/{version}/revert:
+    post:
+      operationId: revertDocument
+      tags: [Catalog]
+      summary: Propose to go back to a version
+      parameters:
+        - {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/Kind"}}
+        - $ref: "#/components/parameters/Name"
+        - {name: version, in: path, required: true, schema: {type: integer, minimum: 1}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/RevertRequest"}}}
+      responses:
+        "201":
+          description: The new proposal, also when it is blocked.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        "200":
+          description: The same proposal had been sent before.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proposal"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/events/{name}/schemas:
+    get:
+      operationId: listSchemaVersions
+      tags: [Catalog]
+      summary: List the schema versions of an event, oldest first
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SchemaVersionList"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/json-schemas/{name}:
     get:
       operationId: getJSONSchema
@@ -549,6 +835,276 @@ components:
             encoded: {type: string, description: "The Avro binary form, in hexadecimal."}
             read: {nullable: true}
             error: {type: string}
+    Kind: {type: string, enum: [module, event, subscription, object, register]}
+    State: {type: string, enum: [open, blocked, stale, changes_requested, applied, rejected, withdrawn]}
+    Verdict: {type: string, enum: [approve, reject, request_changes]}
+    Change:
+      type: object
+      description: "Has `document` or `delete`."
+      properties:
+        document: {nullable: true, description: "A whole document, to create or replace."}
+        delete: {type: object, required: [kind, name], properties: {kind: {type: string}, name: {type: string}}}
+        base: {type: integer, description: "The version that it builds on, or 0 if the document should not exist."}
+        breaking: {type: string, description: "Why the schema is meant to break with earlier versions."}
+    Action:
+      type: object
+      description: "A business step, which changes no document and is announced when approved."
+      required: [module]
+      properties:
+        module: {type: string, description: "The module that it is addressed to."}
+        name: {type: string, description: "For the program that carries it out."}
+        doc: {type: string}
+        parameters: {description: Any JSON.}
+    PlanRequest:
+      type: object
+      properties:
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        action: {$ref: "#/components/schemas/Action"}
+    ProposalRequest:
+      allOf:
+        - $ref: "#/components/schemas/PlanRequest"
+        - type: object
+          required: [reasoning]
+          properties:
+            title: {type: string, maxLength: 300}
+            reasoning: {type: string, maxLength: 20000}
+            evidence: {description: "Any JSON. A list of `{label, text, url}` reads best."}
+    DecisionRequest:
+      type: object
+      required: [verdict, digest]
+      properties:
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        digest: {type: string, description: "Of the proposal as it was read."}
+        comment: {type: string, description: "Needed unless the verdict is approve."}
+        acknowledge: {type: array, items: {type: string}, description: "The id of each hazard."}
+    CommentRequest:
+      type: object
+      required: [text]
+      properties:
+        text: {type: string}
+        document: {type: string, description: "`kind/name`. It may be left out if the proposal changes only one."}
+        path: {type: string}
+    Withdrawal:
+      type: object
+      properties:
+        comment: {type: string}
+    RevertRequest:
+      type: object
+      required: [reasoning]
+      properties:
+        title: {type: string}
+        reasoning: {type: string}
+        breaking: {type: string, description: "Put on each event whose earlier schema breaks with those that came since."}
+    Plan:
+      type: object
+      required: [revision, findings, approvers, documents, tables, registers, routine]
+      properties:
+        revision: {type: integer, description: "Of the catalog that was planned against."}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        approvers: {type: array, items: {$ref: "#/components/schemas/Approver"}}
+        documents: {type: array, items: {$ref: "#/components/schemas/DocumentChange"}, description: "Those that differ from the catalog."}
+        tables: {type: array, items: {$ref: "#/components/schemas/TableChange"}}
+        registers: {type: array, items: {$ref: "#/components/schemas/RegisterChange"}}
+        routine: {type: boolean, description: "Only buckets, compact_every or sort change."}
+    Approver:
+      type: object
+      required: [module, reasons]
+      properties:
+        module: {type: string, description: "`@admin` stands for any one human administrator."}
+        reasons: {type: array, items: {type: string}}
+    Difference:
+      type: object
+      required: [path, kind, summary]
+      properties:
+        path: {type: string}
+        kind: {type: string}
+        before: {nullable: true}
+        after: {nullable: true}
+        summary: {type: string, description: "In plain words."}
+    DocumentChange:
+      type: object
+      required: [kind, name, module, action, base, version, diff]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        name: {type: string}
+        module: {type: string}
+        action: {type: string, enum: [create, update, delete]}
+        base: {type: integer}
+        version: {type: integer}
+        breaking: {type: string}
+        before: {type: object}
+        after: {type: object}
+        diff: {type: array, items: {$ref: "#/components/schemas/Difference"}}
+        schema_diff: {type: array, items: {$ref: "#/components/schemas/Difference"}}
+        schema_version: {type: integer}
+        receivers: {type: array, items: {$ref: "#/components/schemas/Receiver"}}
+    TableChange:
+      type: object
+      required: [name, rebuild, migration]
+      properties:
+        name: {type: string}
+        before: {type: object, description: "The layout. Left out for a new table."}
+        after: {type: object, description: "Left out for a dropped table."}
+        rebuild: {type: boolean}
+        migration: {type: object, description: "Its `action`, `reason` and ordered `steps`."}
+    RegisterChange:
+      type: object
+      required: [name, migration]
+      properties:
+        name: {type: string}
+        before: {type: object, description: "The layout. Left out for a new register."}
+        after: {type: object, description: "Left out for a deleted register."}
+        migration: {type: object, description: "Its `action` and `steps`."}
+    Receiver:
+      type: object
+      required: [kind, name, module]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        name: {type: string}
+        module: {type: string}
+        fields: {type: array, items: {type: string}, description: "What a subscription declares, or the fields of an object that are fed."}
+    Impact:
+      type: object
+      required: [document, owner, modules, receivers, tables, registers, referenced_by]
+      properties:
+        document: {type: string}
+        field: {type: string}
+        owner: {type: string}
+        modules: {type: array, items: {type: string}, description: "The owner and every module that receives it."}
+        receivers: {type: array, items: {$ref: "#/components/schemas/Receiver"}}
+        tables: {type: array, items: {type: string}}
+        registers: {type: array, items: {type: string}}
+        referenced_by: {type: array, items: {type: string}, description: "Events that use its types, or objects that link to it."}
+    Signature:
+      type: object
+      required: [module, quorum, complete, signed, lapsed, missing]
+      properties:
+        module: {type: string}
+        quorum: {type: integer}
+        complete: {type: boolean}
+        signed: {type: array, items: {type: string}}
+        lapsed: {type: array, items: {type: object, required: [principal, why], properties: {principal: {type: string}, why: {type: string}}}}
+        missing: {type: array, items: {type: string}, description: "Who can still sign."}
+        unsignable: {type: string, description: "Why the quorum cannot be reached."}
+    Decision:
+      type: object
+      required: [id, principal, verdict, draft, digest, modules, acknowledged, comment, at]
+      properties:
+        id: {type: integer, description: "The number of its ledger entry."}
+        principal: {type: string}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        draft: {type: integer}
+        digest: {type: string}
+        modules: {type: array, items: {type: string}}
+        acknowledged: {type: array, items: {type: string}}
+        comment: {type: string}
+        at: {type: string, format: date-time}
+    Comment:
+      type: object
+      required: [id, author, draft, text, at]
+      properties:
+        id: {type: integer, description: "The number of its ledger entry."}
+        author: {type: string}
+        draft: {type: integer}
+        document: {type: string}
+        path: {type: string}
+        text: {type: string}
+        at: {type: string, format: date-time}
+    ProposalSummary:
+      type: object
+      required: [id, url, state, explanation, signatures, objections, title, author, author_kind, draft, digest, created_at, updated_at, documents, summary, errors, hazards, rebuild, decides_for]
+      properties:
+        id: {type: integer}
+        url: {type: string, description: "Where a person reviews it."}
+        state: {$ref: "#/components/schemas/State"}
+        explanation: {type: string, description: "What it waits for, or how it ended."}
+        signatures: {type: array, items: {$ref: "#/components/schemas/Signature"}}
+        objections: {type: array, items: {$ref: "#/components/schemas/Decision"}, description: "The requests for changes that stand."}
+        title: {type: string}
+        author: {type: string}
+        author_kind: {type: string, enum: [human, agent, service]}
+        sponsor: {type: string}
+        draft: {type: integer, description: "1, and one more with each amendment."}
+        digest: {type: string}
+        created_at: {type: string, format: date-time}
+        updated_at: {type: string, format: date-time}
+        revision: {type: integer, description: "What it made of the catalog, once applied."}
+        documents: {type: array, items: {type: string}}
+        action: {$ref: "#/components/schemas/Action"}
+        summary: {type: array, items: {type: string}, description: "The first few changes, in plain words."}
+        errors: {type: integer}
+        hazards: {type: integer}
+        rebuild: {type: boolean}
+        decides_for: {type: array, items: {type: string}, description: "The modules that the caller may decide it for."}
+    Proposal:
+      allOf:
+        - $ref: "#/components/schemas/ProposalSummary"
+        - type: object
+          required: [reasoning, changes, plan, decisions, comments]
+          properties:
+            reasoning: {type: string}
+            evidence: {description: "Any JSON. A list of `{label, text, url}` reads best."}
+            changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+            plan: {$ref: "#/components/schemas/Plan"}
+            decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}}
+            comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
+            cannot_decide: {type: string, description: "Why `decides_for` is empty."}
+    ProposalList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/ProposalSummary"}}
+        next: {type: string}
+    Document:
+      type: object
+      required: [kind, name, module, version, revision, document]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        name: {type: string}
+        module: {type: string}
+        version: {type: integer}
+        revision: {type: integer, description: "Of the catalog in which this version came."}
+        document: {type: object}
+        schema_id: {type: integer, description: "Of the present version of an event."}
+        schema_version: {type: integer}
+    DocumentList:
+      type: object
+      required: [items, revision]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Document"}}
+        next: {type: string}
+        revision: {type: integer, description: "Of the catalog. Pages with the same one belong together."}
+    DocumentVersion:
+      allOf:
+        - $ref: "#/components/schemas/Document"
+        - type: object
+          required: [deleted, at, approved_by]
+          properties:
+            deleted: {type: boolean, description: "A deletion repeats the document before it."}
+            at: {type: string, format: date-time}
+            proposal: {type: integer, description: "Left out for a recovery."}
+            approved_by: {type: array, items: {type: string}}
+    DocumentVersionList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/DocumentVersion"}}
+        next: {type: string}
+    SchemaVersion:
+      type: object
+      required: [version, id, schema, break, deleted]
+      properties:
+        version: {type: integer}
+        id: {type: integer}
+        schema: {description: "The schema, with the types that it refers to written out."}
+        break: {type: boolean, description: "A deliberate break. Later schemas are checked back to this one only."}
+        deleted: {type: boolean}
+    SchemaVersionList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/SchemaVersion"}}
+        next: {type: string}
     Scope: {type: string, enum: [read, propose, send, decide, erase, admin]}
     Principal:
       type: object

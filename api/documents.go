@@ -1,5 +1,104 @@
 package api
 
-import "github.com/go-chi/chi/v5"
+import (
+	"cmp"
+	"net/http"
 
-func (a *api) documentRoutes(chi.Router) {}
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+func (a *api) documentRoutes(r chi.Router) {
+	r.Get("/documents", a.json(a.listDocuments))
+	r.Get("/documents/{kind}", a.json(a.listDocuments))
+	r.Get("/documents/{kind}/{name}", a.json(onDocument(a.readDocument)))
+	r.Get("/documents/{kind}/{name}/impact", a.json(onDocument(a.readImpact)))
+	r.Get("/documents/{kind}/{name}/versions", a.json(onDocument(a.listVersions)))
+	r.Get("/documents/{kind}/{name}/versions/{version}", a.json(onDocument(a.readVersion)))
+	r.Post("/documents/{kind}/{name}/versions/{version}/revert", a.json(onDocument(a.revertDocument)))
+	r.Get("/events/{name}/schemas", a.json(a.listSchemaVersions))
+}
+
+func onDocument(handle func(*http.Request, auth.Caller, document.Ref) (any, error)) handler {
+	return func(r *http.Request, caller auth.Caller) (any, error) {
+		kind, err := parseKind(param(r, "kind"))
+		if err != nil {
+			return nil, err
+		}
+		return handle(r, caller, document.Ref{Kind: kind, Name: param(r, "name")})
+	}
+}
+
+func parseKind(text string) (document.Kind, error) {
+	kind, err := document.ParseKind(text)
+	if err != nil {
+		return "", service.Refuse(service.NotFound, "There is no kind of document %q. The kinds are %v.", text, document.Kinds)
+	}
+	return kind, nil
+}
+
+func (a *api) listDocuments(r *http.Request, caller auth.Caller) (any, error) {
+	filter := service.DocumentFilter{Module: r.URL.Query().Get("module")}
+	page, err := pageOf(r)
+	if kind := cmp.Or(param(r, "kind"), r.URL.Query().Get("kind")); err == nil && kind != "" {
+		filter.Kind, err = parseKind(kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Documents(r.Context(), caller, filter, page)
+}
+
+func (a *api) readDocument(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
+	revision, err := queryNumber(r, "revision", -1)
+	if err != nil {
+		return nil, err
+	}
+	if revision >= 0 {
+		return a.service.DocumentAt(r.Context(), caller, ref, revision)
+	}
+	return a.service.Document(r.Context(), caller, ref)
+}
+
+func (a *api) readImpact(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
+	return a.service.Impact(r.Context(), caller, ref, r.URL.Query().Get("field"))
+}
+
+func (a *api) listVersions(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.DocumentVersions(r.Context(), caller, ref, page)
+}
+
+func (a *api) readVersion(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
+	version, err := pathNumber(r, "version")
+	if err != nil {
+		return nil, err
+	}
+	return a.service.DocumentVersion(r.Context(), caller, ref, version)
+}
+
+func (a *api) revertDocument(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
+	version, err := pathNumber(r, "version")
+	if err != nil {
+		return nil, err
+	}
+	request, err := decode[service.RevertRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	return proposed(a.service.RevertDocument(r.Context(), caller, ref, version, request))
+}
+
+func (a *api) listSchemaVersions(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.SchemaVersions(r.Context(), caller, param(r, "name"), page)
+}

@@ -1,5 +1,138 @@
 package api
 
-import "github.com/go-chi/chi/v5"
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
 
-func (a *api) proposalRoutes(chi.Router) {}
+	"github.com/go-chi/chi/v5"
+
+	"countersign/approvals"
+	"countersign/internal/auth"
+	"countersign/internal/service"
+)
+
+func (a *api) proposalRoutes(r chi.Router) {
+	r.Post("/plans", a.json(a.plan))
+	r.Get("/proposals", a.json(a.listProposals))
+	r.Post("/proposals", a.json(a.propose))
+	r.Get("/proposals/{id}", a.json(a.readProposal))
+	r.Put("/proposals/{id}", a.json(onProposal(a.service.Amend)))
+	r.Get("/proposals/{id}/drafts/{draft}", a.json(a.readDraft))
+	r.Post("/proposals/{id}/decisions", a.json(onProposal(a.service.Decide)))
+	r.Post("/proposals/{id}/comments", a.json(onProposal(a.service.Comment)))
+	r.Post("/proposals/{id}/withdraw", a.json(a.withdraw))
+	r.Post("/proposals/{id}/revert", a.json(a.revertProposal))
+}
+
+func (a *api) plan(r *http.Request, caller auth.Caller) (any, error) {
+	request, err := decode[service.ProposalRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Plan(r.Context(), caller, request)
+}
+
+func (a *api) listProposals(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	query := r.URL.Query()
+	filter := service.ProposalFilter{
+		State: approvals.State(strings.ToLower(query.Get("state"))), Author: query.Get("author"),
+		Module: query.Get("module"), Document: query.Get("document"),
+	}
+	for name, flag := range map[string]*bool{"inbox": &filter.Inbox, "mine": &filter.Mine, "live": &filter.Live} {
+		if text := query.Get(name); text != "" {
+			if *flag, err = strconv.ParseBool(text); err != nil {
+				return nil, service.Refuse(service.Malformed, "The parameter %s must be true or false, and is %q.", name, text)
+			}
+		}
+	}
+	return a.service.Proposals(r.Context(), caller, filter, page)
+}
+
+func (a *api) propose(r *http.Request, caller auth.Caller) (any, error) {
+	request, err := decode[service.ProposalRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	return proposed(a.service.Propose(r.Context(), caller, request))
+}
+
+// proposed answers 201 for a new proposal, and 200 for one that had been sent before.
+func proposed(proposal *service.Proposal, opened bool, err error) (any, error) {
+	if err != nil || !opened {
+		return proposal, err
+	}
+	return withStatus{status: http.StatusCreated, body: proposal, location: fmt.Sprintf("/api/v1/proposals/%d", proposal.ID)}, nil
+}
+
+func (a *api) readProposal(r *http.Request, caller auth.Caller) (any, error) {
+	id, err := pathNumber(r, "id")
+	if err != nil {
+		return nil, err
+	}
+	seconds, err := queryNumber(r, "wait", 0)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Await(r.Context(), caller, id, time.Duration(min(seconds, 3600))*time.Second)
+}
+
+func (a *api) readDraft(r *http.Request, caller auth.Caller) (any, error) {
+	id, err := pathNumber(r, "id")
+	if err != nil {
+		return nil, err
+	}
+	draft, err := pathNumber(r, "draft")
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Draft(r.Context(), caller, id, draft)
+}
+
+// onProposal passes the proposal's id and the body to a method of the service.
+func onProposal[T any](call func(context.Context, auth.Caller, int64, T) (*service.Proposal, error)) handler {
+	return func(r *http.Request, caller auth.Caller) (any, error) {
+		id, request, err := idAndBody[T](r)
+		if err != nil {
+			return nil, err
+		}
+		return call(r.Context(), caller, id, request)
+	}
+}
+
+func idAndBody[T any](r *http.Request) (id int64, body T, err error) {
+	if id, err = pathNumber(r, "id"); err == nil {
+		body, err = decode[T](r)
+	}
+	return id, body, err
+}
+
+func (a *api) withdraw(r *http.Request, caller auth.Caller) (any, error) {
+	type withdrawal struct {
+		Comment string `json:"comment"`
+	}
+	var request withdrawal
+	id, err := pathNumber(r, "id")
+	if err == nil && r.ContentLength != 0 {
+		request, err = decode[withdrawal](r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Withdraw(r.Context(), caller, id, request.Comment)
+}
+
+func (a *api) revertProposal(r *http.Request, caller auth.Caller) (any, error) {
+	id, request, err := idAndBody[service.RevertRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	return proposed(a.service.RevertProposal(r.Context(), caller, id, request))
+}

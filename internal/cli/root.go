@@ -77,6 +77,7 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 		initCommand(),
 		jsonSchemaCommand(),
 		ledgerCommand(),
+		serveCommand(),
 		versionCommand(),
 	)
 	explainMisuse(root)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"countersign/internal/demo"
 	"countersign/internal/postgres"
 	"countersign/internal/service"
 )
@@ -26,6 +27,8 @@ const shutdownGrace = 10 * time.Second
 type Config struct {
 	service.Config
 	Listen string
+	// Demo fills an empty database with the example, and refuses one that holds anything else.
+	Demo bool
 }
 
 // Server is a running server.
@@ -33,6 +36,8 @@ type Server struct {
 	Service *service.Service
 	// URL is the address that it listens at, which a proxy may hide behind the public URL.
 	URL string
+	// Demo is set if the server runs the demo.
+	Demo *demo.Access
 
 	cluster *postgres.Cluster
 	http    *http.Server
@@ -52,24 +57,39 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if config.PublicURL = strings.TrimRight(config.PublicURL, "/"); config.PublicURL == "" {
 		config.PublicURL = s.URL
 	}
-	if err := s.open(ctx, config.Config); err != nil {
-		return nil, errors.Join(err, listener.Close())
+	if err := s.open(ctx, config); err != nil {
+		return nil, errors.Join(err, s.closeStorage(), listener.Close())
 	}
 	s.serve(listener)
 	return s, nil
 }
 
-func (s *Server) open(ctx context.Context, config service.Config) (err error) {
+func (s *Server) open(ctx context.Context, config Config) (err error) {
 	if config.DatabaseURL == "" {
 		if s.cluster, err = postgres.Start(ctx, config.DataDir); err != nil {
 			return err
 		}
 		config.DatabaseURL = s.cluster.URL()
 	}
-	if s.Service, err = service.Open(ctx, config); err != nil && s.cluster != nil {
-		return errors.Join(err, s.cluster.Stop())
+	if !config.Demo {
+		s.Service, err = service.Open(ctx, config.Config)
+		return err
 	}
+	if s.Service, err = service.OpenDemo(ctx, config.Config); err != nil {
+		return err
+	}
+	s.Demo, err = demo.Load(ctx, s.Service, config.DataDir)
 	return err
+}
+
+func (s *Server) closeStorage() error {
+	if s.Service != nil {
+		s.Service.Close()
+	}
+	if s.cluster != nil {
+		return s.cluster.Stop()
+	}
+	return nil
 }
 
 func (s *Server) serve(listener net.Listener) {
@@ -84,9 +104,15 @@ func (s *Server) serve(listener net.Listener) {
 	go func() { s.failed <- s.http.Serve(listener) }()
 }
 
-// Wait blocks until ctx ends or the listener fails.
+// Wait blocks until ctx ends, the listener fails, or the server's own PostgreSQL dies.
 func (s *Server) Wait(ctx context.Context) error {
+	var died <-chan struct{}
+	if s.cluster != nil {
+		died = s.cluster.Done()
+	}
 	select {
+	case <-died:
+		return errors.New("PostgreSQL has stopped; postgres.log in the data folder says why, and the next start recovers")
 	case <-ctx.Done():
 		return nil
 	case err := <-s.failed:
@@ -102,11 +128,7 @@ func (s *Server) Close() error {
 	if s.http.Shutdown(ctx) != nil {
 		err = s.http.Close()
 	}
-	s.Service.Close()
-	if s.cluster != nil {
-		err = errors.Join(err, s.cluster.Stop())
-	}
-	return err
+	return errors.Join(err, s.closeStorage())
 }
 
 func addressOf(listener net.Listener) string {

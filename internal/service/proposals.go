@@ -1,10 +1,167 @@
 package service
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"countersign/approvals"
+	"countersign/internal/auth"
+	"countersign/internal/store"
+	"countersign/registry"
+)
+
+// DefaultMaxOpenProposals is the default of ProposalConfig.MaxOpen.
+const DefaultMaxOpenProposals = 100
+
+const cachedPlans = 2048
 
 // ProposalConfig holds the settings of the proposals.
-type ProposalConfig struct{}
+type ProposalConfig struct {
+	// MaxOpen is how many proposals that are not closed one principal may have.
+	MaxOpen int
+}
 
-type proposalState struct{}
+type proposalState struct {
+	plans *lru.Cache[int64, cachedPlan]
+}
 
-func (s *Service) openProposals(context.Context) error { return nil }
+func (s *Service) openProposals(context.Context) (err error) {
+	s.config.Proposals.MaxOpen = cmp.Or(s.config.Proposals.MaxOpen, DefaultMaxOpenProposals)
+	s.proposals.plans, err = lru.New[int64, cachedPlan](cachedPlans)
+	return err
+}
+
+// Action is a business step that changes no document.
+type Action struct {
+	// Module is the one that it is addressed to, and that must sign.
+	Module     string          `json:"module"`
+	Name       string          `json:"name,omitempty"`
+	Doc        string          `json:"doc,omitempty"`
+	Parameters json.RawMessage `json:"parameters,omitempty"`
+}
+
+// ProposalSummary is what a list says of a proposal.
+type ProposalSummary struct {
+	ID  int64  `json:"id"`
+	URL string `json:"url"`
+	approvals.Status
+	Title      string    `json:"title"`
+	Author     string    `json:"author"`
+	AuthorKind auth.Kind `json:"author_kind"`
+	Sponsor    string    `json:"sponsor,omitempty"`
+	// Draft is 1, and rises with each amendment.
+	Draft     int       `json:"draft"`
+	Digest    string    `json:"digest"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+	// Revision is what an applied proposal made of the catalog.
+	Revision  int64    `json:"revision,omitempty"`
+	Documents []string `json:"documents"`
+	Action    *Action  `json:"action,omitempty"`
+	// Summary is the first few changes, in plain words.
+	Summary []string `json:"summary"`
+	Errors  int      `json:"errors"`
+	Hazards int      `json:"hazards"`
+	Rebuild bool     `json:"rebuild"`
+	// DecidesFor are the modules that the caller may decide it for.
+	DecidesFor []string `json:"decides_for"`
+}
+
+// Proposal is all of a proposal. The plan of a closed one is as it was at the end.
+type Proposal struct {
+	ProposalSummary
+	Reasoning string               `json:"reasoning"`
+	Evidence  json.RawMessage      `json:"evidence,omitempty"`
+	Changes   []registry.Change    `json:"changes"`
+	Plan      *registry.Plan       `json:"plan"`
+	Decisions []approvals.Decision `json:"decisions"`
+	Comments  []store.Comment      `json:"comments"`
+	// CannotDecide says why DecidesFor is empty.
+	CannotDecide string `json:"cannot_decide,omitempty"`
+}
+
+// ProposalURL is where a person reviews a proposal.
+func (s *Service) ProposalURL(id int64) string {
+	return fmt.Sprintf("%s/ui/proposals/%d", s.config.PublicURL, id)
+}
+
+// Proposal reads one proposal.
+func (s *Service) Proposal(ctx context.Context, caller auth.Caller, id int64) (*Proposal, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	return s.readProposal(ctx, caller, id)
+}
+
+func (s *Service) readProposal(ctx context.Context, caller auth.Caller, id int64) (view *Proposal, err error) {
+	var p *proposal
+	var comments []store.Comment
+	var now *snapshot
+	err = s.view(ctx, func(q store.Queries, at *snapshot) error {
+		if p, err = s.loadProposal(ctx, q, at, id); err != nil {
+			return err
+		}
+		now = at
+		comments, err = q.Comments(ctx, id)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	view = &Proposal{
+		ProposalSummary: s.summarize(now, caller, p), Reasoning: p.Texts[reasoningText], Evidence: jsonText(p.Texts[evidenceText]),
+		Changes: p.changes, Plan: p.plan, Decisions: append([]approvals.Decision{}, p.decisions...), Comments: comments,
+	}
+	if _, refusal := p.modulesFor(caller); refusal != nil {
+		view.CannotDecide = refusal.Message
+	}
+	if p.Outcome == "" {
+		view.Plan, err = s.annotate(ctx, p.plan)
+	}
+	return view, err
+}
+
+// Draft reads what a proposal said before it was amended, or says now.
+func (s *Service) Draft(ctx context.Context, caller auth.Caller, id, number int64) (ProposalRequest, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return ProposalRequest{}, err
+	}
+	drafts, err := s.store.Drafts(ctx, id, number)
+	if err != nil {
+		return ProposalRequest{}, err
+	}
+	if len(drafts) == 0 {
+		return ProposalRequest{}, Refuse(NotFound, "There is no draft %d of proposal %d. The proposal's `draft` is its last.", number, id)
+	}
+	d := drafts[0]
+	request := ProposalRequest{Title: d.Texts[titleText], Reasoning: d.Texts[reasoningText], Evidence: jsonText(d.Texts[evidenceText]), Action: actionOf(d)}
+	return request, json.Unmarshal([]byte(d.Changes), &request.Changes)
+}
+
+// Await returns a proposal as soon as it is no longer open, or else when the time is up.
+func (s *Service) Await(ctx context.Context, caller auth.Caller, id int64, patience time.Duration) (*Proposal, error) {
+	deadline := time.After(min(patience, maxPatience))
+	for {
+		changed := s.Changed()
+		view, err := s.Proposal(ctx, caller, id)
+		if err != nil || view.State != approvals.Open || patience <= 0 {
+			return view, err
+		}
+		select {
+		case <-changed:
+		case <-deadline:
+			return view, nil
+		case <-s.Draining():
+			return view, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+const maxPatience = 5 * time.Minute

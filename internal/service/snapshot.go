@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"countersign/internal/store"
+	"countersign/registry"
 )
 
 const (
@@ -15,13 +16,14 @@ const (
 // snapshot is what the service knows at one head. It is never changed.
 type snapshot struct {
 	head      store.Head
+	catalog   *registry.Catalog
 	directory *directory
 	// outdated is closed when a newer snapshot takes this one's place.
 	outdated chan struct{}
 }
 
 func (s *Service) openSnapshot(ctx context.Context) error {
-	s.current.Store(&snapshot{head: store.Head{Serial: -1, Identity: -1}, outdated: make(chan struct{})})
+	s.current.Store(&snapshot{head: store.Head{Serial: -1, Identity: -1}, catalog: new(registry.Catalog), outdated: make(chan struct{})})
 	if _, err := s.fresh(ctx); err != nil {
 		return err
 	}
@@ -46,26 +48,47 @@ func (s *Service) fresh(ctx context.Context) (*snapshot, error) {
 	return s.catchUp(ctx, s.store.Queries, head)
 }
 
-// catchUp loads what the current snapshot lacks of a committed head.
+// catchUp brings the current snapshot up to a committed head, unless it is there already.
 func (s *Service) catchUp(ctx context.Context, q store.Queries, head store.Head) (*snapshot, error) {
-	last := s.current.Load()
+	next, err := advance(ctx, q, s.current.Load(), head)
+	if err != nil {
+		return nil, err
+	}
+	s.install(next)
+	return next, nil
+}
+
+// advance loads what a snapshot lacks of a committed head.
+func advance(ctx context.Context, q store.Queries, last *snapshot, head store.Head) (next *snapshot, err error) {
 	if last.head.Serial >= head.Serial {
 		return last, nil
 	}
-	next := &snapshot{head: head, directory: last.directory, outdated: make(chan struct{})}
-	var err error
+	next = &snapshot{head: head, catalog: last.catalog, directory: last.directory, outdated: make(chan struct{})}
 	if head.Identity != last.head.Identity {
 		if next.directory, err = loadDirectory(ctx, q); err != nil {
 			return nil, err
 		}
 	}
-	for ; last.head.Serial < head.Serial; last = s.current.Load() {
-		if s.current.CompareAndSwap(last, next) {
-			close(last.outdated)
-			return next, nil
+	if head.Revision != last.head.Revision {
+		delta, err := q.Delta(ctx, last.head.Revision, head.Revision)
+		if err != nil {
+			return nil, err
+		}
+		if next.catalog, err = last.catalog.Apply(delta); err != nil {
+			return nil, err
 		}
 	}
-	return last, nil
+	return next, nil
+}
+
+// install makes a snapshot the current one, unless that is as new.
+func (s *Service) install(next *snapshot) {
+	for last := s.current.Load(); last.head.Serial < next.head.Serial; last = s.current.Load() {
+		if s.current.CompareAndSwap(last, next) {
+			close(last.outdated)
+			return
+		}
+	}
 }
 
 // Changed returns a channel that is closed at the next write of any instance.

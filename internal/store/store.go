@@ -51,6 +51,27 @@ type Store struct {
 
 // Open connects and migrates.
 func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, unreachable(err)
+	}
+	db := stdlib.OpenDBFromPool(pool)
+	if err := errors.Join(migrations.Apply(ctx, db), db.Close()); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("migrating the database: %w", err)
+	}
+	return &Store{Queries: Queries{pool}, pool: pool, turn: make(chan struct{}, 1)}, nil
+}
+
+func parseURL(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fmt.Errorf("the database URL should look like postgres://user:password@host:5432/name: %w", err)
@@ -61,20 +82,11 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = max(config.MaxConns, minPoolSize)
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	if err := pool.Ping(ctx); err != nil {
-		pool.Close()
-		return nil, fmt.Errorf("cannot reach PostgreSQL; check the database URL: %w", err)
-	}
-	db := stdlib.OpenDBFromPool(pool)
-	if err := errors.Join(migrations.Apply(ctx, db), db.Close()); err != nil {
-		pool.Close()
-		return nil, fmt.Errorf("migrating the database: %w", err)
-	}
-	return &Store{Queries: Queries{pool}, pool: pool, turn: make(chan struct{}, 1)}, nil
+	return config, nil
+}
+
+func unreachable(err error) error {
+	return fmt.Errorf("cannot reach PostgreSQL; check the database URL: %w", err)
 }
 
 // Close waits for the queries under way, and disconnects.

@@ -33,6 +33,16 @@ func Empty(t testing.TB, options ...Option) *Server {
 	return start(t, config, new(sync.Map), options)
 }
 
+// Demo starts a server with the example, the demo's principals and its open proposals.
+func Demo(t testing.TB, options ...Option) *Server {
+	t.Helper()
+	s := Empty(t, append(options, func(config *server.Config) { config.Demo = true })...)
+	for principal, token := range s.Demo.Tokens {
+		s.tokens.Store(principal, token)
+	}
+	return s
+}
+
 // Twin starts another instance on the same database, keys and tokens. After Stop, it is a restart.
 func (s *Server) Twin(options ...Option) *Server {
 	s.t.Helper()

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"countersign/internal/postgres"
+	"countersign/internal/server"
+	"countersign/internal/service"
+)
+
+func serveCommand() *cobra.Command {
+	var config server.Config
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the registry",
+		Long: `Run the registry: the web pages, the REST API and the other protocols, on one port.
+
+Without a database URL it runs its own PostgreSQL in the data folder. Every flag can also be
+given as a variable: --database-url is COUNTERSIGN_DATABASE_URL.`,
+		Example: `  countersign serve --demo
+  countersign serve --listen :8081 --public-url https://countersign.example.com --database-url postgres://...`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flagsFromEnvironment(cmd.Flags()); err != nil {
+				return err
+			}
+			return serve(cmd, config)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&config.Demo, "demo", false, "load the factory example, and print a sign-in link for each of its people")
+	flags.StringVar(&config.Listen, "listen", server.DefaultListen, "the `address` to listen at")
+	flags.StringVar(&config.DataDir, "data-dir", "",
+		"the `folder` for keys, files and the server's own PostgreSQL (default "+postgres.DefaultDataDir()+", with -demo added for the demo)")
+	flags.StringVar(&config.DatabaseURL, "database-url", "", "the `URL` of a PostgreSQL database to use instead")
+	flags.StringVar(&config.PublicURL, "public-url", "", "the `URL` at which people reach the server, for links (default: the address that it listens at)")
+	flags.IntVar(&config.Proposals.MaxOpen, "max-open-proposals", service.DefaultMaxOpenProposals, "how many proposals that are not closed one principal may have")
+	ledgerFlags(flags, &config.Ledger)
+	notificationFlags(flags, &config.Notifications)
+	return cmd
+}
+
+// flagsFromEnvironment sets each flag that was not given from its variable.
+func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		variable := "COUNTERSIGN_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !flag.Changed && flags.Set(flag.Name, value) != nil {
+			err = errors.Join(err, fmt.Errorf("%s is not a valid %s; see --%s in the help", variable, flag.Value.Type(), flag.Name))
+		}
+	})
+	return err
+}
+
+func serve(cmd *cobra.Command, config server.Config) (err error) {
+	if config.DataDir == "" {
+		if config.DataDir = postgres.DefaultDataDir(); config.Demo {
+			config.DataDir += "-demo"
+		}
+	}
+	if config.DataDir, err = filepath.Abs(config.DataDir); err != nil {
+		return err
+	}
+	config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	running, err := server.Start(cmd.Context(), config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, running.Close()) }()
+	if err := greet(cmd.Context(), newPrinter(cmd.OutOrStdout()), running, config); err != nil {
+		return err
+	}
+	return running.Wait(cmd.Context())
+}
+
+// greet says where the server is and how to get in.
+func greet(ctx context.Context, out *printer, running *server.Server, config server.Config) error {
+	out.line("Countersign is at %s", running.Service.PublicURL())
+	out.line("Its data is in %s", config.DataDir)
+	if running.Demo == nil {
+		link, err := running.Service.Bootstrap(ctx)
+		if link != "" {
+			out.line("Sign in as the first administrator. The link works once:")
+			out.line("  %s  %s", service.FirstAdministrator, link)
+		}
+		return errors.Join(err, out.err)
+	}
+	out.line("Tokens for programs are in %s", running.Demo.TokensFile)
+	out.line("Sign in as any of these people. Each link works once, and a restart prints new ones:")
+	for _, name := range running.Demo.People {
+		link, err := running.Service.SignInLink(ctx, service.Operator(), name)
+		if err != nil {
+			return err
+		}
+		out.line("  %s  %s", fmt.Sprintf("%-15s", name), link)
+	}
+	return out.err
+}

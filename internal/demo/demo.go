@@ -1,0 +1,131 @@
+// Package demo fills a server with the factory example. It uses nothing but the
+// service's own methods, so each document gets there by a signed proposal.
+//
+// Each step looks at what is there first. A start that was cut off is finished
+// by the next, and whatever people did with the demo in between is left alone.
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"countersign/internal/auth"
+	"countersign/internal/service"
+)
+
+const tokensFile = "demo-tokens.json"
+
+// Access is how to get into the demo.
+type Access struct {
+	// People are the names of those who can sign in.
+	People []string
+	// Tokens are by principal, as TokensFile holds them.
+	Tokens     map[string]string
+	TokensFile string
+}
+
+var modules = []struct{ name, doc string }{
+	{"commerce", "Items, customers and their orders."},
+	{"finance", "Invoices and payments."},
+	{"planning", "What is built, and when."},
+	{"quality", "Inspection of what was built."},
+	{"station", "The assembly stations on the floor."},
+	{"warehouse", "Receiving, packing and shipping."},
+	{sandbox, "A team of one, whose owner may sign their own proposals."},
+}
+
+const (
+	sandbox      = "sandbox"
+	admin        = service.FirstAdministrator
+	opsAgent     = "ops-agent"
+	financeAgent = "finance-agent"
+	warehouseApp = "warehouse-app"
+)
+
+func owner(module string) string { return module + "-owner" }
+
+func principals() []auth.Principal {
+	all := []auth.Principal{{Name: admin, Kind: auth.Human, Admin: true}}
+	for _, module := range modules {
+		all = append(all, auth.Principal{Name: owner(module.name), Kind: auth.Human, Module: module.name})
+	}
+	return append(all,
+		auth.Principal{Name: opsAgent, Kind: auth.Agent, Module: "planning", Sponsor: admin},
+		auth.Principal{Name: financeAgent, Kind: auth.Agent, Module: "finance", Sponsor: admin},
+		auth.Principal{Name: warehouseApp, Kind: auth.Service, Module: "warehouse"},
+	)
+}
+
+type loader struct {
+	service *service.Service
+	access  *Access
+	callers map[string]auth.Caller
+}
+
+// Load adds what the demo lacks, and writes the tokens into the data folder.
+func Load(ctx context.Context, s *service.Service, dataDir string) (*Access, error) {
+	l := &loader{
+		service: s, callers: map[string]auth.Caller{},
+		access: &Access{Tokens: map[string]string{}, TokensFile: filepath.Join(dataDir, tokensFile)},
+	}
+	for _, step := range []func(context.Context) error{l.addPrincipals, l.loadExample, l.leaveOpen} {
+		if err := step(ctx); err != nil {
+			return nil, fmt.Errorf("loading the demo: %w", err)
+		}
+	}
+	return l.access, nil
+}
+
+func (l *loader) addPrincipals(ctx context.Context) error {
+	saved := map[string]string{}
+	if text, err := os.ReadFile(l.access.TokensFile); err == nil {
+		_ = json.Unmarshal(text, &saved) // A file that was spoilt is written anew.
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, principal := range principals() {
+		if err := l.addPrincipal(ctx, principal, saved[principal.Name]); err != nil {
+			return err
+		}
+	}
+	text, err := json.MarshalIndent(l.access.Tokens, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(l.access.TokensFile, append(text, '\n'), 0o600)
+}
+
+func (l *loader) addPrincipal(ctx context.Context, principal auth.Principal, token string) error {
+	view, err := l.service.Principal(ctx, service.Operator(), principal.Name)
+	if err != nil {
+		view, err = l.service.CreatePrincipal(ctx, service.Operator(), principal)
+	}
+	if _, sponsored := l.callers[view.Sponsor]; err != nil || view.Disabled || view.Sponsor == admin && !sponsored {
+		return err
+	}
+	caller, err := l.service.Authenticate(ctx, token)
+	if err != nil || caller.Name != principal.Name {
+		request := service.TokenRequest{Principal: principal.Name, Name: "demo", Scopes: view.Holdable(auth.Scopes())}
+		if principal.Kind == auth.Service {
+			request.Scopes = nil // The usual ones, which leave out erasure.
+		}
+		made, err := l.service.CreateToken(ctx, service.Operator(), request)
+		if err != nil {
+			return err
+		}
+		token = made.Token
+		if caller, err = l.service.Authenticate(ctx, token); err != nil {
+			return err
+		}
+	}
+	l.callers[principal.Name], l.access.Tokens[principal.Name] = caller, token
+	if principal.Kind == auth.Human {
+		l.access.People = append(l.access.People, principal.Name)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"countersign/approvals"
+	"countersign/examples"
+	"countersign/internal/document"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+// loadExample makes the first three revisions of the catalog.
+func (l *loader) loadExample(ctx context.Context) error {
+	files, err := document.LoadFS(examples.Files(), "factory/contracts")
+	if err != nil {
+		return err
+	}
+	stages := []service.ProposalRequest{
+		{Title: "Set up the factory's modules", Reasoning: "Each part of the company names the person who signs for it."},
+		{Title: "Agree on the factory's events", Reasoning: "These are the events that the modules send today."},
+		{Title: "Add the objects, the register and the subscriptions", Reasoning: "The operator, the planner and the agents should all read one row for each order."},
+	}
+	for _, module := range modules {
+		doc := document.Module{
+			Header:    document.Header{Kind: document.KindModule, Name: module.name, Doc: module.doc},
+			Approvers: []string{owner(module.name)},
+		}
+		if module.name == sandbox {
+			doc.Review = document.ReviewSelf
+		}
+		text, err := json.Marshal(doc)
+		if err != nil {
+			return err
+		}
+		stages[0].Changes = append(stages[0].Changes, registry.Change{Document: text})
+	}
+	for _, entry := range files.Entries {
+		stage := &stages[2]
+		if entry.Ref.Kind == document.KindEvent {
+			stage = &stages[1]
+		}
+		stage.Changes = append(stage.Changes, registry.Change{Document: entry.JSON})
+	}
+	catalog, err := l.service.FreshCatalog(ctx, service.Operator())
+	if err != nil {
+		return err
+	}
+	for _, stage := range stages[min(catalog.Revision(), int64(len(stages))):] {
+		if err := l.proposeAndSign(ctx, stage); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) proposeAndSign(ctx context.Context, request service.ProposalRequest) error {
+	proposal, _, err := l.service.Propose(ctx, l.callers[admin], request)
+	if err != nil {
+		return err
+	}
+	for _, signature := range proposal.Signatures {
+		if len(signature.Missing) == 0 {
+			continue
+		}
+		approval := service.DecisionRequest{Verdict: approvals.Approve, Digest: proposal.Digest}
+		if proposal, err = l.service.Decide(ctx, l.callers[signature.Missing[0]], proposal.ID, approval); err != nil {
+			return err
+		}
+	}
+	if proposal.State != approvals.Applied {
+		return fmt.Errorf("proposal %d is %s: %s", proposal.ID, proposal.State, proposal.Explanation)
+	}
+	return nil
+}

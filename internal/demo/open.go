@@ -1,0 +1,81 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+// waiting are the proposals that are left for people to decide: one with a hazard, one of several documents, and an action.
+var waiting = []struct {
+	author  string
+	request service.ProposalRequest
+}{
+	{opsAgent, service.ProposalRequest{
+		Title: "Time order confirmations to the microsecond, and say who confirmed",
+		Reasoning: "Confirmation and shipment often fall in the same millisecond, and the board then shows them in the wrong order. " +
+			"The floor also asks which shift confirmed an order.",
+		Evidence: json.RawMessage(`[{"label": "Ties", "text": "In the sample week, 41 of 1,900 orders had both events in one millisecond."}]`),
+		Changes: documents(`{"kind": "event", "name": "order-confirmed", "module": "planning",
+			"doc": "Planning confirmed the order as complete.", "id": "event_id", "time": "occurred_at",
+			"schema": {"type": "record", "name": "OrderConfirmed", "namespace": "factory.planning", "fields": [
+				{"name": "event_id", "type": "string"},
+				{"name": "occurred_at", "type": {"type": "long", "logicalType": "timestamp-micros"}},
+				{"name": "order_id", "type": "string"},
+				{"name": "shift", "type": ["null", "string"], "default": null, "doc": "The shift that confirmed the order."}]}}`),
+	}},
+	{financeAgent, service.ProposalRequest{
+		Title:     "Keep what is owed to each supplier",
+		Reasoning: "Payment runs add up the open invoices anew each time. One running total for each supplier would answer at once.",
+		Changes: documents(`{"kind": "event", "name": "supplier-invoice-booked", "module": "finance",
+			"doc": "An invoice of a supplier, or a credit note, was booked.", "id": "event_id", "time": "occurred_at",
+			"schema": {"type": "record", "name": "SupplierInvoiceBooked", "namespace": "factory.finance", "fields": [
+				{"name": "event_id", "type": "string"},
+				{"name": "occurred_at", "type": {"type": "long", "logicalType": "timestamp-millis"}},
+				{"name": "supplier_id", "type": "string"},
+				{"name": "amount", "type": {"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2}}]}}`,
+			`{"kind": "object", "name": "supplier_payables", "module": "finance", "doc": "What is owed to each supplier.",
+			"key": ["supplier_id"],
+			"fields": [
+				{"name": "supplier_id", "type": "string"},
+				{"name": "owed", "type": "decimal(12,2)", "rule": "sum"},
+				{"name": "last_invoice_at", "type": "timestamp", "rule": "max"}],
+			"feeds": [{"event": "supplier-invoice-booked",
+				"set": {"supplier_id": "supplier_id", "owed": "amount", "last_invoice_at": "occurred_at"}}],
+			"table": {"refresh": "stream", "keep_snapshots": "30d"}}`,
+			`{"kind": "subscription", "name": "finance-order-shipped", "module": "finance", "event": "order-shipped",
+			"doc": "Releases the payment for bought parts once the order has left.", "fields": ["order_id"]}`),
+	}},
+	{opsAgent, service.ProposalRequest{
+		Title:     "Move three orders to next week",
+		Reasoning: "Their motors are three days late, and station 2 would stand idle waiting for them.",
+		Action: &service.Action{
+			Module: "planning", Name: "reschedule-orders", Doc: "Start A-1041, A-1042 and A-1047 seven days later.",
+			Parameters: json.RawMessage(`{"orders": ["A-1041", "A-1042", "A-1047"], "days": 7}`),
+		},
+	}},
+}
+
+func documents(texts ...string) []registry.Change {
+	changes := make([]registry.Change, len(texts))
+	for i, text := range texts {
+		changes[i].Document = json.RawMessage(text)
+	}
+	return changes
+}
+
+func (l *loader) leaveOpen(ctx context.Context) error {
+	const firstProposals = 3 // those of loadExample
+	for i, proposal := range waiting {
+		author, active := l.callers[proposal.author]
+		if _, err := l.service.Proposal(ctx, service.Operator(), int64(firstProposals+i+1)); err == nil || !active {
+			continue
+		}
+		if _, _, err := l.service.Propose(ctx, author, proposal.request); err != nil {
+			return err
+		}
+	}
+	return nil
+}

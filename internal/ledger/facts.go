@@ -1,0 +1,107 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+
+	"countersign/approvals"
+	"countersign/internal/document"
+	"countersign/registry"
+)
+
+// The types of entry in a proposal's life.
+const (
+	ProposalOpened    = "proposal.opened"    // Drafted
+	ProposalAmended   = "proposal.amended"   // Drafted
+	ProposalCommented = "proposal.commented" // Commented
+	ProposalWithdrawn = "proposal.withdrawn"
+	ProposalRejected  = "proposal.rejected"
+	ProposalApplied   = "proposal.applied" // Applied
+	ActionApproved    = "action.approved"  // Drafted, without changes
+	DecisionMade      = "decision.made"    // Decided
+	DecisionRefused   = "decision.refused" // Decided
+)
+
+// Drafted is the data of an entry that opens or amends a proposal.
+type Drafted struct {
+	Draft   int             `json:"draft"`
+	Digest  string          `json:"digest"`
+	State   approvals.State `json:"state"`
+	Sponsor string          `json:"sponsor,omitempty"`
+	// Changes are pinned to their bases, and spelled as the catalog stores them.
+	Changes []registry.Change `json:"changes,omitempty"`
+	// Addressee and Action are the module and the name of an action.
+	Addressee string `json:"addressee,omitempty"`
+	Action    string `json:"action,omitempty"`
+}
+
+// Commented is the data of a comment's entry.
+type Commented struct {
+	Draft    int    `json:"draft"`
+	Document string `json:"document,omitempty"`
+	Path     string `json:"path,omitempty"`
+}
+
+// Decided is the data of a decision, or of an attempt at one.
+type Decided struct {
+	Verdict approvals.Verdict `json:"verdict"`
+	Draft   int               `json:"draft"`
+	Digest  string            `json:"digest"`
+	// For are the modules that it was made for.
+	For          []string `json:"for,omitempty"`
+	Acknowledged []string `json:"acknowledged,omitempty"`
+	// Credential identifies the token or session, and Refusal is why an attempt failed.
+	Credential string `json:"credential,omitempty"`
+	Refusal    string `json:"refusal,omitempty"`
+}
+
+// Applied is the data of an entry that applies a proposal.
+type Applied struct {
+	Draft  int    `json:"draft"`
+	Digest string `json:"digest"`
+	// Routine says that auto_accept applied it, with no signature.
+	Routine    bool                  `json:"routine,omitempty"`
+	Signatures []approvals.Signature `json:"signatures"`
+	Hazards    []string              `json:"hazards,omitempty"`
+	// Written is left out for an action.
+	Written *Written `json:"written,omitempty"`
+}
+
+// Written vouches for what one revision added to the catalog.
+type Written struct {
+	Revision int64 `json:"revision"`
+	// Rows has the SHA-256 of each row, by a name such as "document event/goods-receipt 2" or "schema 17".
+	Rows map[string]string `json:"rows"`
+}
+
+// Vouch hashes the delta of one revision. What is hashed is part of the ledger's format, and must not change.
+func Vouch(delta registry.Delta) *Written {
+	w := &Written{Revision: delta.Revision, Rows: map[string]string{}}
+	add := func(name string, content ...any) {
+		text, _ := json.Marshal(content) // Strings, numbers and booleans only.
+		sum := sha256.Sum256(text)
+		w.Rows[name] = hex.EncodeToString(sum[:])
+	}
+	for _, row := range delta.Documents {
+		add(fmt.Sprintf("document %s %d", document.Ref{Kind: row.Kind, Name: row.Name}, row.Version), row.Deleted, row.JSON)
+	}
+	for _, row := range delta.Schemas {
+		content := []any{row.Text, hex.EncodeToString(row.Identity)}
+		for _, reference := range row.References {
+			content = append(content, reference.Event, reference.Version, reference.Name)
+		}
+		add(fmt.Sprintf("schema %d", row.ID), content...)
+	}
+	for _, row := range delta.SchemaVersions {
+		add(fmt.Sprintf("schema-version %s %d", row.Event, row.Version), row.SchemaID, row.Break, row.Deleted)
+	}
+	for _, row := range delta.Layouts {
+		add(fmt.Sprintf("layout %s", document.Ref{Kind: row.Kind, Name: row.Name}), row.JSON)
+	}
+	for _, row := range delta.Claims {
+		add(row.Space+" "+row.Name, row.Holder)
+	}
+	return w
+}

@@ -1,0 +1,119 @@
+package service
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"countersign/registry"
+)
+
+// The limits on what a proposal says, in characters.
+const (
+	maxTitle    = 300
+	maxProse    = 20_000
+	maxEvidence = 256_000
+)
+
+// ProposalRequest is what an author sends, to open a proposal or to amend one.
+type ProposalRequest struct {
+	// Title is made from the changes if it is left out.
+	Title     string `json:"title"`
+	Reasoning string `json:"reasoning"`
+	// Evidence is any JSON.
+	Evidence json.RawMessage   `json:"evidence,omitempty"`
+	Changes  []registry.Change `json:"changes,omitempty"`
+	Action   *Action           `json:"action,omitempty"`
+}
+
+var actionName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
+
+// tidy checks a request, and returns it in one spelling.
+func (r ProposalRequest) tidy() (ProposalRequest, error) {
+	r.Title, r.Reasoning, r.Evidence = strings.Join(strings.Fields(r.Title), " "), strings.TrimSpace(r.Reasoning), compact(r.Evidence)
+	switch {
+	case r.Reasoning == "":
+		return r, Refuse(Invalid, "A proposal needs `reasoning`. Say why the change is wanted, for the people who must sign it.")
+	case r.Action == nil && len(r.Changes) == 0:
+		return r, Refuse(Invalid, "A proposal needs `changes` or an `action`. Add one of them.")
+	case r.Action != nil && len(r.Changes) > 0:
+		return r, Refuse(Invalid, "A proposal has `changes` or an `action`, not both. Send them as two proposals.")
+	case r.Action != nil && r.Action.Module == "":
+		return r, Refuse(Invalid, "An action needs the `module` that it is addressed to.")
+	case r.Action != nil && r.Action.Name != "" && !actionName.MatchString(r.Action.Name):
+		return r, Refuse(Invalid, "An action's `name` is for programs, as in reschedule-orders: up to 100 letters, digits and `._-`. Put sentences in its `doc`.")
+	case r.Action != nil:
+		action := *r.Action
+		action.Doc, action.Parameters = strings.TrimSpace(action.Doc), compact(action.Parameters)
+		r.Action = &action
+	}
+	if r.Title == "" {
+		r.Title = r.madeTitle()
+	}
+	limits := map[string]int{titleText: maxTitle, reasoningText: maxProse, evidenceText: maxEvidence, actionText: maxProse, parametersText: maxEvidence}
+	for field, text := range r.texts() {
+		if err := checkText(field, text, limits[field]); err != nil {
+			return r, err
+		}
+	}
+	return r, nil
+}
+
+func checkText(field, text string, limit int) error {
+	if strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
+		return Refuse(Invalid, "`%s` holds a NUL character or bytes that are not UTF-8. Remove them.", field)
+	}
+	if length := utf8.RuneCountInString(text); length > limit {
+		return Refuse(Invalid, "`%s` has %d characters, and the limit is %d. Shorten it, or link to the rest.", field, length, limit)
+	}
+	return nil
+}
+
+// compact drops the spaces of JSON, and gives nothing for null.
+func compact(raw json.RawMessage) json.RawMessage {
+	var out bytes.Buffer
+	if json.Compact(&out, raw) != nil || out.String() == "null" {
+		return nil
+	}
+	return out.Bytes()
+}
+
+func (r ProposalRequest) madeTitle() string {
+	refs := registry.Refs(r.Changes)
+	switch {
+	case r.Action != nil:
+		return fmt.Sprintf("An action for %.200s", r.Action.Module)
+	case len(refs) == 1 && r.Changes[0].Delete != nil:
+		return fmt.Sprintf("Delete the %s %.200s", refs[0].Kind, refs[0].Name)
+	case len(refs) == 1:
+		return fmt.Sprintf("Change the %s %.200s", refs[0].Kind, refs[0].Name)
+	}
+	return fmt.Sprintf("Change %d documents", len(r.Changes))
+}
+
+func (r ProposalRequest) texts() map[string]string {
+	texts := map[string]string{titleText: r.Title, reasoningText: r.Reasoning, evidenceText: string(r.Evidence)}
+	if r.Action != nil {
+		texts[actionText], texts[parametersText] = r.Action.Doc, string(r.Action.Parameters)
+	}
+	return texts
+}
+
+func (r ProposalRequest) addressee() (module, action string) {
+	if r.Action == nil {
+		return "", ""
+	}
+	return r.Action.Module, r.Action.Name
+}
+
+// digest covers all that a request says. With its changes pinned, that includes the versions that they build on.
+func (r ProposalRequest) digest() (string, error) {
+	text, err := json.Marshal(r)
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:]), err
+}

@@ -1,0 +1,164 @@
+package registry
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"countersign/internal/avro"
+	"countersign/internal/document"
+	"countersign/internal/finding"
+)
+
+var (
+	rulePathUnknown = finding.Define("event-path-unknown", finding.Error,
+		"An event's `id`, `time` or `personal` names a field that its schema does not have.")
+	ruleSubjectTaken = finding.Define("subject-taken", finding.Error,
+		"The subject belongs to another event. That holds after a deletion too, since clients keep what they learnt under it.")
+	ruleTopicTaken = finding.Define("topic-taken", finding.Error,
+		"The topic, or the topic that the subject is named after, belongs to another module.")
+	ruleEventMoved = finding.Define("event-moved", finding.Hazard,
+		"An event's topic or subject changes. Programs that use the old one no longer see it.")
+	rulePersonalRemoved = finding.Define("personal-mark-removed", finding.Hazard,
+		"A field stays but is no longer marked personal, which opens it to more readers and frees it from erasure.")
+	ruleLevelWeakened = finding.Define("compatibility-weakened", finding.Note,
+		"The compatibility level allows more than before. This proposal is still judged by the old level.")
+)
+
+func (p *planner) checkEvent(e *edit, event *document.Event) []finding.Finding {
+	findings := p.claim(e, event)
+	_, schema := p.after.Event(event.Name)
+	if e.broken || schema == nil {
+		return findings
+	}
+	for key, paths := range map[string][]string{"id": {event.ID}, "time": {event.Time}, "personal": event.Personal} {
+		for _, path := range paths {
+			if _, err := schema.Lookup(path); path != "" && err != nil {
+				findings = append(findings, rulePathUnknown.At(key,
+					fmt.Sprintf("`%s` names %s, which the schema does not have.", key, path),
+					fixOf(err, fmt.Sprintf("Keep the field, or change `%s`.", key))))
+			}
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return strings.Compare(a.Path, b.Path) })
+	if e.former != nil {
+		old, _ := e.former.Document.(*document.Event)
+		findings = append(findings, compareEvents(old, event, schema)...)
+	}
+	return findings
+}
+
+// fixOf puts what a failed lookup suggests before another fix.
+func fixOf(err error, otherwise string) string {
+	if faults := avro.Errors(err); len(faults) > 0 {
+		return strings.TrimSpace(faults[0].Fix + " " + otherwise)
+	}
+	return otherwise
+}
+
+func compareEvents(old, event *document.Event, schema *avro.Schema) []finding.Finding {
+	var findings []finding.Finding
+	moved := func(key, was, is string) {
+		findings = append(findings, ruleEventMoved.At(key,
+			fmt.Sprintf("The %s of %s changes from %s to %s. Whatever still uses %s will miss new events.", key, event.Name, was, is, was),
+			"Move the consumers and jobs first, then the producers."))
+	}
+	if old.TopicName() != event.TopicName() {
+		moved("topic", old.TopicName(), event.TopicName())
+	} else if old.SubjectName() != event.SubjectName() {
+		moved("subject", old.SubjectName(), event.SubjectName())
+	}
+	for _, path := range old.Personal {
+		if now := presentName(schema, path); now != "" && !covers(event.Personal, now) {
+			findings = append(findings, rulePersonalRemoved.At(now,
+				fmt.Sprintf("%s held personal data and is no longer marked so. Every module that reads %s may then read it.", now, event.Name),
+				fmt.Sprintf("Keep %s in `personal` unless it holds nothing about a person.", now)))
+		}
+	}
+	if was, is := old.Level(), event.Level(); was.Backward() && !is.Backward() || was.Forward() && !is.Forward() || was.Transitive() && !is.Transitive() {
+		findings = append(findings, ruleLevelWeakened.At("compatibility",
+			fmt.Sprintf("Later schemas of %s will be checked at %s instead of %s, which lets more changes through.", event.Name, is, was),
+			"For one deliberate break, keep the level and put `breaking` on that change."))
+	}
+	return findings
+}
+
+// presentName follows an earlier path into a schema, through renames. It is "" if the field is gone.
+func presentName(schema *avro.Schema, path string) string {
+	present := ""
+	for step := range strings.SplitSeq(path, ".") {
+		record := schema
+		if present != "" {
+			place, err := schema.Lookup(present)
+			if err != nil {
+				return ""
+			}
+			record = place.Type
+		}
+		name := strings.TrimRight(step, "[]{}")
+		if record.Field(name) == nil {
+			for _, field := range record.Fields {
+				if slices.Contains(field.Aliases, name) {
+					step = field.Name + step[len(name):]
+					break
+				}
+			}
+		}
+		present = avro.JoinPath(present, step)
+	}
+	if _, err := schema.Lookup(present); err != nil {
+		return ""
+	}
+	return present
+}
+
+// claim gives the event its subject and its module the topic, unless another holds them.
+func (p *planner) claim(e *edit, event *document.Event) []finding.Finding {
+	var findings []finding.Finding
+	subject := event.SubjectName()
+	if holder := p.after.SubjectHolder(subject); holder != "" && holder != event.Name {
+		findings = append(findings, ruleSubjectTaken.At("subject",
+			fmt.Sprintf("The subject %s belongs to the event %s.", subject, holder),
+			fmt.Sprintf("Give this event a `subject` of its own, or propose the change on %s.", holder)))
+	} else {
+		p.grant(subjectClaim, subject, event.Name)
+	}
+	// Kafka clients take the subjects TOPIC-value and TOPIC-key for the schemas of TOPIC, whatever the document says.
+	for _, topic := range slices.Compact([]string{event.TopicName(), topicOf(event)}) {
+		if holder := p.after.claims.get(topicClaim + "/" + topic); holder != "" && holder != event.Module && !p.handsOver(e, topic, holder) {
+			findings = append(findings, ruleTopicTaken.At("topic",
+				fmt.Sprintf("The topic %s belongs to the module %s.", topic, holder),
+				fmt.Sprintf("Use another topic and a subject named after it, or let %s own this event.", holder)))
+		} else {
+			p.grant(topicClaim, topic, event.Module)
+		}
+	}
+	return findings
+}
+
+func topicOf(event *document.Event) string {
+	for _, suffix := range []string{"-value", keySuffix} {
+		if topic, named := strings.CutSuffix(event.SubjectName(), suffix); named {
+			return topic
+		}
+	}
+	return event.TopicName()
+}
+
+// handsOver reports whether a topic goes along with an event to its new module.
+// The holder signs that as the event's former owner, and must leave nothing on the topic.
+func (p *planner) handsOver(e *edit, topic, holder string) bool {
+	if e.former == nil {
+		return false
+	}
+	old, _ := e.former.Document.(*document.Event)
+	return old.Module == holder && (old.TopicName() == topic || topicOf(old) == topic) &&
+		!slices.ContainsFunc(p.after.EventsOn(topic), func(other document.Document) bool { return other.Owner() == holder })
+}
+
+func (p *planner) grant(space, name, holder string) {
+	if p.after.claims.get(space+"/"+name) != holder {
+		p.after.claims.set(space+"/"+name, holder)
+		p.delta.Claims = append(p.delta.Claims, ClaimRow{Space: space, Name: name, Holder: holder})
+	}
+}

@@ -1,0 +1,232 @@
+package registry
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"countersign/compatibility"
+	"countersign/internal/avro"
+	"countersign/internal/document"
+	"countersign/internal/finding"
+)
+
+var (
+	ruleSchemaInvalid = finding.Define("schema-invalid", finding.Error,
+		"An event's schema or a subscription's reader is not valid Avro, or is past a limit.")
+	ruleReferenceInvalid = finding.Define("reference-invalid", finding.Error,
+		"A reference names an event or a schema version that does not exist, or leads back to the event that has it.")
+	ruleSharedTypeChanged = finding.Define("shared-type-changed", finding.Note,
+		"Other events refer to this one. They stay on the version that they name until each is changed.")
+)
+
+type progress int
+
+const (
+	waiting progress = iota
+	underWay
+	done
+)
+
+// versionSchema gives an event's schema its ID and version, after those of the events that it refers to.
+func (p *planner) versionSchema(e *edit) {
+	if e.ref.Kind != document.KindEvent || e.versioning != waiting {
+		return
+	}
+	e.versioning = underWay
+	defer func() { e.versioning = done }()
+	if e.deletes() {
+		p.hideSchemas(e)
+	}
+	event, ok := e.after.(*document.Event)
+	if !ok {
+		return
+	}
+	schema, model, findings := p.parseEvent(event)
+	p.report(e.ref.String(), findings...)
+	if e.broken = schema == nil; e.broken {
+		return
+	}
+	if e.before != nil && e.former.Current() != nil && e.former.Current().contentKey() == schema.contentKey() {
+		if e.Breaking != "" {
+			p.report(e.ref.String(), breaksNothing("The schema is the same as before"))
+		}
+		return
+	}
+	p.report(e.ref.String(), p.judge(e, model)...)
+	p.report(e.ref.String(), p.noteBorrowers(e)...)
+	_, previous := p.before.Event(event.Name)
+	e.schemaDiff = compatibility.Diff(previous, model)
+	e.schemaVersion = 1
+	if history := p.after.Entry(e.ref).Schemas; len(history) > 0 {
+		e.schemaVersion = history[len(history)-1].Version + 1
+	}
+	p.addSchemaVersion(SchemaVersionRow{Event: event.Name, Version: e.schemaVersion, SchemaID: p.identify(schema), Break: e.Breaking != ""})
+}
+
+func (p *planner) hideSchemas(e *edit) {
+	for _, v := range e.former.Schemas {
+		if !v.Deleted {
+			p.addSchemaVersion(SchemaVersionRow{Event: e.ref.Name, Version: v.Version, SchemaID: v.ID, Break: v.Break, Deleted: true})
+		}
+	}
+}
+
+func (p *planner) addSchemaVersion(row SchemaVersionRow) {
+	p.after.putSchemaVersion(row)
+	p.delta.SchemaVersions = append(p.delta.SchemaVersions, row)
+}
+
+// identify returns the ID that this content has, or gives it the next.
+func (p *planner) identify(schema *Schema) int {
+	if known := p.after.contents.get(schema.contentKey()); known != nil {
+		return known.ID
+	}
+	schema.ID = p.after.lastSchemaID + 1
+	p.after.putSchema(schema)
+	p.delta.Schemas = append(p.delta.Schemas,
+		SchemaRow{ID: schema.ID, Text: schema.Text, References: schema.References, Identity: schema.Identity[:]})
+	return schema.ID
+}
+
+// parseEvent returns no schema if the findings hold an error, or if one that it refers to is broken.
+func (p *planner) parseEvent(event *document.Event) (*Schema, *avro.Schema, []finding.Finding) {
+	schema := &Schema{References: slices.Clone(event.References)}
+	var findings []finding.Finding
+	for i, reference := range event.References {
+		lender, problems := p.resolve(reference)
+		findings = append(findings, problems...)
+		if lender != nil {
+			schema.References[i].Version = lender.Version
+			schema.lenders = append(schema.lenders, lender.Schema)
+		}
+	}
+	if len(schema.lenders) < len(event.References) {
+		return nil, nil, findings
+	}
+	model, err := parseWith(string(event.Schema), schema.lenders)
+	if err != nil {
+		return nil, nil, schemaErrors("schema", err)
+	}
+	schema.Text, schema.Identity = model.Text(), model.Identity()
+	return schema, model, nil
+}
+
+func (p *planner) resolve(reference document.Reference) (*SchemaVersion, []finding.Finding) {
+	ref := eventRef(reference.Event)
+	refuse := func(message, fix string) (*SchemaVersion, []finding.Finding) {
+		return nil, []finding.Finding{ruleReferenceInvalid.At("references."+reference.Event, message, fix)}
+	}
+	if lender := p.edited[ref]; lender != nil {
+		if lender.versioning == underWay {
+			return refuse(fmt.Sprintf("The reference to %s leads back to this event.", reference.Event),
+				"Move the types that are shared into an event of their own, and refer to that.")
+		}
+		if p.versionSchema(lender); lender.broken {
+			return nil, nil
+		}
+	}
+	entry := p.after.Entry(ref)
+	if entry == nil || entry.Deleted || entry.Current() == nil {
+		return refuse(fmt.Sprintf("There is no event %q to refer to.", reference.Event),
+			suggesting(p.after, ref, "Propose that event too, or define its types here."))
+	}
+	if version := entry.SchemaVersion(reference.Version); version != nil && !version.Deleted {
+		return version, nil
+	}
+	if p.offline() {
+		return entry.Current(), nil
+	}
+	return refuse(fmt.Sprintf("The event %s has no schema version %d.", reference.Event, reference.Version),
+		fmt.Sprintf("Name a version that it has. Its newest is %d.", entry.Current().Version))
+}
+
+func schemaErrors(key string, err error) []finding.Finding {
+	var findings []finding.Finding
+	for _, fault := range avro.Errors(err) {
+		findings = append(findings, ruleSchemaInvalid.At(cmp.Or(fault.Path, key), fault.Message, fault.Fix))
+	}
+	if len(findings) == 0 {
+		findings = append(findings, ruleSchemaInvalid.At(key, err.Error(), "Tell whoever runs the server."))
+	}
+	return findings
+}
+
+// Judge checks a schema against an event's earlier versions, by the event's level.
+func (e *Entry) Judge(proposed *avro.Schema) []finding.Finding {
+	event, _ := e.Document.(*document.Event)
+	binding := e.Binding()
+	if !event.Level().Transitive() && len(binding) > 1 {
+		binding = binding[len(binding)-1:]
+		// After its newest version is deleted, clients take an older one for the last. Both count then.
+		if current := e.Current(); current != nil && current.Version != binding[0].Version {
+			return append(judge(event.Level(), proposed, []SchemaVersion{*current}), judge(event.Level(), proposed, binding)...)
+		}
+	}
+	return judge(event.Level(), proposed, binding)
+}
+
+func judge(level document.Level, proposed *avro.Schema, versions []SchemaVersion) []finding.Finding {
+	earlier := make([]compatibility.Version, len(versions))
+	for i, version := range versions {
+		schema, err := version.Parse()
+		if err != nil {
+			return schemaErrors("schema", err) // A check that could not run is not a pass.
+		}
+		earlier[i] = compatibility.Version{Label: fmt.Sprintf("version %d", version.Version), Schema: schema}
+	}
+	return compatibility.Check(level, proposed, earlier)
+}
+
+// judge uses the entry from before the plan, so that a proposal cannot loosen the level that it is judged by.
+func (p *planner) judge(e *edit, proposed *avro.Schema) []finding.Finding {
+	findings := cmp.Or(e.former, &Entry{Document: e.after}).Judge(proposed)
+	if e.Breaking == "" {
+		return findings
+	}
+	if !finding.HasErrors(findings) {
+		return append(findings, breaksNothing("The schema breaks no earlier version at the level in force"))
+	}
+	for i, f := range findings {
+		if f.Severity == finding.Error && f.Rule != ruleSchemaInvalid.ID {
+			findings[i].Severity = finding.Hazard
+		}
+	}
+	return findings
+}
+
+func (p *planner) noteBorrowers(e *edit) []finding.Finding {
+	var behind []string
+	for _, borrower := range dependents[*document.Event](p.after, e.ref) {
+		for _, reference := range borrower.References {
+			if reference.Event == e.ref.Name && e.former != nil && e.former.SchemaVersion(reference.Version) != nil {
+				behind = append(behind, fmt.Sprintf("%s of %s (on version %d)", borrower.Name, borrower.Module, reference.Version))
+			}
+		}
+	}
+	if len(behind) == 0 {
+		return nil
+	}
+	return []finding.Finding{ruleSharedTypeChanged.At("schema",
+		fmt.Sprintf("These events use the types of %s, and do not follow this change: %s.", e.ref.Name, strings.Join(behind, ", ")),
+		"To move one, raise the version in its `references`. It is then checked, and signed by its receivers.")}
+}
+
+// onlyRespelled reports whether an edit differs from its event in nothing but the spelling of the schema.
+func (p *planner) onlyRespelled(e *edit) bool {
+	event, isEvent := e.after.(*document.Event)
+	old, _ := e.before.(*document.Event)
+	if !isEvent || e.former.Current() == nil {
+		return false
+	}
+	rest := *event
+	rest.Schema = old.Schema
+	// Identity passes over this one property. An edit to it makes no schema version, but it is still an edit.
+	const javaString = "avro.java.string"
+	if !document.Equal(old, &rest) || strings.Count(string(old.Schema), javaString) != strings.Count(string(event.Schema), javaString) {
+		return false
+	}
+	model, err := parseWith(string(event.Schema), e.former.Current().lenders)
+	return err == nil && model.Identity() == e.former.Current().Identity
+}

@@ -1,0 +1,111 @@
+package registry
+
+import (
+	"fmt"
+
+	"countersign/internal/document"
+	"countersign/internal/finding"
+	"countersign/ontology"
+	"countersign/register"
+	"countersign/statetables"
+)
+
+var ruleTopicShared = finding.Define("topic-shared", finding.Error,
+	"An event that shares its topic with other events feeds a table. The table's job would take their records for its own.")
+
+// planTable checks an object, and evolves its table from the layout that was last approved.
+func (p *planner) planTable(doc *document.Object) []finding.Finding {
+	object, findings := ontology.Bind(doc, p.after)
+	findings = append(findings, p.checkSharedTopics(doc)...)
+	edited := p.edited[doc.Ref()] != nil
+	if !edited {
+		_, standing := ontology.Bind(doc, p.before)
+		findings = news(findings, standing)
+	}
+	if object == nil {
+		return findings
+	}
+	previous := p.before.Table(doc.Name)
+	if p.before.Entry(doc.Ref()) == nil {
+		previous = p.before.tables.get(doc.Name) // The catalog was given layouts to continue from.
+	}
+	layout, migration, raised := statetables.Evolve(previous, object)
+	if migration != nil {
+		p.Tables = append(p.Tables, TableChange{Name: doc.Name, Before: previous, After: layout, Rebuild: migration.Rebuild(), Migration: migration})
+	}
+	if layout != nil && (!sameJSON(previous, layout) || p.before.Table(doc.Name) == nil) {
+		p.after.tables.set(doc.Name, layout)
+		p.delta.Layouts = append(p.delta.Layouts, LayoutRow{Kind: document.KindObject, Name: doc.Name, JSON: string(marshal(layout))})
+	}
+	return append(findings, relevant(raised, edited || migration != nil)...)
+}
+
+// relevant drops what is said of a layout that the plan leaves as it is, unless it is an error.
+func relevant(findings []finding.Finding, changed bool) []finding.Finding {
+	if changed {
+		return findings
+	}
+	return finding.Of(finding.Error, findings)
+}
+
+func (p *planner) checkSharedTopics(doc *document.Object) []finding.Finding {
+	var findings []finding.Finding
+	for _, feed := range doc.Feeds {
+		event := lookup[*document.Event](p.after, document.KindEvent, feed.Event)
+		if doc.Table == nil || event == nil {
+			continue
+		}
+		for _, other := range p.after.EventsOn(event.TopicName()) {
+			if other.Ref() != event.Ref() {
+				f := ruleTopicShared.At("feeds."+feed.Event,
+					fmt.Sprintf("%s feeds the table %s, and would share the topic %s with %s.", event.Name, doc.Name, event.TopicName(), other.Ref().Name),
+					"Give each of the two events a topic of its own.")
+				f.Against = other.Ref().String()
+				findings = append(findings, f)
+				break
+			}
+		}
+	}
+	return findings
+}
+
+func (p *planner) dropTable(name string) []finding.Finding {
+	previous := p.before.Table(name)
+	if previous == nil {
+		return nil
+	}
+	migration, findings := statetables.Drop(previous)
+	p.Tables = append(p.Tables, TableChange{Name: name, Before: previous, Migration: migration})
+	return findings
+}
+
+// planRegister checks a register, and evolves the layout that was last approved.
+func (p *planner) planRegister(doc *document.Register) []finding.Finding {
+	event, schema := p.after.Event(doc.Event)
+	if event == nil {
+		return []finding.Finding{unknownSource(p.after, eventRef(doc.Event))}
+	}
+	_, previous := p.before.Register(doc.Name)
+	if p.before.Entry(doc.Ref()) == nil {
+		previous = p.before.registers.get(doc.Name) // The catalog was given layouts to continue from.
+	}
+	layout, migration, findings := register.Evolve(previous, doc, event, schema, dependents[*document.Object](p.after, event.Ref()))
+	if migration != nil {
+		p.Registers = append(p.Registers, RegisterChange{Name: doc.Name, Before: previous, After: layout, Migration: migration})
+	}
+	if _, approved := p.before.Register(doc.Name); layout != nil && !sameJSON(approved, layout) {
+		p.after.registers.set(doc.Name, layout)
+		p.delta.Layouts = append(p.delta.Layouts, LayoutRow{Kind: document.KindRegister, Name: doc.Name, JSON: string(marshal(layout))})
+	}
+	return relevant(findings, p.edited[doc.Ref()] != nil || migration != nil)
+}
+
+func (p *planner) dropRegister(name string) []finding.Finding {
+	_, previous := p.before.Register(name)
+	if previous == nil {
+		return nil
+	}
+	migration, findings := register.Drop(previous)
+	p.Registers = append(p.Registers, RegisterChange{Name: name, Before: previous, Migration: migration})
+	return findings
+}

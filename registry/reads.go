@@ -1,0 +1,99 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+
+	"countersign/internal/avro"
+	"countersign/internal/document"
+)
+
+// Reads lists the fields that a subscription declares: its `fields`, those of
+// its `reader`, and that of its signal. One that declares none reads them all,
+// except the personal ones.
+func (c *Catalog) Reads(sub *document.Subscription) []string {
+	paths := slices.Clone(sub.Fields)
+	if object := c.Object(sub.Object); object != nil {
+		for _, signal := range object.Signals {
+			if signal.Name == sub.Signal {
+				paths = append(paths, signal.Field)
+			}
+		}
+	}
+	if sub.Reader != "" {
+		if reader, err := c.reader(sub); err == nil {
+			_, writer := c.Event(sub.Event)
+			paths = append(paths, leaves(reader, writer, "", nil)...)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// declares reports whether a subscription says what it reads.
+func declares(sub *document.Subscription) bool {
+	return len(sub.Fields) > 0 || sub.Reader != "" || sub.Signal != ""
+}
+
+// leaves lists the paths to a reader's innermost fields, by the names that the
+// writer has for them, so that an alias cannot hide what is read.
+func leaves(reader, writer *avro.Schema, path string, inside []*avro.Schema) []string {
+	reader, _ = reader.Optional()
+	if writer != nil {
+		writer, _ = writer.Optional()
+	}
+	if writer == nil || writer.Kind != reader.Kind {
+		writer = &avro.Schema{}
+	}
+	switch {
+	case reader.Kind == avro.Record && !slices.Contains(inside, reader):
+		var paths []string
+		for _, field := range reader.Fields {
+			for _, name := range append([]string{field.Name}, field.Aliases...) {
+				if written := writer.Field(name); written != nil {
+					paths = append(paths, leaves(field.Type, written.Type, avro.JoinPath(path, name), append(inside, reader))...)
+				} else if name == field.Name {
+					paths = append(paths, avro.JoinPath(path, name))
+				}
+			}
+		}
+		return paths
+	case reader.Element != nil:
+		return leaves(reader.Element, writer.Element, avro.JoinPath(path, reader.ElementStep()), inside)
+	}
+	return []string{path}
+}
+
+// within reports whether a path is another, or lies inside it. Every path lies inside "".
+func within(path, outer string) bool {
+	rest, found := strings.CutPrefix(path, outer)
+	return found && (rest == "" || outer == "" || strings.ContainsAny(rest[:1], ".[{"))
+}
+
+// covers reports whether a path lies within any of some paths.
+func covers(paths []string, path string) bool {
+	return slices.ContainsFunc(paths, func(outer string) bool { return within(path, outer) })
+}
+
+// overlaps reports whether a path shares any data with some paths.
+func overlaps(paths []string, path string) bool {
+	return slices.ContainsFunc(paths, func(other string) bool { return within(path, other) || within(other, path) })
+}
+
+// feedReads lists the event's paths that a feed takes for one field, or decides on.
+func feedReads(feed document.Feed, field string) []string {
+	var paths []string
+	add := func(path string) {
+		if rest, each := strings.CutPrefix(path, document.Each); each {
+			path = strings.TrimSuffix(feed.Each, "[]") + "[]" + rest
+		}
+		if path != "" {
+			paths = append(paths, path)
+		}
+	}
+	add(feed.Set[field].Field)
+	if feed.When != nil {
+		add(feed.When.Field)
+	}
+	return paths
+}

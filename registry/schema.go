@@ -1,0 +1,123 @@
+package registry
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"countersign/internal/avro"
+	"countersign/internal/document"
+)
+
+// Schema is a schema text with the ID by which messages name it.
+type Schema struct {
+	ID         int
+	Text       string
+	References []document.Reference
+	// Identity is the same for all spellings of a schema, with or without references.
+	Identity [32]byte
+
+	lenders []*Schema // what References point at
+}
+
+// SchemaVersion is one step in an event's history. These are numbered apart from the document's versions.
+type SchemaVersion struct {
+	*Schema
+	Version int
+	// Break marks a deliberate break. Later schemas are checked back to this version only.
+	Break bool
+	// Deleted hides the version from Kafka clients' lists. Later schemas are still checked against it.
+	Deleted bool
+}
+
+// Parsed schemas take about ten times the memory of their text, so only those in use are kept.
+var parsed, _ = lru.New[*Schema, *avro.Schema](4096)
+
+// Parse returns the schema's model.
+func (s *Schema) Parse() (*avro.Schema, error) {
+	if schema, ok := parsed.Get(s); ok {
+		return schema, nil
+	}
+	schema, err := parseWith(s.Text, s.lenders)
+	if err != nil {
+		return nil, fmt.Errorf("the stored schema %d cannot be parsed: %w", s.ID, err)
+	}
+	parsed.Add(s, schema)
+	return schema, nil
+}
+
+func parseWith(text string, lenders []*Schema) (*avro.Schema, error) {
+	lent := make([]*avro.Schema, len(lenders))
+	for i, lender := range lenders {
+		var err error
+		if lent[i], err = lender.Parse(); err != nil {
+			return nil, err
+		}
+	}
+	return avro.Parse(text, lent...)
+}
+
+// contentKey is equal for the schemas that share an ID.
+func (s *Schema) contentKey() string {
+	key := string(s.Identity[:])
+	for _, reference := range s.References {
+		key += "\x00" + reference.Event + "\x00" + strconv.Itoa(reference.Version) + "\x00" + reference.Name
+	}
+	return key
+}
+
+func (c *Catalog) putSchema(s *Schema) {
+	c.schemas.set(strconv.Itoa(s.ID), s)
+	if c.contents.get(s.contentKey()) == nil {
+		c.contents.set(s.contentKey(), s)
+	}
+	c.lastSchemaID = max(c.lastSchemaID, s.ID)
+}
+
+// Current returns an event's newest schema version that is not deleted, or nil.
+func (e *Entry) Current() *SchemaVersion {
+	for i, version := range slices.Backward(e.Schemas) {
+		if !version.Deleted {
+			return &e.Schemas[i]
+		}
+	}
+	return nil
+}
+
+// SchemaVersion returns one of an event's schema versions, or nil.
+func (e *Entry) SchemaVersion(number int) *SchemaVersion {
+	if i, found := e.findVersion(number); found {
+		return &e.Schemas[i]
+	}
+	return nil
+}
+
+func (e *Entry) findVersion(number int) (int, bool) {
+	return slices.BinarySearchFunc(e.Schemas, number, func(v SchemaVersion, number int) int { return v.Version - number })
+}
+
+// Binding returns the versions that a new schema answers to: those from the last deliberate break on.
+func (e *Entry) Binding() []SchemaVersion {
+	for i, version := range slices.Backward(e.Schemas) {
+		if version.Break {
+			return e.Schemas[i:]
+		}
+	}
+	return e.Schemas
+}
+
+// Event returns an event and its present schema, or nil for both.
+func (c *Catalog) Event(name string) (*document.Event, *avro.Schema) {
+	entry := c.Entry(eventRef(name))
+	if entry == nil || entry.Deleted || entry.Current() == nil {
+		return nil, nil
+	}
+	schema, err := entry.Current().Parse()
+	if err != nil {
+		return nil, nil
+	}
+	event, _ := entry.Document.(*document.Event)
+	return event, schema
+}

@@ -1,0 +1,154 @@
+package registry
+
+import (
+	"fmt"
+	"slices"
+
+	"countersign/compatibility"
+	"countersign/internal/avro"
+	"countersign/internal/document"
+	"countersign/internal/finding"
+)
+
+var (
+	ruleSourceUnknown = finding.Define("source-unknown", finding.Error,
+		"A subscription or a register names an event, an object or a signal that does not exist.")
+	ruleReadFieldMissing = finding.Define("subscribed-field-missing", finding.Error,
+		"A subscription lists a field that its event or object does not have, or would no longer have.")
+	ruleReadFieldRetyped = finding.Define("subscribed-field-retyped", finding.Hazard,
+		"A field that a subscription lists changes to an unrelated type. The list holds no types, so the subscriber must judge.")
+	ruleReadFieldWidened = finding.Define("subscribed-field-widened", finding.Note,
+		"A field that a subscription lists can hold more than before, so the subscriber's program may need the new schema.")
+)
+
+func (p *planner) checkSubscription(sub *document.Subscription) []finding.Finding {
+	source := sub.Source()
+	if p.after.Document(source) == nil {
+		return []finding.Finding{unknownSource(p.after, source)}
+	}
+	findings := checkReads(p.after, sub)
+	if p.edited[sub.Ref()] != nil {
+		for i := range findings {
+			findings[i].Against, findings[i].FixedSchema = source.String(), nil
+		}
+		return append(findings, p.checkReadTypes(sub)...)
+	}
+	// The subscription is as it was, so the fault is in the change to its source.
+	findings = news(findings, checkReads(p.before, sub))
+	for i := range findings {
+		findings[i].Document, findings[i].Against = source.String(), sub.Ref().String()
+	}
+	return append(findings, p.checkReadTypes(sub)...)
+}
+
+func unknownSource(c *Catalog, source document.Ref) finding.Finding {
+	return ruleSourceUnknown.At(string(source.Kind), fmt.Sprintf("There is no %s %q.", source.Kind, source.Name),
+		suggesting(c, source, fmt.Sprintf("Name an %s that exists, or propose it too.", source.Kind)))
+}
+
+func checkReads(c *Catalog, sub *document.Subscription) []finding.Finding {
+	if object := c.Object(sub.Object); object != nil {
+		return checkObjectReads(object, sub)
+	}
+	event, schema := c.Event(sub.Event)
+	if event == nil {
+		return nil
+	}
+	var findings []finding.Finding
+	for _, path := range sub.Fields {
+		if _, err := schema.Lookup(path); err != nil {
+			findings = append(findings, missingField(sub, path, fixOf(err, "")))
+		}
+	}
+	if sub.Reader == "" {
+		return findings
+	}
+	reader, err := c.reader(sub)
+	if err != nil {
+		return append(findings, schemaErrors("reader", err)...)
+	}
+	label := fmt.Sprintf("%s (subscription %s)", sub.Module, sub.Name)
+	return append(findings, compatibility.CheckReader(label, reader, schema)...)
+}
+
+// reader parses a subscription's reader, which may use the types that its event refers to.
+func (c *Catalog) reader(sub *document.Subscription) (*avro.Schema, error) {
+	reader, err := avro.Parse(string(sub.Reader))
+	if entry := c.Entry(sub.Source()); err != nil && entry != nil && entry.Current() != nil && len(entry.Current().lenders) > 0 {
+		return parseWith(string(sub.Reader), entry.Current().lenders)
+	}
+	return reader, err
+}
+
+func checkObjectReads(object *document.Object, sub *document.Subscription) []finding.Finding {
+	var findings []finding.Finding
+	var fields, signals []string
+	for _, field := range object.Fields {
+		fields = append(fields, field.Name)
+	}
+	for _, signal := range object.Signals {
+		signals = append(signals, signal.Name)
+	}
+	for _, name := range sub.Fields {
+		if !slices.Contains(fields, name) {
+			findings = append(findings, missingField(sub, name, didYouMean(name, fields)))
+		}
+	}
+	if sub.Signal != "" && !slices.Contains(signals, sub.Signal) {
+		findings = append(findings, ruleSourceUnknown.At("signal",
+			fmt.Sprintf("%s waits for the signal %s (subscription %s), which %s does not have.", sub.Module, sub.Signal, sub.Name, object.Name),
+			didYouMean(sub.Signal, signals)+"Keep or add that signal, or change the subscription in the same proposal."))
+	}
+	return findings
+}
+
+func didYouMean(written string, known []string) string {
+	if nearest := document.Nearest(written, known); nearest != "" {
+		return "Did you mean " + nearest + "? "
+	}
+	return ""
+}
+
+func missingField(sub *document.Subscription, path, hint string) finding.Finding {
+	if hint != "" && hint[len(hint)-1] != ' ' {
+		hint += " "
+	}
+	return ruleReadFieldMissing.At(path,
+		fmt.Sprintf("%s reads %s (subscription %s), and %s would have no such field.", sub.Module, path, sub.Name, sub.Source().Name),
+		fmt.Sprintf("%sKeep the field, or take it out of `fields` of the subscription %s in the same proposal.", hint, sub.Name))
+}
+
+// checkReadTypes compares the old and the new type of each field that a subscription goes on reading.
+func (p *planner) checkReadTypes(sub *document.Subscription) []finding.Finding {
+	old := lookup[*document.Subscription](p.before, document.KindSubscription, sub.Name)
+	_, was := p.before.Event(sub.Event)
+	_, is := p.after.Event(sub.Event)
+	if old == nil || old.Event != sub.Event || was == nil || is == nil || p.edited[sub.Source()] == nil {
+		return nil
+	}
+	var findings []finding.Finding
+	for _, path := range sub.Fields {
+		before, errBefore := was.Lookup(path)
+		after, errAfter := is.Lookup(path)
+		if errBefore != nil || errAfter != nil || compatibility.Compatible(before.Type, after.Type) && (before.Nullable || !after.Nullable) {
+			continue
+		}
+		rule := ruleReadFieldRetyped
+		if compatibility.Compatible(after.Type, before.Type) {
+			rule = ruleReadFieldWidened
+		}
+		f := rule.At(path,
+			fmt.Sprintf("%s reads %s (subscription %s), which changes from %s to %s.", sub.Module, path, sub.Name, typeAt(before), typeAt(after)),
+			fmt.Sprintf("Have %s ready its program for the new type before producers send it.", sub.Module))
+		f.Document, f.Against = sub.Source().String(), sub.Ref().String()
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func typeAt(place avro.Place) string {
+	if place.Nullable {
+		return "optional " + place.Type.String()
+	}
+	return place.Type.String()
+}
