@@ -512,6 +512,26 @@ paths:
                   items: {type: array, items: {$ref: "#/components/schemas/Recovery"}}
                   next: {type: string}
         default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: requestRecovery
+      tags: [Identity]
+      summary: Ask to replace a module's approvers (administrators)
+      description: It is announced to the present approvers, and takes effect after the server's delay unless one of them cancels.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [module, approvers, reason]
+              properties:
+                module: {type: string}
+                approvers: {type: array, items: {type: string}}
+                quorum: {type: integer, description: By default the module's present one.}
+                reason: {type: string}
+      responses:
+        "201": {description: The recovery., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/recoveries/{id}:
     get:
       operationId: getRecovery

@@ -1,15 +1,18 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
 
 	"countersign/internal/auth"
+	"countersign/internal/service"
 )
 
 func (a *api) recoveryRoutes(r chi.Router) {
 	r.Get("/recoveries", a.json(a.listRecoveries))
+	r.Post("/recoveries", a.json(a.requestRecovery))
 	r.Get("/recoveries/{id}", a.json(a.getRecovery))
 	r.Post("/recoveries/{id}/cancellation", a.json(a.cancelRecovery))
 }
@@ -20,6 +23,15 @@ func (a *api) listRecoveries(r *http.Request, caller auth.Caller) (any, error) {
 		return nil, err
 	}
 	return a.service.Recoveries(r.Context(), caller, r.URL.Query().Get("state"), page)
+}
+
+func (a *api) requestRecovery(r *http.Request, caller auth.Caller) (any, error) {
+	request, err := decode[service.RecoveryRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	view, err := a.service.RequestRecovery(r.Context(), caller, request)
+	return withStatus{status: http.StatusCreated, body: view, location: fmt.Sprintf("/api/v1/recoveries/%d", view.ID)}, err
 }
 
 func (a *api) getRecovery(r *http.Request, caller auth.Caller) (any, error) {

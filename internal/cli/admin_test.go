@@ -24,7 +24,9 @@ func runAdmin(t *testing.T, stdin string, code int, says string, args ...string)
 func TestAdminFromFirstTokenToRevocation(t *testing.T) {
 	s := servertest.Empty(t)
 	t.Setenv("COUNTERSIGN_URL", s.URL)
-	t.Setenv("COUNTERSIGN_TOKEN", runAdmin(t, "", 0, "", "unlock", "--token", "--data-dir", s.Config.DataDir, "--database-url", s.Config.DatabaseURL))
+	t.Setenv("COUNTERSIGN_DATA_DIR", s.Config.DataDir)
+	t.Setenv("COUNTERSIGN_DATABASE_URL", s.Config.DatabaseURL)
+	t.Setenv("COUNTERSIGN_TOKEN", runAdmin(t, "", 0, "", "unlock", "--token"))
 	runAdmin(t, "", 0, "new", "principals", "add", "dana", "--kind", "human", "--email", "dana@example.com")
 	runAdmin(t, "", 1, "never used twice", "principals", "add", "dana", "--kind", "service")
 	runAdmin(t, "", 0, "dana", "principals", "add", "bot", "--kind", "agent", "--sponsor", "dana")
@@ -48,8 +50,23 @@ func TestAdminFromFirstTokenToRevocation(t *testing.T) {
 	runAdmin(t, "", 0, "revoked", "tokens", "revoke", id)
 	bot.Get("/api/v1/me").Want(401)
 
-	runAdmin(t, "", 2, "token key", "unlock", "--token", "--data-dir", t.TempDir(), "--database-url", s.Config.DatabaseURL)
-	runAdmin(t, "", 2, "no person", "unlock", "bot", "--data-dir", s.Config.DataDir, "--database-url", s.Config.DatabaseURL)
+	runAdmin(t, "", 2, "token key", "unlock", "--token", "--data-dir", t.TempDir())
+	runAdmin(t, "", 2, "no person", "unlock", "bot")
+	runAdmin(t, "", 0, "disabled", "principals", "disable", "dana")
+	s.With(runAdmin(t, "", 0, "", "unlock", "dana", "--promote", "--token")).Get("/api/v1/me").Want(200, `"erase","admin"`)
+}
+
+func TestAdminRecoveries(t *testing.T) {
+	s := servertest.Demo(t)
+	t.Setenv("COUNTERSIGN_URL", s.URL)
+	t.Setenv("COUNTERSIGN_TOKEN", s.Token("admin"))
+	runAdmin(t, "", 1, "reason", "recoveries", "request", "finance", "--approvers", "quality-owner")
+	runAdmin(t, "", 0, "1 of quality-owner", "recoveries", "request", "finance", "--approvers", "quality-owner", "--reason", "On leave.")
+	runAdmin(t, "", 0, "unless recovery 2 is cancelled", "invite", "planning-owner", "--reason", "Lost the laptop.")
+	t.Setenv("COUNTERSIGN_TOKEN", s.Token("finance-owner"))
+	runAdmin(t, "", 0, "On leave.", "recoveries", "list", "--state", "pending")
+	runAdmin(t, "", 1, "whom it concerns", "recoveries", "cancel", "2")
+	runAdmin(t, "", 0, "cancelled", "recoveries", "cancel", "1")
 }
 
 func TestAdminUnlockOnTheServersOwnCluster(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"countersign/internal/postgres"
 	"countersign/internal/server"
@@ -19,6 +20,8 @@ func unlockCommand() *cobra.Command {
 		options tokenOptions
 		token   bool
 	)
+	// Only these are read from the environment, where COUNTERSIGN_TOKEN means something else than --token.
+	settings := pflag.NewFlagSet("server", pflag.ContinueOnError)
 	cmd := &cobra.Command{
 		Use:   "unlock [NAME]",
 		Short: "Let a locked-out administrator back in, from where the database is",
@@ -29,6 +32,9 @@ The ledger records it as the act of "(operator)".`,
   export COUNTERSIGN_TOKEN=$(countersign admin unlock --token --expires-in 1d)`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := flagsFromEnvironment(settings); err != nil {
+				return err
+			}
 			request.Name = cmp.Or(strings.Join(args, ""), service.FirstAdministrator)
 			if token || options.scopes != nil || options.life != 0 {
 				request.Token = new(options.request())
@@ -56,10 +62,11 @@ The ledger records it as the act of "(operator)".`,
 	flags.BoolVar(&token, "token", false, "print a token, not a link")
 	flags.BoolVar(&request.Promote, "promote", false, "also make the person an administrator")
 	options.declare(flags, "all that the person may hold")
-	flags.StringVar(&config.DataDir, "data-dir", postgres.DefaultDataDir(), "the server's data `folder`")
-	flags.StringVar(&config.DatabaseURL, "database-url", "", "the server's database `URL`, if it does not run its own")
-	flags.StringVar(&config.PublicURL, "public-url", "http://"+server.DefaultListen, "the `URL` at which people reach the server")
-	tokenKeyFlag(flags, &config.Identity)
-	ledgerFlags(flags, &config.Ledger)
+	settings.StringVar(&config.DataDir, "data-dir", postgres.DefaultDataDir(), "the server's data `folder`")
+	settings.StringVar(&config.DatabaseURL, "database-url", "", "the server's database `URL`, if it does not run its own")
+	settings.StringVar(&config.PublicURL, "public-url", "http://"+server.DefaultListen, "the `URL` at which people reach the server")
+	tokenKeyFlag(settings, &config.Identity)
+	ledgerFlags(settings, &config.Ledger)
+	flags.AddFlagSet(settings)
 	return cmd
 }

@@ -44,6 +44,7 @@ given as a variable: --database-url is COUNTERSIGN_DATABASE_URL.`,
 	flags.StringVar(&config.DatabaseURL, "database-url", "", "the `URL` of a PostgreSQL database to use instead")
 	flags.StringVar(&config.PublicURL, "public-url", "", "the `URL` at which people reach the server, for links (default: the address that it listens at)")
 	flags.IntVar(&config.Proposals.MaxOpen, "max-open-proposals", service.DefaultMaxOpenProposals, "how many proposals that are not closed one principal may have")
+	identityFlags(flags, &config.Identity)
 	ledgerFlags(flags, &config.Ledger)
 	notificationFlags(flags, &config.Notifications)
 	return cmd

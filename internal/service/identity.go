@@ -45,6 +45,7 @@ func (s *Service) openIdentity(context.Context) error {
 	if err := s.configureIdentity(); err != nil {
 		return err
 	}
+	s.every(time.Second, "settling recoveries", s.settleRecoveries)
 	s.every(time.Hour, "clearing expired credentials", func(ctx context.Context) error {
 		return s.store.DeleteExpiredCredentials(ctx, s.now())
 	})

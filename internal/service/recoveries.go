@@ -155,6 +155,8 @@ type recoveryFacts struct {
 	Quorum    int       `json:"quorum,omitempty"`
 	Principal string    `json:"principal,omitempty"`
 	DueAt     time.Time `json:"due_at"`
+	// Written vouches for the module's new version.
+	Written *ledger.Written `json:"written,omitempty"`
 }
 
 func factsOfRecovery(r store.Recovery) recoveryFacts {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"countersign/internal/auth"
+	"countersign/internal/document"
 	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
@@ -117,7 +118,16 @@ func (w *writer) mayIssue(caller auth.Caller, holder auth.Principal) error {
 	case holder.Name == caller.Name, holder.Sponsor == caller.Name:
 		return nil
 	}
-	return needAdmin(caller)
+	if err := needAdmin(caller); err != nil {
+		return err
+	}
+	for _, module := range w.catalog.Seats(caller.Name) {
+		if module.Review == document.ReviewIndependent && w.catalog.Module(module.Name) != nil {
+			return Refuse(Forbidden, "%s reviews independently for %s, and with a credential of %s could sign their own proposal. "+
+				"Ask its sponsor, or another administrator.", caller.Name, module.Name, holder.Name)
+		}
+	}
+	return nil
 }
 
 func grantScopes(caller auth.Caller, holder auth.Principal, asked []auth.Scope) ([]auth.Scope, error) {

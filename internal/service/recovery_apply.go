@@ -1,0 +1,132 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/finding"
+	"countersign/internal/ledger"
+	"countersign/internal/store"
+	"countersign/registry"
+)
+
+// RequestRecovery asks to replace a module's approvers, once they have had time to object.
+func (s *Service) RequestRecovery(ctx context.Context, caller auth.Caller, request RecoveryRequest) (view RecoveryView, err error) {
+	if err := needAdmin(caller); err != nil {
+		return view, err
+	}
+	err = s.writeAs(ctx, caller, func(w *writer) error {
+		module := w.catalog.Module(request.Module)
+		if module == nil {
+			return Refuse(NotFound, "There is no module %.80q. Name one of the catalog.", request.Module)
+		}
+		recovery := store.Recovery{
+			Module: module.Name, Base: w.catalog.Entry(module.Ref()).Version,
+			Approvers: request.Approvers, Quorum: cmp.Or(request.Quorum, module.Quorum), Reason: request.Reason,
+		}
+		plan, err := w.planRecovery(recovery)
+		switch {
+		case err != nil:
+			return err
+		case plan.Blocked():
+			refusal := Refuse(Invalid, "%s cannot have these approvers. %s", module.Name, finding.Of(finding.Error, plan.Findings)[0].Message)
+			refusal.Findings = plan.Findings
+			return refusal
+		case plan.Empty():
+			return Refuse(Invalid, "%s has these approvers already. If one cannot sign in, invite them again.", module.Name)
+		}
+		recovery, err = s.requestRecovery(ctx, w, caller, recovery)
+		view = w.recoveryView(caller, recovery)
+		return err
+	})
+	return view, err
+}
+
+// planRecovery plans the module's document with other approvers, and all else as it is.
+func (n *snapshot) planRecovery(r store.Recovery) (*registry.Plan, error) {
+	module := *n.catalog.Module(r.Module)
+	module.Approvers, module.Quorum = r.Approvers, r.Quorum
+	text, err := json.Marshal(&module)
+	if err != nil {
+		return nil, err
+	}
+	return n.plan([]registry.Change{{Document: text, Base: &r.Base}}, ""), nil
+}
+
+// groundless reports whether what a recovery was announced on has changed.
+func (n *snapshot) groundless(r store.Recovery) bool {
+	if r.RequestedBy != operatorName && !n.directory.administers(r.RequestedBy) {
+		return true
+	}
+	return r.Module != "" && n.catalog.Entry(document.Ref{Kind: document.KindModule, Name: r.Module}).Version != r.Base
+}
+
+func (n *snapshot) ripeRecovery(now time.Time) (r store.Recovery, found bool) {
+	i := slices.IndexFunc(n.directory.recoveries, func(r store.Recovery) bool { return !now.Before(r.DueAt) || n.groundless(r) })
+	if i < 0 {
+		return r, false
+	}
+	return n.directory.recoveries[i], true
+}
+
+// settleRecoveries closes those that are due or void. Each takes its own write, since a write publishes once.
+func (s *Service) settleRecoveries(ctx context.Context) error {
+	for range s.current.Load().directory.recoveries {
+		if _, found := s.current.Load().ripeRecovery(s.now()); !found {
+			break
+		}
+		err := s.write(ctx, func(w *writer) error {
+			if recovery, found := w.ripeRecovery(w.now); found {
+				return s.settleRecovery(ctx, w, recovery)
+			}
+			return nil // Another instance was first.
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) settleRecovery(ctx context.Context, w *writer, r store.Recovery) (err error) {
+	var plan *registry.Plan
+	state := RecoveryApplied
+	if w.groundless(r) {
+		state = RecoveryVoid
+	} else if r.Module != "" {
+		if plan, err = w.planRecovery(r); err != nil {
+			return err
+		}
+		if plan.Blocked() {
+			state = RecoveryVoid
+		}
+	}
+	if state == RecoveryVoid || plan == nil {
+		_, err := w.closeRecovery(ctx, r, state, r.RequestedBy)
+		return err
+	}
+	r.State, r.ClosedBy = state, r.RequestedBy
+	facts := factsOfRecovery(r)
+	facts.Written = ledger.Vouch(plan.Delta())
+	entry, err := w.record(ctx, w.recoveryEntry(r, r.RequestedBy), facts)
+	if err != nil {
+		return err
+	}
+	if err := w.tx.PutRecovery(ctx, r); err != nil {
+		return err
+	}
+	return s.publish(ctx, w, plan, entry, 0, nil)
+}
+
+// seats names the modules that a person signs for.
+func (n *snapshot) seats(person string) (names []string) {
+	for _, module := range n.catalog.Seats(person) {
+		names = append(names, module.Name)
+	}
+	return names
+}

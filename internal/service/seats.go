@@ -1,4 +1,0 @@
-package service
-
-// seats lists the modules that a person signs for.
-func (n *snapshot) seats(string) []string { return nil }
