@@ -111,7 +111,7 @@ const (
 
 func (d *derivation) chooseEncodings() {
 	l := d.layout
-	l.Dictionary = Choice{Columns: []string{}, Reason: "Text other than the id tends to repeat. Where it does not, a row group falls back to plain values."}
+	l.Dictionary = Choice{Columns: []string{}, Reason: "Text other than the id tends to repeat. A file in which it does not gets plain values."}
 	l.Bloom = Choice{Columns: []string{l.ID}, Reason: "Ids are scattered, so a minimum and a maximum cannot rule out a row group when one occurrence is looked up."}
 	leaves := 0
 	for path := range l.Paths() {

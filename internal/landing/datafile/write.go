@@ -1,0 +1,149 @@
+package datafile
+
+import (
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/zstd"
+
+	"countersign/internal/landing/row"
+	"countersign/register"
+)
+
+const (
+	// pageRows is the fewest rows that the page index lets a reader skip.
+	pageRows = 8192
+	// shredRows are taken apart at a time: few enough to stay in the processor's cache.
+	shredRows = 256
+	// pageMemory is shared among the columns' page buffers.
+	pageMemory        = 4 << 20
+	bloomBitsPerValue = 10
+	// longestBound keeps a long text out of the manifests.
+	longestBound = 64
+)
+
+var compression = &zstd.Codec{Level: zstd.SpeedFastest}
+
+// Statistics let a reader pass over a file without opening it. They cover the columns that
+// lie in no list or map. A personal column has no bounds, which would be two of its values.
+type Statistics struct {
+	// Lower and Upper are flat rows, with an entry for each column that has bounds.
+	Lower []byte        `json:"lower"`
+	Upper []byte        `json:"upper"`
+	Nulls map[int]int64 `json:"nulls"`
+}
+
+// Write sorts rows and writes them as one file.
+func Write(out io.Writer, layout *register.Layout, rows [][]byte) (Statistics, error) {
+	order := sortOrder(layout, rows)
+	s := newShredder(layout)
+	w := parquet.NewWriter(out, writerOptions(layout, rows, len(s.columns))...)
+	for group := range slices.Chunk(order, layout.RowGroup.Rows) {
+		for page := range slices.Chunk(group, pageRows) {
+			if err := writePage(w.ColumnWriters(), s, rows, page); err != nil {
+				return Statistics{}, err
+			}
+		}
+		if err := w.Flush(); err != nil {
+			return Statistics{}, err
+		}
+	}
+	if err := w.Close(); err != nil {
+		return Statistics{}, err
+	}
+	return statistics(layout, w.File()), nil
+}
+
+func writePage(writers []*parquet.ColumnWriter, s *shredder, rows [][]byte, page []int32) error {
+	for some := range slices.Chunk(page, shredRows) {
+		s.reset()
+		for _, i := range some {
+			s.add(rows[i])
+		}
+		for i, w := range writers {
+			if _, err := w.WriteRowValues(s.columns[i]); err != nil {
+				return err
+			}
+		}
+	}
+	for _, w := range writers {
+		if err := w.Flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writerOptions(layout *register.Layout, rows [][]byte, leaves int) []parquet.WriterOption {
+	builder := schemaBuilder{dictionary: map[int]bool{}}
+	for _, name := range layout.Dictionary.Columns {
+		// A map's key has no path to be found by, and always repeats.
+		if path := layout.Find(name); path != nil {
+			builder.dictionary[path.Column().ID] = path.Repeated() || repeats(rows, row.IDs(path))
+		}
+	}
+	var sorting []parquet.SortingColumn
+	for _, name := range layout.Sort.Columns {
+		sorting = append(sorting, parquet.NullsFirst(parquet.Ascending(namesOf(layout.Find(name))...)))
+	}
+	var filters []parquet.BloomFilterColumn
+	for _, name := range layout.Bloom.Columns {
+		filters = append(filters, parquet.SplitBlockFilter(bloomBitsPerValue, namesOf(layout.Find(name))...))
+	}
+	return []parquet.WriterOption{
+		parquet.NewSchema("table", builder.group(layout.Columns)),
+		parquet.Compression(compression),
+		parquet.DataPageVersion(1),
+		parquet.PageBufferSize(min(pageMemory/leaves, 128<<10, 1024+64*len(rows))),
+		parquet.WriteBufferSize(0),
+		parquet.ColumnIndexSizeLimit(func([]string) int { return longestBound }),
+		parquet.SortingWriterConfig(parquet.SortingColumns(sorting...)),
+		parquet.BloomFilters(filters...),
+	}
+}
+
+// repeats judges from a sample whether a dictionary would pay.
+func repeats(rows [][]byte, ids []int) bool {
+	const sample = 1024
+	distinct, taken := map[string]bool{}, 0
+	for i := 0; i < len(rows); i += len(rows)/sample + 1 {
+		distinct[string(row.Get(rows[i], ids...).Data)] = true
+		taken++
+	}
+	return len(distinct)*10 < taken*9
+}
+
+func statistics(layout *register.Layout, file parquet.FileView) Statistics {
+	stats := Statistics{Nulls: map[int]int64{}}
+	leaf := -1
+	for path := range layout.Paths() {
+		c := path.Column()
+		if c.Type.Nested() {
+			continue
+		}
+		if leaf++; path.Repeated() {
+			continue
+		}
+		var lower, upper row.Value
+		kind, compare := leafNode(c.Type).Type().Kind(), Order(c)
+		for _, group := range file.Metadata().RowGroups {
+			chunk := group.Columns[leaf].MetaData
+			stats.Nulls[c.ID] += chunk.Statistics.NullCount
+			if chunk.Statistics.NullCount == chunk.NumValues {
+				continue
+			}
+			if v := fromParquet(kind.Value(chunk.Statistics.MinValue), isDecimal(c)); lower.Form == row.Null || compare(v, lower) < 0 {
+				lower = v
+			}
+			if v := fromParquet(kind.Value(chunk.Statistics.MaxValue), isDecimal(c)); compare(v, upper) > 0 {
+				upper = v
+			}
+		}
+		// The bounds of floats say nothing of NaNs, which readers treat in different ways.
+		if !c.Personal && lower.Form != row.Null && lower.Form != row.Float && max(len(lower.Data), len(upper.Data)) <= longestBound {
+			stats.Lower, stats.Upper = row.Append(stats.Lower, c.ID, lower), row.Append(stats.Upper, c.ID, upper)
+		}
+	}
+	return stats
+}

@@ -1,0 +1,100 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+const fileScheme = "file://"
+
+type disk struct{}
+
+func locationOf(path string) string {
+	return fileScheme + "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
+}
+
+func pathOf(location string) string {
+	path := strings.TrimPrefix(location, fileScheme)
+	if filepath.VolumeName(path[1:]) != "" {
+		path = path[1:]
+	}
+	return filepath.FromSlash(path)
+}
+
+func (disk) Put(_ context.Context, location string, data []byte) error {
+	path := pathOf(location)
+	if err := makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+// makeFolder is os.MkdirAll for folders that must outlast a loss of power.
+func makeFolder(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o750); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // It cannot sync a folder, and journals its entries.
+	}
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func (disk) Open(_ context.Context, location string) (Reader, error) {
+	return os.Open(pathOf(location))
+}
+
+func (disk) List(_ context.Context, folder string) ([]string, error) {
+	var locations []string
+	// The final separator makes the walk follow a folder that is a link.
+	err := filepath.WalkDir(pathOf(folder)+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			locations = append(locations, locationOf(path))
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	return locations, err
+}
+
+func (disk) Delete(_ context.Context, location string) error {
+	path := pathOf(location)
+	err := os.Remove(path)
+	if err == nil {
+		// An erased value must not come back with the power.
+		err = syncFolder(filepath.Dir(path))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
