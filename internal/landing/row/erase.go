@@ -58,20 +58,24 @@ func names(row []byte, ids []int, wanted func(Value) bool) bool {
 // Erase returns the row without the listed fields of the people that wanted accepts, or
 // the row itself if it names none. A field that shares a list with the subject, as
 // passengers[].name does with passengers[].id, leaves only the elements that name them.
-func (e *Eraser) Erase(row []byte, wanted func(subject Value) bool) []byte {
-	if !e.Names(row, wanted) {
+//
+// The subjects are looked for in original, which is the row before other erasers had it.
+func (e *Eraser) Erase(row, original []byte, wanted func(subject Value) bool) []byte {
+	if !e.Names(original, wanted) {
 		return row
 	}
-	return erase(nil, row, 0, e.subject, e.fields, wanted)
+	return erase(nil, row, original, 0, e.subject, e.fields, wanted)
 }
 
 // erase copies the entries of a row or a nested value that names the person. Subject is
 // what is left of the way to the subject, and is empty once this value is off that way.
-func erase(dst, row []byte, depth int, subject []int, fields []register.Path, wanted func(Value) bool) []byte {
+// An erased value leaves a null entry, so that the row stays in step with its original.
+func erase(dst, row, original []byte, depth int, subject []int, fields []register.Path, wanted func(Value) bool) []byte {
 	for len(row) > 0 {
 		id, v, rest := Next(row)
-		entry := row[:len(row)-len(rest)]
-		row = rest
+		_, was, originalRest := Next(original)
+		entry, originalEntry := row[:len(row)-len(rest)], original[:len(original)-len(originalRest)]
+		row, original = rest, originalRest
 		within := slices.DeleteFunc(slices.Clone(fields), func(field register.Path) bool { return field[depth].ID != id })
 		var further []int
 		onTheWay := len(subject) > 0 && subject[0] == id
@@ -79,14 +83,14 @@ func erase(dst, row []byte, depth int, subject []int, fields []register.Path, wa
 			further = subject[1:]
 		}
 		switch {
-		case len(within) == 0 || v.Form == Null || onTheWay && !names(entry, subject, wanted):
+		case len(within) == 0 || v.Form == Null || onTheWay && !names(originalEntry, subject, wanted):
 			dst = append(dst, entry...)
 		case slices.ContainsFunc(within, func(field register.Path) bool { return len(field) == depth+1 }):
 			dst = Append(dst, id, Value{})
 		default:
 			var mark int
 			dst, mark = Open(dst, id)
-			dst = Close(erase(dst, v.Data, depth+1, further, within, wanted), mark)
+			dst = Close(erase(dst, v.Data, was.Data, depth+1, further, within, wanted), mark)
 		}
 	}
 	return dst

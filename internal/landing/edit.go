@@ -1,0 +1,237 @@
+package landing
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"countersign/internal/document"
+	"countersign/internal/landing/datafile"
+	"countersign/internal/landing/metadata"
+	"countersign/internal/landing/row"
+	"countersign/internal/store"
+	"countersign/register"
+)
+
+var errLocked = errors.New("another instance is changing the table")
+
+// edit is a change of one table in the making.
+type edit struct {
+	*Table
+	l   *Landing
+	tx  *store.Tx
+	now time.Time
+
+	// operation is Iceberg's word for what is done to the data files. It is empty if nothing is.
+	operation      string
+	added, removed []*metadata.File
+	landed         int64
+	// relist asks for all manifests to be written again, and forget for no earlier snapshot to be kept.
+	relist, forget bool
+	// written is the path of every file that the edit has made.
+	written []string
+}
+
+// locked runs work on a table, in a transaction that holds the table's lock.
+func (l *Landing) locked(ctx context.Context, id int32, wait bool, work func(*edit) error) error {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return l.Store.Transact(ctx, func(tx *store.Tx) error {
+		if locked, err := tx.LockTable(ctx, id, wait); err != nil {
+			return err
+		} else if !locked {
+			return errLocked
+		}
+		t, err := l.load(ctx, tx.Queries, id)
+		if err != nil {
+			return err
+		}
+		e := &edit{Table: t, l: l, tx: tx, now: l.Now()}
+		if err = work(e); err != nil {
+			// Only here is it certain that no commit refers to them. What stays is swept later.
+			cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+			defer cancel()
+			_ = e.delete(cleanup, e.written)
+		}
+		return err
+	})
+}
+
+// edit lets work change a table that has its approved layout, and commits the change.
+func (l *Landing) edit(ctx context.Context, id int32, wait bool, work func(*edit) error) error {
+	// A table's first commit holds no data, so that no file of rows is ever written
+	// to a place that the database does not know, and that an erasure would not search.
+	created := false
+	err := l.locked(ctx, id, wait, func(e *edit) error {
+		if e.Register.Dropped {
+			return store.ErrNotFound
+		}
+		if e.version != e.Register.Version {
+			e.relist = len(e.Files) > 0
+			if err := e.Metadata.Adopt(e.Register.Layout); err != nil {
+				return err
+			}
+		}
+		if created = e.version == 0; created {
+			return e.commit(ctx)
+		}
+		if err := e.follow(ctx); err != nil {
+			return err
+		}
+		if err := work(e); err != nil {
+			return err
+		}
+		return e.commit(ctx)
+	})
+	if created && err == nil {
+		return l.edit(ctx, id, wait, work)
+	}
+	return err
+}
+
+func (e *edit) put(ctx context.Context, path string, data []byte) error {
+	e.written = append(e.written, path)
+	return e.storage.Put(ctx, e.Locate(path), data)
+}
+
+func (e *edit) delete(ctx context.Context, paths []string) error {
+	for _, path := range paths {
+		if err := e.storage.Delete(ctx, e.Locate(path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cutoff is the event time, in microseconds, before which a register keeps no row.
+func cutoff(layout *register.Layout, now time.Time) int64 {
+	if layout.Retention == document.Forever {
+		return math.MinInt64
+	}
+	return now.Add(-time.Duration(layout.Retention)).UnixMicro()
+}
+
+// partition is the rows that go into one file.
+type partition struct {
+	rows             [][]byte
+	bytes            int
+	earliest, latest int64
+}
+
+// add writes the rows of a block that have not expired, one file for each partition.
+func (e *edit) add(ctx context.Context, block []byte) error {
+	layout := e.Register.Layout
+	partitions := partitionRows(layout, block, cutoff(layout, e.now))
+	var out bytes.Buffer
+	for _, number := range slices.Sorted(maps.Keys(partitions)) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		p := partitions[number]
+		out.Reset()
+		statistics, err := datafile.Write(&out, layout, p.rows)
+		if err != nil {
+			return fmt.Errorf("writing Parquet: %w", err)
+		}
+		f := &metadata.File{
+			Rows: int64(len(p.rows)), Bytes: int64(out.Len()), RowBytes: p.bytes, Statistics: statistics,
+			Spec: e.Metadata.DefaultSpecID, Partition: number, SortOrder: e.Metadata.DefaultSortOrderID,
+			Earliest: time.UnixMicro(p.earliest).UTC(), Latest: time.UnixMicro(p.latest).UTC(), Written: e.now,
+		}
+		f.Path = "data/" + metadata.PartitionName(layout.Partition.Transform, f.Earliest) + "-" + uuid.NewString() + ".parquet"
+		if err := e.put(ctx, f.Path, out.Bytes()); err != nil {
+			return err
+		}
+		e.added = append(e.added, f)
+	}
+	return nil
+}
+
+func partitionRows(layout *register.Layout, block []byte, since int64) map[int32]*partition {
+	partitions := map[int32]*partition{}
+	timeIDs := row.IDs(layout.Find(layout.Time))
+	for r := range row.All(block) {
+		at := row.Get(r, timeIDs...).Int
+		if at < since {
+			continue
+		}
+		number := metadata.PartitionOf(layout.Partition.Transform, at)
+		p := partitions[number]
+		if p == nil {
+			p = &partition{earliest: at, latest: at}
+			partitions[number] = p
+		}
+		p.rows, p.bytes = append(p.rows, r), p.bytes+len(r)+2
+		p.earliest, p.latest = min(p.earliest, at), max(p.latest, at)
+	}
+	return partitions
+}
+
+// remove takes files out of the table, and returns their rows as a block.
+func (e *edit) remove(ctx context.Context, files ...*metadata.File) ([]byte, error) {
+	size := 0
+	for _, f := range files {
+		size += f.RowBytes
+	}
+	block := make([]byte, 0, size)
+	for _, f := range files {
+		data, err := fetch(ctx, e.storage, e.Locate(f.Path), f.Bytes)
+		if err != nil {
+			return nil, err
+		}
+		file, err := datafile.Open(bytes.NewReader(data), f.Bytes)
+		if err == nil {
+			block, err = file.AppendRows(block, e.Register.Layout)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", e.Locate(f.Path), err)
+		}
+	}
+	e.removed = append(e.removed, files...)
+	return block, nil
+}
+
+const anyBlock = math.MaxInt64
+
+// land moves the oldest staged blocks, up to the one numbered last, into files.
+func (e *edit) land(ctx context.Context, last int64) error {
+	blocks, err := e.tx.StagedBlocks(ctx, e.Register.ID, 0)
+	if err != nil || len(blocks) == 0 || blocks[0].Seq > last {
+		return err
+	}
+	blocks, size := fill(blocks, e.l.FileBytes, func(b store.StagedBlock) int { return b.Bytes })
+	rows := make([]byte, 0, size)
+	if err := e.tx.ReadStaged(ctx, e.Register.ID, blocks, func(_ int64, data []byte) { rows = append(rows, data...) }); err != nil {
+		return err
+	}
+	if err := e.add(ctx, rows); err != nil {
+		return err
+	}
+	e.operation = "append"
+	for _, b := range blocks {
+		e.landed += int64(b.Rows)
+	}
+	return e.tx.Unstage(ctx, e.Register.ID, blocks)
+}
+
+// fill returns as many of the first items as fit a size, and at least one.
+func fill[T any](items []T, limit int, sizeOf func(T) int) (taken []T, size int) {
+	for i, item := range items {
+		if i > 0 && size+sizeOf(item) > limit {
+			return items[:i], size
+		}
+		size += sizeOf(item)
+	}
+	return items, size
+}

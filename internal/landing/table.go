@@ -1,0 +1,139 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"countersign/internal/landing/datafile"
+	"countersign/internal/landing/metadata"
+	"countersign/internal/landing/warehouse"
+	"countersign/internal/store"
+)
+
+// Table is a register's table as one commit left it.
+type Table struct {
+	Register store.Register
+	state
+	Files []*metadata.File
+
+	// version is that of the layout in Metadata. It is 0 before the first commit.
+	version int32
+	storage warehouse.Storage
+}
+
+// state is what the database holds of a table, its files aside.
+type state struct {
+	Metadata     metadata.Table      `json:"metadata"`
+	MetadataPath string              `json:"metadata_path"`
+	ManifestList string              `json:"manifest_list"`
+	Manifests    []metadata.Manifest `json:"manifests"`
+}
+
+// Locate turns a stored path into a location.
+func (t *Table) Locate(path string) string { return t.Metadata.Location + "/" + path }
+
+// MetadataLocation is the file that an Iceberg reader starts from.
+func (t *Table) MetadataLocation() string { return t.Locate(t.MetadataPath) }
+
+// Misfiled reports whether a file has yet to be rewritten in the present partitioning and order.
+func (t *Table) Misfiled(f *metadata.File) bool {
+	return f.Spec != t.Metadata.DefaultSpecID || f.SortOrder != t.Metadata.DefaultSortOrderID
+}
+
+// Table returns a register's table, with the approved layout: if the table does not
+// exist or is behind, that is mended first. A dropped register is store.ErrNotFound.
+func (l *Landing) Table(ctx context.Context, id int32) (t *Table, err error) {
+	err = l.Store.View(ctx, func(q store.Queries) error {
+		t, err = l.load(ctx, q, id)
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case t.Register.Dropped:
+		return nil, store.ErrNotFound
+	case t.version == t.Register.Version:
+		return t, nil
+	}
+	err = l.edit(ctx, id, true, func(e *edit) error {
+		t = e.Table
+		return nil
+	})
+	return t, err
+}
+
+func (l *Landing) load(ctx context.Context, q store.Queries, id int32) (*Table, error) {
+	r, err := q.RegisterByID(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Register: r}
+	if t.version, err = q.ReadTable(ctx, id, &t.state); errors.Is(err, store.ErrNotFound) {
+		t.Metadata = metadata.New(r.UUID, l.home(r))
+	} else if err != nil {
+		return nil, err
+	}
+	if t.Files, err = store.ReadFiles[*metadata.File](ctx, q, id); err != nil {
+		return nil, err
+	}
+	t.storage, err = l.Warehouse.At(t.Metadata.Location)
+	return t, err
+}
+
+// home is where this instance would put a table. The UUID keeps it apart from any
+// earlier register of its name, and from those of another database.
+func (l *Landing) home(r store.Register) string {
+	return l.Warehouse.Root + "/" + r.Layout.Name + "-" + r.UUID
+}
+
+// follow finds a table whose folder has been copied or moved into this instance's
+// warehouse, and refuses to go on if this instance cannot see the table at all.
+func (e *edit) follow(ctx context.Context) error {
+	candidates := slices.Compact([]string{e.l.home(e.Register), e.Metadata.Location})
+	for _, location := range candidates {
+		storage, err := e.l.Warehouse.At(location)
+		if err != nil {
+			return err
+		}
+		if _, err = fetch(ctx, storage, location+"/"+e.MetadataPath, 1); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil && location != e.Metadata.Location {
+			e.Metadata.Location, e.storage = location, storage
+			e.relist, e.forget = true, true
+		}
+		return err
+	}
+	return fmt.Errorf("%s is missing; every instance needs the same --warehouse, on shared storage", e.MetadataLocation())
+}
+
+func fetch(ctx context.Context, storage warehouse.Storage, location string, size int64) ([]byte, error) {
+	source, err := storage.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, size)
+	_, err = source.ReadAt(data, 0)
+	return data, errors.Join(err, source.Close())
+}
+
+// Open gives access to the bytes of a data file.
+func (t *Table) Open(ctx context.Context, f *metadata.File) (warehouse.Reader, error) {
+	return t.storage.Open(ctx, t.Locate(f.Path))
+}
+
+// inspect opens a data file for the length of a call.
+func (t *Table) inspect(ctx context.Context, f *metadata.File, look func(*datafile.File) error) error {
+	source, err := t.Open(ctx, f)
+	if err != nil {
+		return err
+	}
+	file, err := datafile.Open(source, f.Bytes)
+	if err == nil {
+		err = look(file)
+	}
+	return errors.Join(err, source.Close())
+}

@@ -1,0 +1,182 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"countersign/register"
+)
+
+// Register is a register as landing knows it.
+type Register struct {
+	ID     int32
+	UUID   string
+	Layout *register.Layout
+	// Version rises with each change of the layout.
+	Version int32
+	Dropped bool
+}
+
+// The classes of advisory lock that are taken on a register's ID.
+const (
+	tableLock  = 0x43530001
+	intakeLock = 0x43530002
+)
+
+const selectRegisters = `SELECT id, uuid::text, layout, version, dropped FROM registers `
+
+// DefineRegister records an approved layout. A nil layout drops the register, and leaves its files to landing.
+func (tx *Tx) DefineRegister(ctx context.Context, name string, layout *register.Layout) error {
+	if layout == nil {
+		_, err := tx.db.Exec(ctx, `UPDATE registers SET dropped = true WHERE name = $1`, name)
+		return err
+	}
+	_, err := tx.db.Exec(ctx, `INSERT INTO registers (name, event, layout, batch_interval) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (name) WHERE NOT dropped DO UPDATE SET layout = $3, batch_interval = $4, version = registers.version + 1`,
+		name, layout.Event, layout, time.Duration(layout.BatchInterval))
+	return err
+}
+
+// Registers lists the registers that exist, by name.
+func (q Queries) Registers(ctx context.Context) ([]Register, error) {
+	return collect[Register](ctx, q, selectRegisters+`WHERE NOT dropped ORDER BY name COLLATE "C"`)
+}
+
+// RegistersOf lists an event's registers in the order in which a transaction must stage for them.
+func (q Queries) RegistersOf(ctx context.Context, event string) ([]Register, error) {
+	return collect[Register](ctx, q, selectRegisters+`WHERE event = $1 AND NOT dropped ORDER BY id`, event)
+}
+
+// RegisterNamed finds a register that exists.
+func (q Queries) RegisterNamed(ctx context.Context, name string) (Register, error) {
+	return only(collect[Register](ctx, q, selectRegisters+`WHERE name = $1 AND NOT dropped`, name))
+}
+
+// RegisterByID also finds a register that was dropped and still has files.
+func (q Queries) RegisterByID(ctx context.Context, id int32) (Register, error) {
+	return only(collect[Register](ctx, q, selectRegisters+`WHERE id = $1`, id))
+}
+
+func only[T any](rows []T, err error) (row T, _ error) {
+	if err != nil {
+		return row, err
+	}
+	if len(rows) == 0 {
+		return row, ErrNotFound
+	}
+	return rows[0], nil
+}
+
+// ForgetRegister removes all that is stored of a dropped register.
+func (tx *Tx) ForgetRegister(ctx context.Context, id int32) error {
+	_, err := tx.db.Exec(ctx, `WITH tasks AS (UPDATE erasure_tasks SET done = true WHERE register = $1)
+		DELETE FROM registers WHERE id = $1`, id)
+	return err
+}
+
+// LockTable takes the right to change a register's table, until the transaction ends.
+func (tx *Tx) LockTable(ctx context.Context, id int32, wait bool) (locked bool, err error) {
+	// If this machine vanishes, PostgreSQL should notice within a minute and free the lock.
+	_, err = tx.db.Exec(ctx, `SELECT set_config('tcp_keepalives_idle', '30', true), set_config('tcp_keepalives_interval', '10', true),
+		set_config('tcp_keepalives_count', '3', true), set_config('idle_in_transaction_session_timeout', '0', true)`)
+	if err != nil {
+		return false, err
+	}
+	if wait {
+		_, err = tx.db.Exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, tableLock, id)
+		return err == nil, err
+	}
+	err = tx.db.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1, $2)`, tableLock, id).Scan(&locked)
+	return locked, err
+}
+
+// RegisterChores says what a register may need done.
+type RegisterChores struct {
+	ID      int32
+	Name    string
+	Dropped bool
+	// Behind says that the table does not exist yet, or has an earlier layout.
+	Behind      bool
+	Erasing     bool
+	TendAt      *time.Time
+	StagedSince *time.Time
+	StagedBytes int64
+	BatchInterval time.Duration
+}
+
+// Chores looks at every register.
+func (q Queries) Chores(ctx context.Context) ([]RegisterChores, error) {
+	return collect[RegisterChores](ctx, q, `SELECT r.id, r.name, r.dropped, t.version IS DISTINCT FROM r.version,
+			EXISTS (SELECT FROM erasure_tasks WHERE register = r.id AND NOT done), t.tend_at,
+			(SELECT staged_at FROM register_staged WHERE register = r.id ORDER BY seq LIMIT 1),
+			(SELECT coalesce(sum(bytes), 0)::bigint FROM register_backlog WHERE register = r.id),
+			r.batch_interval
+		FROM registers r LEFT JOIN register_tables t ON t.register = r.id ORDER BY r.id`)
+}
+
+// ReadTable decodes the state of a register's table, and returns the version of the layout that it has.
+func (q Queries) ReadTable(ctx context.Context, id int32, state any) (version int32, err error) {
+	err = q.db.QueryRow(ctx, `SELECT version, state FROM register_tables WHERE register = $1`, id).Scan(&version, state)
+	return version, err
+}
+
+// ReadFiles decodes the details of a table's data files.
+func ReadFiles[Detail any](ctx context.Context, q Queries, id int32) ([]Detail, error) {
+	rows, err := q.db.Query(ctx, `SELECT detail FROM register_files WHERE register = $1 ORDER BY path`, id)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowTo[Detail])
+}
+
+// TableCommit is one change of a table.
+type TableCommit struct {
+	Register, Version int32
+	State             any
+	// Files are new or changed details, by path.
+	Files map[string]any
+	// Garbage is what the table no longer refers to, and may be deleted at Due.
+	Garbage []string
+	Now     time.Time
+	Due     time.Time
+}
+
+// CommitTable stores a change. It takes effect with the transaction.
+func (tx *Tx) CommitTable(ctx context.Context, c TableCommit) error {
+	var batch pgx.Batch
+	batch.Queue(`INSERT INTO register_tables VALUES ($1, $2, $3, $4)
+		ON CONFLICT (register) DO UPDATE SET version = $2, state = $3, tend_at = $4`, c.Register, c.Version, c.State, c.Now)
+	for path, detail := range c.Files {
+		batch.Queue(`INSERT INTO register_files VALUES ($1, $2, $3) ON CONFLICT (register, path) DO UPDATE SET detail = $3`,
+			c.Register, path, detail)
+	}
+	batch.Queue(`DELETE FROM register_files WHERE register = $1 AND path = ANY($2)`, c.Register, c.Garbage)
+	batch.Queue(`INSERT INTO register_garbage SELECT $1, unnest($2::text[]), $3`, c.Register, c.Garbage, c.Due)
+	return tx.db.SendBatch(ctx, &batch).Close()
+}
+
+// TendAt says when a table should next be looked at.
+func (tx *Tx) TendAt(ctx context.Context, id int32, at time.Time) error {
+	_, err := tx.db.Exec(ctx, `UPDATE register_tables SET tend_at = $2 WHERE register = $1`, id, at)
+	return err
+}
+
+func (q Queries) paths(ctx context.Context, sql string, args ...any) ([]string, error) {
+	rows, err := q.db.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// Garbage lists the replaced files that are still kept.
+func (tx *Tx) Garbage(ctx context.Context, id int32) ([]string, error) {
+	return tx.paths(ctx, `SELECT path FROM register_garbage WHERE register = $1`, id)
+}
+
+// TakeGarbage stops keeping the replaced files that are due by some time, and lists them.
+func (tx *Tx) TakeGarbage(ctx context.Context, id int32, by time.Time) ([]string, error) {
+	return tx.paths(ctx, `DELETE FROM register_garbage WHERE register = $1 AND due <= $2 RETURNING path`, id, by)
+}
