@@ -53,7 +53,7 @@ func (l *Landing) locked(ctx context.Context, id int32, wait bool, work func(*ed
 		} else if !locked {
 			return errLocked
 		}
-		t, err := l.load(ctx, tx.Queries, id)
+		t, err := l.Peek(ctx, tx.Queries, id)
 		if err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func (t *Table) Misfiled(f *metadata.File) bool {
 // exist or is behind, that is mended first. A dropped register is store.ErrNotFound.
 func (l *Landing) Table(ctx context.Context, id int32) (t *Table, err error) {
 	err = l.Store.View(ctx, func(q store.Queries) error {
-		t, err = l.load(ctx, q, id)
+		t, err = l.Peek(ctx, q, id)
 		return err
 	})
 	switch {
@@ -65,7 +65,8 @@ func (l *Landing) Table(ctx context.Context, id int32) (t *Table, err error) {
 	return t, err
 }
 
-func (l *Landing) load(ctx context.Context, q store.Queries, id int32) (*Table, error) {
+// Peek reads a register's table as it is, which may be behind its layout or not exist yet.
+func (l *Landing) Peek(ctx context.Context, q store.Queries, id int32) (*Table, error) {
 	r, err := q.RegisterByID(ctx, id)
 	if err != nil {
 		return nil, err

@@ -84,23 +84,20 @@ func leafNode(t register.Type) parquet.Node {
 	case precision <= 18:
 		return parquet.Decimal(scale, precision, parquet.Int64Type)
 	}
-	return parquet.Decimal(scale, precision, parquet.FixedLenByteArrayType(DecimalSize(precision)))
+	return parquet.Decimal(scale, precision, parquet.FixedLenByteArrayType(decimalSize(precision)))
 }
 
-// DecimalSize is the fewest bytes that hold so many digits and a sign.
-func DecimalSize(precision int) int {
+// decimalSize is the fewest bytes that hold so many digits and a sign.
+func decimalSize(precision int) int {
 	const bitsInThousandDigits = 3322
-	return (precision*bitsInThousandDigits/1000 + 2 + 7) / 8
+	return (precision*bitsInThousandDigits/1000 + 2 + 7) / 8 // One bit rounds up, and one is the sign.
 }
 
 // fromParquet converts a value that was read. It does not copy bytes.
 func fromParquet(v parquet.Value, decimal bool) row.Value {
 	switch v.Kind() {
 	case parquet.Boolean:
-		if v.Boolean() {
-			return row.NumberOf(1)
-		}
-		return row.NumberOf(0)
+		return row.BoolOf(v.Boolean())
 	case parquet.Int32:
 		return row.NumberOf(int64(v.Int32()))
 	case parquet.Int64:

@@ -29,9 +29,10 @@ var compression = &zstd.Codec{Level: zstd.SpeedFastest}
 // lie in no list or map. A personal column has no bounds, which would be two of its values.
 type Statistics struct {
 	// Lower and Upper are flat rows, with an entry for each column that has bounds.
-	Lower []byte        `json:"lower"`
-	Upper []byte        `json:"upper"`
-	Nulls map[int]int64 `json:"nulls"`
+	Lower     []byte        `json:"lower"`
+	Upper     []byte        `json:"upper"`
+	Nulls     map[int]int64 `json:"nulls"`
+	RowGroups int           `json:"row_groups"`
 }
 
 // Write sorts rows and writes them as one file.
@@ -115,7 +116,7 @@ func repeats(rows [][]byte, ids []int) bool {
 }
 
 func statistics(layout *register.Layout, file parquet.FileView) Statistics {
-	stats := Statistics{Nulls: map[int]int64{}}
+	stats := Statistics{Nulls: map[int]int64{}, RowGroups: len(file.Metadata().RowGroups)}
 	leaf := -1
 	for path := range layout.Paths() {
 		c := path.Column()

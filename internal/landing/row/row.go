@@ -18,6 +18,8 @@ import (
 	"iter"
 	"math"
 	"math/big"
+
+	"countersign/internal/avro"
 )
 
 // Form says which part of a Value counts. It is stored, in the low bits of an entry's tag.
@@ -44,6 +46,14 @@ type Value struct {
 
 // NumberOf makes a Number.
 func NumberOf(n int64) Value { return Value{Form: Number, Int: n} }
+
+// BoolOf makes the Number 1 or 0.
+func BoolOf(b bool) Value {
+	if b {
+		return NumberOf(1)
+	}
+	return NumberOf(0)
+}
 
 // FloatOf makes a Float.
 func FloatOf(f float64) Value { return Value{Form: Float, Int: int64(math.Float64bits(f))} }
@@ -86,11 +96,7 @@ func (v Value) Digits() *big.Int {
 	if v.Form == Number {
 		return big.NewInt(v.Int)
 	}
-	n := new(big.Int).SetBytes(v.Data)
-	if len(v.Data) > 0 && v.Data[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v.Data))))
-	}
-	return n
+	return avro.Unscaled(v.Data)
 }
 
 // DecimalOf reads the digits of a decimal, in two's complement. It keeps the bytes only when they do not fit a Number.

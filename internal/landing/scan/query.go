@@ -1,0 +1,218 @@
+// Package scan answers one small kind of question from a register's files:
+// filter the rows, and then either list some columns or count and sum by group.
+//
+// It reads as little as it can. The statistics in the database rule out files,
+// those in a footer and the bloom filter rule out row groups, and the page
+// index rules out pages. Of what is left, only the columns that the question
+// names are read. Anything more is for an engine, through the Iceberg catalog.
+package scan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/internal/landing/row"
+	"countersign/register"
+)
+
+const (
+	defaultLimit = 100
+	maxLimit     = 10_000
+	maxFilters   = 100
+	maxChoices   = 1000
+	maxColumns   = 200
+	maxGroups    = 100_000
+	// maxHeldBytes bounds the text in an answer's rows or groups.
+	maxHeldBytes = 32 << 20
+)
+
+// Query is a question. With Columns it lists rows. Without, it counts them.
+type Query struct {
+	Columns []string `json:"columns,omitempty"`
+	// Where holds conditions that must all be met.
+	Where   []Filter `json:"where,omitempty"`
+	GroupBy []string `json:"group_by,omitempty"`
+	// Count has the rows counted even when they are listed.
+	Count bool     `json:"count,omitempty"`
+	Sum   []string `json:"sum,omitempty"`
+	Limit int      `json:"limit,omitempty"`
+}
+
+// Filter compares a column with a Value, or with an Other column of the same row.
+type Filter struct {
+	Column string          `json:"column"`
+	Op     string          `json:"op"`
+	Value  json.RawMessage `json:"value,omitempty"`
+	Other  string          `json:"other,omitempty"`
+}
+
+// Error is a fault in a query. Its text is for whoever asked.
+type Error string
+
+func (e Error) Error() string { return string(e) }
+
+func errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
+
+// Plan is a query that has been checked against a layout.
+type Plan struct {
+	// Reads is every column that the query names. The fields below hold places in it.
+	Reads []register.Path
+
+	layout                *register.Layout
+	filters               []*filter
+	listed, groupBy, sums []int
+	count                 bool
+	limit                 int
+}
+
+// Compile checks a query. The error is an Error.
+func Compile(layout *register.Layout, q Query) (*Plan, error) {
+	p := &Plan{layout: layout, limit: cmp.Or(q.Limit, defaultLimit), count: q.Count || len(q.Columns) == 0}
+	switch {
+	case q.Limit < 0 || q.Limit > maxLimit:
+		return nil, errorf("`limit` must be between 1 and %d. For more rows, query the register through /iceberg.", maxLimit)
+	case len(q.Where) > maxFilters || len(q.Columns)+len(q.GroupBy)+len(q.Sum) > maxColumns:
+		return nil, errorf("A scan takes up to %d conditions and %d columns.", maxFilters, maxColumns)
+	case len(q.Columns) > 0 && len(q.GroupBy)+len(q.Sum) > 0:
+		return nil, errorf("`columns` lists single rows, so it cannot go with `group_by` or `sum`. Leave it out: each group comes with its key.")
+	}
+	var err error
+	if p.listed, err = p.places("columns", q.Columns); err != nil {
+		return nil, err
+	}
+	if p.groupBy, err = p.places("group_by", q.GroupBy); err != nil {
+		return nil, err
+	}
+	if p.sums, err = p.places("sum", q.Sum); err != nil {
+		return nil, err
+	}
+	for _, place := range p.sums {
+		if path := p.Reads[place]; !numeric(path.Column().Type) {
+			return nil, errorf("sum: %s is of type %s, and only numbers can be summed.", path, path.Column().Type)
+		}
+	}
+	for i, given := range q.Where {
+		f, err := p.filter(fmt.Sprintf("where[%d]", i), given)
+		if err != nil {
+			return nil, err
+		}
+		p.filters = append(p.filters, f)
+	}
+	return p, nil
+}
+
+// Selective lists the columns that are compared with values, which are those that a sort order could help with.
+func (p *Plan) Selective() []register.Path {
+	var paths []register.Path
+	for _, f := range p.filters {
+		if len(f.values) > 0 && f.op != notEqual {
+			paths = append(paths, p.Reads[f.place])
+		}
+	}
+	return paths
+}
+
+func numeric(t register.Type) bool {
+	_, _, decimal := t.Decimal()
+	return decimal || whole(t) || approximate(t)
+}
+
+func whole(t register.Type) bool       { return t == register.Int || t == register.Long }
+func approximate(t register.Type) bool { return t == register.Float || t == register.Double }
+
+func (p *Plan) places(key string, names []string) ([]int, error) {
+	places := make([]int, len(names))
+	for i, name := range names {
+		var err error
+		if places[i], err = p.place(key, name); err != nil {
+			return nil, err
+		}
+	}
+	return places, nil
+}
+
+func (p *Plan) place(key, name string) (int, error) {
+	path := p.layout.Find(name)
+	switch {
+	case path == nil:
+		return 0, errorf("%s: %s has no column %.100q. %s", key, p.layout.Name, name, p.suggest(name))
+	case path.Repeated() || path.Column().Type.Nested():
+		return 0, errorf("%s: %s does not have one plain value in each row. Name a field inside a record with a dot, and query arrays and maps through /iceberg.", key, path)
+	}
+	place := slices.IndexFunc(p.Reads, func(read register.Path) bool { return read.Column() == path.Column() })
+	if place < 0 {
+		place, p.Reads = len(p.Reads), append(p.Reads, path)
+	}
+	return place, nil
+}
+
+func (p *Plan) suggest(name string) string {
+	var known []string
+	for path := range p.layout.Paths() {
+		if !path.Repeated() && !path.Column().Type.Nested() {
+			known = append(known, path.String())
+		}
+	}
+	if nearest := document.Nearest(name, known); nearest != "" {
+		return "Did you mean " + nearest + "?"
+	}
+	return "Its columns include " + strings.Join(known[:min(len(known), 30)], ", ") + "."
+}
+
+func (p *Plan) filter(key string, given Filter) (f *filter, err error) {
+	f = &filter{other: -1}
+	if f.place, err = p.place(key+".column", given.Column); err != nil {
+		return nil, err
+	}
+	f.column = p.Reads[f.place].Column()
+	var known bool
+	if f.op, known = operators[given.Op]; !known {
+		return nil, errorf("%s.op must be one of =, !=, <, <=, >, >=, in, is_null and is_not_null, and is %.40q.", key, given.Op)
+	}
+	hasValue, hasOther := given.Value != nil, given.Other != ""
+	switch {
+	case f.op == isNull || f.op == isNotNull:
+		if hasValue || hasOther {
+			return nil, errorf("%s: %s takes neither `value` nor `other`.", key, given.Op)
+		}
+		return f, nil
+	case hasValue == hasOther || hasOther && given.Op == "in":
+		return nil, errorf("%s needs either `value`, or `other` with the name of a column. For `in` it is `value`, an array.", key)
+	case hasOther:
+		if f.other, err = p.place(key+".other", given.Other); err != nil {
+			return nil, err
+		}
+		other := p.Reads[f.other].Column()
+		if f.compare = comparison(f.column, other); f.compare == nil {
+			return nil, errorf("%s: %s is of type %s, and cannot be compared with %s, of type %s.", key, given.Column, f.column.Type, given.Other, other.Type)
+		}
+		return f, nil
+	}
+	f.compare = comparison(f.column, f.column)
+	return f, f.readValues(key+".value", given)
+}
+
+func (f *filter) readValues(key string, given Filter) error {
+	texts := []json.RawMessage{given.Value}
+	if given.Op == "in" {
+		if texts = nil; json.Unmarshal(given.Value, &texts) != nil || len(texts) == 0 || len(texts) > maxChoices {
+			return errorf("%s must be an array of 1 to %d values.", key, maxChoices)
+		}
+	}
+	for _, text := range texts {
+		if string(text) == "null" {
+			return errorf("%s: nothing compares with null. Use the op is_null or is_not_null.", key)
+		}
+		v, err := row.FromJSON(f.column.Type, text)
+		if err != nil {
+			return errorf("%s: %s is of type %s: %v", key, given.Column, f.column.Type, err)
+		}
+		f.values = append(f.values, v)
+	}
+	slices.SortFunc(f.values, f.compare)
+	return nil
+}

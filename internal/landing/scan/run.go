@@ -1,0 +1,204 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"countersign/internal/landing/datafile"
+	"countersign/internal/landing/metadata"
+	"countersign/internal/landing/row"
+	"countersign/internal/landing/warehouse"
+)
+
+// blockRows are filtered at a time.
+const blockRows = 1024
+
+// Statistics say how much of the register a scan had to read.
+type Statistics struct {
+	BytesRead        int64 `json:"bytes_read"`
+	BytesTotal       int64 `json:"bytes_total"`
+	RowsRead         int64 `json:"rows_read"`
+	RowsTotal        int64 `json:"rows_total"`
+	FilesSkipped     int   `json:"files_skipped"`
+	FilesTotal       int   `json:"files_total"`
+	RowGroupsSkipped int   `json:"row_groups_skipped"`
+	RowGroupsTotal   int   `json:"row_groups_total"`
+}
+
+// Opener gives access to the bytes of a data file.
+type Opener func(context.Context, *metadata.File) (warehouse.Reader, error)
+
+// run is one execution of a plan.
+type run struct {
+	*Plan
+	answer     *answer
+	statistics Statistics
+	columns    [][]row.Value
+	selected   []int
+}
+
+// Run answers from some data files.
+func (p *Plan) Run(ctx context.Context, files []*metadata.File, open Opener) (*Result, error) {
+	r := &run{Plan: p, answer: newAnswer(p), columns: make([][]row.Value, len(p.Reads))}
+	for i := range r.columns {
+		r.columns[i] = make([]row.Value, blockRows)
+	}
+	s := &r.statistics
+	for _, f := range files {
+		groups, before := f.RowGroups, s.BytesRead
+		s.FilesTotal, s.BytesTotal, s.RowsTotal = s.FilesTotal+1, s.BytesTotal+f.Bytes, s.RowsTotal+f.Rows
+		s.RowGroupsTotal, s.RowGroupsSkipped = s.RowGroupsTotal+groups, s.RowGroupsSkipped+groups
+		if err := r.file(ctx, f, open); err != nil {
+			return nil, err
+		}
+		if s.BytesRead == before {
+			s.FilesSkipped++
+		}
+	}
+	return r.answer.result(r.statistics)
+}
+
+// undecided drops the filters that all of some rows pass, and reports whether any of the rows can pass the rest.
+func undecided(filters []*filter, extent func(*filter) datafile.Extent) (left []*filter, possible bool) {
+	for _, f := range filters {
+		switch f.judge(extent(f)) {
+		case nonePass:
+			return nil, false
+		case somePass:
+			left = append(left, f)
+		}
+	}
+	return left, true
+}
+
+func (r *run) file(ctx context.Context, f *metadata.File, open Opener) (err error) {
+	filters, possible := undecided(r.filters, func(filter *filter) datafile.Extent {
+		id := filter.column.ID
+		nulls, written := f.Nulls[id]
+		if !written {
+			nulls = f.Rows
+		}
+		return datafile.Extent{Lower: row.Get(f.Lower, id), Upper: row.Get(f.Upper, id), Count: f.Rows, Nulls: nulls}
+	})
+	if !possible || r.answer.complete() {
+		return nil
+	}
+	if len(filters)+len(r.listed)+len(r.groupBy)+len(r.sums) == 0 {
+		r.answer.total.count += f.Rows
+		return nil
+	}
+	source, err := open(ctx, f)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, source.Close()) }()
+	file, err := datafile.Open(meter{source, &r.statistics.BytesRead}, f.Bytes)
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", f.Path, err)
+	}
+	for i, rows := range file.Groups() {
+		chunks := make([]*datafile.Chunk, len(r.Reads))
+		for place, path := range r.Reads {
+			chunks[place] = file.Chunk(i, path.Column())
+		}
+		if err := r.group(ctx, chunks, rows, filters); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) group(ctx context.Context, chunks []*datafile.Chunk, rows int64, filters []*filter) error {
+	filters, possible := undecided(filters, func(f *filter) datafile.Extent { return chunks[f.place].Extent() })
+	if !possible || r.answer.complete() {
+		return nil
+	}
+	spans := []datafile.Span{{End: rows}}
+	needed := slices.Concat(r.listed, r.groupBy, r.sums)
+	for _, f := range filters {
+		if needed = append(needed, f.place); f.other >= 0 {
+			needed = append(needed, f.other)
+			continue
+		}
+		pages, err := f.pages(chunks[f.place])
+		if spans = intersect(spans, pages); err != nil || len(spans) == 0 {
+			return err
+		}
+	}
+	r.statistics.RowGroupsSkipped--
+	slices.Sort(needed)
+	needed = slices.Compact(needed)
+	defer func() {
+		for _, place := range needed {
+			chunks[place].Close()
+		}
+	}()
+	for _, span := range spans {
+		if err := errors.Join(ctx.Err(), r.span(span, chunks, needed, filters)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pages finds the rows of a chunk that may pass.
+func (f *filter) pages(chunk *datafile.Chunk) ([]datafile.Span, error) {
+	possible := f.op != equal
+	for i := 0; i < len(f.values) && !possible; i++ {
+		var err error
+		if possible, err = chunk.MayHold(f.values[i]); err != nil {
+			return nil, err
+		}
+	}
+	if !possible {
+		return nil, nil
+	}
+	return chunk.Pages(func(e datafile.Extent) bool { return f.judge(e) != nonePass })
+}
+
+func (r *run) span(span datafile.Span, chunks []*datafile.Chunk, needed []int, filters []*filter) error {
+	for _, place := range needed {
+		if err := chunks[place].Seek(span); err != nil {
+			return err
+		}
+	}
+	for at := span.First; at < span.End && !r.answer.complete(); at += blockRows {
+		rows := int(min(blockRows, span.End-at))
+		for _, place := range needed {
+			n, err := chunks[place].Read(r.columns[place][:rows])
+			if err == nil && n < rows {
+				err = fmt.Errorf("the column %s: %w", r.Reads[place], io.ErrUnexpectedEOF)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		r.statistics.RowsRead += int64(rows)
+		r.selected = r.selected[:0]
+		for i := range rows {
+			r.selected = append(r.selected, i)
+		}
+		for _, f := range filters {
+			r.selected = f.keep(r.selected, r.columns)
+		}
+		if err := r.answer.add(r.selected, r.columns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// meter counts the bytes that are read through it.
+type meter struct {
+	source io.ReaderAt
+	bytes  *int64
+}
+
+func (m meter) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := m.source.ReadAt(p, offset)
+	*m.bytes += int64(n)
+	return n, err
+}
