@@ -170,7 +170,7 @@ func (p *purge) block(block []byte) []byte {
 
 func (p *purge) staging(ctx context.Context) error {
 	id := p.Register.ID
-	backlog, err := p.tx.Backlog(ctx, id)
+	backlog, err := p.tx.Staged(ctx, id)
 	if err != nil {
 		return err
 	}

@@ -133,7 +133,7 @@ const flushPatience = 20 * time.Second
 // Flush lands everything that was staged before the call, and returns how many rows it landed
 // itself. It then brings the table in line with its layout and retention, as far as a short wait allows.
 func (l *Landing) Flush(ctx context.Context, id int32) (landed int64, err error) {
-	backlog, err := l.Store.Backlog(ctx, id)
+	backlog, err := l.Store.Staged(ctx, id)
 	for busy := true; busy && err == nil; {
 		err = l.edit(ctx, id, true, func(e *edit) error {
 			err := e.land(ctx, backlog.Last)

@@ -18,17 +18,17 @@ const (
 const addBacklog = `INSERT INTO register_backlog AS b VALUES ($1, $2, $3, $4)
 	ON CONFLICT (register, shard) DO UPDATE SET row_count = b.row_count + $3, bytes = b.bytes + $4`
 
-// Backlog is what a register has staged.
-type Backlog struct {
+// Staging is what a register has staged.
+type Staging struct {
 	Rows, Bytes int64
 	// Since is when the oldest of it came, and Last the number of the newest block.
 	Since *time.Time
 	Last  int64
 }
 
-// Backlog measures a register's staging area.
-func (q Queries) Backlog(ctx context.Context, id int32) (Backlog, error) {
-	return only(collect[Backlog](ctx, q, `SELECT coalesce(sum(row_count), 0)::bigint, coalesce(sum(bytes), 0)::bigint,
+// Staged measures a register's staging area.
+func (q Queries) Staged(ctx context.Context, id int32) (Staging, error) {
+	return only(collect[Staging](ctx, q, `SELECT coalesce(sum(row_count), 0)::bigint, coalesce(sum(bytes), 0)::bigint,
 			(SELECT staged_at FROM register_staged WHERE register = $1 ORDER BY seq LIMIT 1),
 			(SELECT coalesce(max(seq), 0) FROM register_staged WHERE register = $1)
 		FROM register_backlog WHERE register = $1`, id))
