@@ -187,6 +187,7 @@ func TestABadWebhookIsRefusedWithItsCause(t *testing.T) {
 		{"url", strings.TrimPrefix(receiver.URL, "http://"), 422, "https://"},
 		{"format", "xml", 422, "slack"},
 		{"types", []string{"proposal.approved"}, 422, "proposal.applied"},
+		{"modules", []string{"nowhere"}, 422, "nowhere"},
 	} {
 		body := map[string]any{"name": "other", "url": receiver.URL}
 		body[bad.key] = bad.value

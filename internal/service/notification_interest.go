@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"countersign/internal/document"
 	"countersign/internal/ledger"
 	"countersign/internal/store"
+	"countersign/registry"
 )
 
 const maxInterests = 100
@@ -65,4 +67,19 @@ func knownTypes() string {
 		names = append(names, w.entryType)
 	}
 	return strings.Join(names, ", ")
+}
+
+// notificationModules refuses a module that never was, for the same reason.
+func (at *snapshot) notificationModules(items []string) ([]string, error) {
+	modules, err := interestWords(items)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range modules {
+		if ref := (document.Ref{Kind: document.KindModule, Name: name}); at.catalog.Entry(ref) == nil && name != registry.Administrators {
+			_, missing := findEntry(at.catalog, ref)
+			return nil, Refuse(Invalid, "%v", missing)
+		}
+	}
+	return modules, nil
 }

@@ -9,25 +9,25 @@ import (
 	"strings"
 	"time"
 
+	"countersign/approvals"
 	"countersign/internal/ledger"
 	"countersign/internal/notify"
+	"countersign/internal/store"
 )
 
 // wording is how a summary tells of a type of entry, after its actor's name and before what it is about.
 type wording struct{ entryType, verb string }
 
-const actionApproved = "action.approved"
-
 var wordings = []wording{
-	{"proposal.opened", "opened"},
-	{"proposal.amended", "amended"},
-	{"proposal.commented", "commented on"},
-	{"proposal.applied", "applied"},
-	{"proposal.rejected", "rejected"},
-	{"proposal.withdrawn", "withdrew"},
-	{"decision.made", "decided on"},
-	{"decision.refused", "was refused a decision on"},
-	{actionApproved, "gave the last approval to the action of"},
+	{ledger.ProposalOpened, "opened"},
+	{ledger.ProposalAmended, "amended"},
+	{ledger.ProposalCommented, "commented on"},
+	{ledger.ProposalApplied, "applied"},
+	{ledger.ProposalRejected, "rejected"},
+	{ledger.ProposalWithdrawn, "withdrew"},
+	{ledger.DecisionMade, "decided on"},
+	{ledger.DecisionRefused, "was refused a decision on"},
+	{ledger.ActionApproved, "gave the last approval to the action of"},
 	{"recovery.requested", "requested"},
 	{"recovery.cancelled", "cancelled"},
 	{"recovery.applied", "completed"},
@@ -69,18 +69,33 @@ func (s *Service) notificationOf(ctx context.Context, current *snapshot, entry l
 		if data.Proposal, err = s.announcedProposal(ctx, current, entry); err != nil {
 			return notify.Notification{}, err
 		}
-		data.URL = s.proposalLink(entry.Proposal)
+		data.URL = s.ProposalURL(entry.Proposal)
 	}
-	data.Summary = summarize(entry, data.Proposal)
+	data.Summary = summaryOfEntry(entry, data.Proposal)
 	return notify.Notification{Type: entry.Type, Timestamp: entry.Time, Data: data}, nil
 }
 
-func (s *Service) proposalLink(id int64) string {
-	return fmt.Sprintf("%s/ui/proposals/%d", s.PublicURL(), id)
+// announcedProposal is nil for an entry that names a proposal which does not exist, as a refused decision may.
+func (s *Service) announcedProposal(ctx context.Context, at *snapshot, entry ledger.Entry) (*notify.Proposal, error) {
+	found, err := s.loadProposals(ctx, s.store.Queries, at, store.ProposalFilter{ID: entry.Proposal}, 1)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	p := found[0]
+	announced := &notify.Proposal{ID: p.ID, Title: p.Texts[titleText], State: string(p.status.State)}
+	for _, signature := range p.status.Signatures {
+		if p.status.State == approvals.Open && !signature.Complete {
+			announced.WaitingFor = append(announced.WaitingFor, signature.Module)
+		}
+	}
+	if entry.Type == ledger.ActionApproved {
+		announced.Action = actionOf(p.Draft)
+	}
+	return announced, nil
 }
 
-// summarize puts the title last, so that it cannot pass for a part of the sentence.
-func summarize(entry ledger.Entry, proposal *notify.Proposal) string {
+// summaryOfEntry puts the title last, so that it cannot pass for a part of the sentence.
+func summaryOfEntry(entry ledger.Entry, proposal *notify.Proposal) string {
 	facts := toldFactsOf(entry)
 	about := cmp.Or(facts.Principal, facts.Webhook, strings.Join(entry.Documents, ", "))
 	switch {
@@ -97,7 +112,7 @@ func summarize(entry ledger.Entry, proposal *notify.Proposal) string {
 	} else if about != "" {
 		verb += " for"
 	}
-	if entry.Type == "decision.made" {
+	if entry.Type == ledger.DecisionMade {
 		verb = cmp.Or(verdictVerbs[facts.Verdict], verb)
 	}
 	return notify.Line(entry.Actor + " " + verb + " " + about)
