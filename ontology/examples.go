@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"countersign/internal/avro"
-	"countersign/internal/document"
 )
 
 // Examples makes up a short story about one thing: an event for each feed, an
@@ -46,45 +45,32 @@ type inventor struct {
 
 func newInventor(obj *Object, in *Input, feed *Feed, number int) *inventor {
 	v := &inventor{number: number, given: map[string]any{}, read: map[string]bool{}, budget: inventionBudget}
-	for _, other := range in.Feeds {
-		for _, source := range other.Set {
-			if source.Path != nil {
-				v.mark(source.Path, other)
-			}
-		}
-		if other.Each != nil {
-			v.mark(other.Each, other)
-		}
+	for _, path := range in.Paths() {
+		v.mark(path.full)
 	}
-	v.mark(in.Time, feed)
-	v.given[v.mark(in.ID, feed)] = any(number)
+	v.given[in.ID.full] = number
 	if in.ID.Type.Kind == String {
-		v.given[in.ID.Text] = exampleText(in.ID.Schema, "e", number)
+		v.given[in.ID.full] = exampleText(in.ID.Schema, "e", number)
 	}
 	for _, f := range obj.Key {
 		if path := feed.Set[f.Name].Path; path != nil {
-			v.given[v.mark(path, feed)] = exampleValue(path.Schema, f.Name, 1)
+			v.given[path.full] = exampleValue(path.Schema, f.Name, 1)
 		}
 	}
 	if when := feed.When; when != nil {
-		v.given[v.mark(when.Path, feed)] = when.Path.Type.JSON(when.Values[0])
+		v.given[when.Path.full] = when.Path.Type.JSON(when.Values[0])
 	}
 	return v
 }
 
-// mark notes that a path and all on the way to it are read, and gives its full form.
-func (v *inventor) mark(path *Path, feed *Feed) string {
-	full := path.Text
-	if path.InEach {
-		full = feed.Each.Text + "[]" + strings.TrimPrefix(full, document.Each)
-	}
+// mark notes that a path, and all on the way to it, is read.
+func (v *inventor) mark(full string) {
 	for i, r := range full {
 		if r == '.' || r == '[' {
 			v.read[full[:i]] = true
 		}
 	}
 	v.read[full] = true
-	return full
 }
 
 // event is nil if the schema allows no small record.

@@ -148,7 +148,7 @@ func (b *feedBinder) bind(declared *document.Feed) *Feed {
 }
 
 func (b *feedBinder) personal(path *Path) bool {
-	return path != nil && path.personal(b.input.Event, b.each)
+	return path != nil && path.Within(b.input.Event.Personal...)
 }
 
 // find resolves a path. The role completes "The field P of event E …".

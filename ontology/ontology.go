@@ -146,9 +146,6 @@ func (in *Input) Feeding(f *Field) bool {
 	})
 }
 
-// Personal reports whether the event declares a path outside any array as personal.
-func (in *Input) Personal(path *Path) bool { return path.personal(in.Event, nil) }
-
 // Paths lists every path that the object reads in the event, arrays of `each` included.
 func (in *Input) Paths() []*Path {
 	paths := []*Path{in.ID, in.Time}

@@ -22,6 +22,9 @@ type Path struct {
 	Type Type
 	// Nullable says that the value, or a record on the way to it, may be null.
 	Nullable bool
+
+	// full starts at the event, and has "[]" for the element of an array.
+	full string
 }
 
 // Step goes from a record to one of its fields.
@@ -35,7 +38,7 @@ type pathError struct{ problem, fix string }
 
 // resolve follows a dotted path from the event or, if it starts with $each, from an element of each.
 func resolve(event *avro.Schema, each *Path, text string) (*Path, *pathError) {
-	path := &Path{Text: text}
+	path := &Path{Text: text, full: text}
 	names := strings.Split(text, ".")
 	at := event
 	if names[0] == document.Each {
@@ -43,6 +46,7 @@ func resolve(event *avro.Schema, each *Path, text string) (*Path, *pathError) {
 			return nil, &pathError{"the feed has no `each`", "Add `each`, naming an array of the event, or use a path without $each."}
 		}
 		path.InEach, at, names = true, each.Schema.Element, names[1:]
+		path.full = each.full + "[]" + strings.TrimPrefix(text, document.Each)
 	}
 	at, path.Nullable = at.Optional()
 	for _, name := range names {
@@ -110,16 +114,15 @@ func unwrap(v any) any {
 	return v
 }
 
-// personal reports whether the event declares the path, or something that contains it, as personal.
-func (p *Path) personal(event *document.Event, each *Path) bool {
-	full := p.Text
-	if p.InEach {
-		full = each.Text + strings.TrimPrefix(full, document.Each)
-	}
-	return slices.ContainsFunc(event.Personal, func(declared string) bool {
-		return strings.HasPrefix(full+".", strings.ReplaceAll(declared, "[]", "")+".")
+// Within reports whether the path is one of the others, or lies inside one. They
+// are written as in an event's `personal`, such as "lines[].buyer".
+func (p *Path) Within(others ...string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		return strings.HasPrefix(withoutBrackets(p.full)+".", withoutBrackets(other)+".")
 	})
 }
+
+func withoutBrackets(path string) string { return strings.ReplaceAll(path, "[]", "") }
 
 // recursiveRecord finds a record that the paths lead back into. SQL has no type for it.
 func recursiveRecord(paths []*Path) *avro.Schema {

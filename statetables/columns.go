@@ -64,8 +64,8 @@ func hiddenColumns(obj *ontology.Object, f *ontology.Field) []Column {
 	}
 	for _, in := range obj.Inputs {
 		if f == nil || in.Feeding(f) {
-			time.Personal = time.Personal || in.Personal(in.Time)
-			id.Personal = id.Personal || in.Personal(in.ID)
+			time.Personal = time.Personal || in.Time.Within(in.Event.Personal...)
+			id.Personal = id.Personal || in.ID.Within(in.Event.Personal...)
 		}
 	}
 	if f != nil && f.Aggregates() {

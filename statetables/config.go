@@ -33,10 +33,10 @@ func (c Config) withDefaults() Config {
 }
 
 var (
-	secretName  = regexp.MustCompile(`(?i)(password|secret|token|jaas\.config|user[.-]info|(access|account|private|keystore)[._-]?key)([._-]?key)?$|\.account\.key\.`)
-	userInfo    = regexp.MustCompile(`://[^/@]*:[^/@]*@`)
-	placeholder = regexp.MustCompile(`\$\{[^}]+\}`)
-	prefixChars = regexp.MustCompile(`^[A-Za-z0-9._-]*$`)
+	secretName   = regexp.MustCompile(`(?i)(password|secret|token|jaas\.config|user[.-]info|(access|account|private|keystore)[._-]?key)([._-]?key)?$|\.account\.key\.`)
+	inlineSecret = regexp.MustCompile(`(?i)://[^/@]*:[^/@]+@|(password|secret|token)\s*=\s*["']?[^"'\s;&]`)
+	placeholder  = regexp.MustCompile(`\$\{[^}]+\}`)
+	prefixChars  = regexp.MustCompile(`^[A-Za-z0-9._-]*$`)
 )
 
 // Validate refuses a Config that would put a secret into SQL, which every principal may read.
@@ -52,13 +52,17 @@ func (c Config) Validate() error {
 			if strings.ContainsFunc(name+value, unicode.IsControl) {
 				return fmt.Errorf("the setting %q has a line break or another control character: write it on one line", name)
 			}
-			secret := secretName.MatchString(name) && value != "" || userInfo.MatchString(value)
-			if secret && !placeholder.MatchString(value) {
+			if holdsSecret(name, value) {
 				return fmt.Errorf("the setting %q would write a secret into SQL: put a placeholder such as ${NAME} in its place, and fill that in when you submit the job", name)
 			}
 		}
 	}
 	return nil
+}
+
+func holdsSecret(name, value string) bool {
+	rest := placeholder.ReplaceAllString(value, "")
+	return secretName.MatchString(name) && value != "" && rest == value || inlineSecret.MatchString(rest)
 }
 
 func (c Config) catalogOptions() map[string]string {

@@ -17,7 +17,7 @@ import (
 // migrate moves to another catalog, and takes the steps that the migration lists, in its order.
 func (s *site) migrate(t *testing.T, name string, job *flinktest.Job, next *ontologytest.Catalog, want statetables.Action) *flinktest.Job {
 	t.Helper()
-	opening := s.sql(t, name).DDL
+	opening := s.sql(t, name).OpenCatalog
 	s.catalog = next
 	migration := s.evolve(t, name)
 	if migration == nil || migration.Action != want {

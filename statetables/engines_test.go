@@ -23,6 +23,7 @@ func TestOnRealEngines(t *testing.T) {
 	scenarios := map[string]func(*testing.T, *engines){
 		"factory":     factoryEqualsSimulation,
 		"shop":        shopEqualsSimulation,
+		"erasure":     erasureLeavesNoOldFile,
 		"signal":      signalFiresOnEachChangeToItsValue,
 		"added field": addedFieldKeepsTheMemoryOfSums,
 		"migrations":  everyKindOfMigration,

@@ -1,6 +1,7 @@
 package statetables
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -79,6 +80,11 @@ func derive(obj *ontology.Object, previous *Layout) *Layout {
 	}
 	l.numberColumns(previous, wantedColumns(obj, l.Engine))
 	l.chooseOptions(obj, previous)
+	l.ConsumerGroup = cmp.Or(previous.ConsumerGroup, "countersign."+l.Table)
+	if previous.ConsumerGroup != "" && l.hasSums() && !l.continuesSums(previous) {
+		// With a group that has no offsets yet, the job counts the past into the new sums.
+		l.ConsumerGroup = fmt.Sprintf("countersign.%s.%d", l.Table, l.sums()[0].ID)
+	}
 	for _, in := range ordered(obj.Inputs) {
 		l.Inputs = append(l.Inputs, recordInput(obj, in))
 	}
@@ -237,7 +243,8 @@ func alterFindings(previous, next *Layout) []finding.Finding {
 				"Accept that old and new rows differ in meaning, or feed a new field."))
 		}
 	}
-	if next.Engine != ontology.FirstRow && !next.resumes() {
+	replays := !next.streams() || !next.continuesSums(previous)
+	if replays && next.Engine != ontology.FirstRow {
 		return findings
 	}
 	for _, in := range next.Inputs {
@@ -252,6 +259,11 @@ func alterFindings(previous, next *Layout) []finding.Finding {
 
 // resumes reports whether a new job goes on where the last stopped. Any other reads its topics from the start, which does no harm.
 func (l *Layout) resumes() bool { return l.streams() && l.hasSums() }
+
+// continuesSums reports whether the table has a sum that holds what it counted under an earlier layout.
+func (l *Layout) continuesSums(earlier *Layout) bool {
+	return slices.ContainsFunc(earlier.sums(), func(c Column) bool { return l.successor(c) != nil })
+}
 
 // origin is one way in which an event sets a field.
 type origin struct{ field, source, each, when, id, time string }

@@ -94,3 +94,20 @@ func factoryWith(t *testing.T, edits ...string) string {
 	}
 	return edited(t, strings.Join(files, "\n---\n"), edits...)
 }
+
+// visits has personal data in a field, in a table that cannot be updated, and in the key of a batch table with a sum.
+const visits = `
+{kind: event, name: visited, module: m, id: id, time: at, personal: [who, badge], schema: {type: record, name: Visited, fields: [
+  {name: id, type: long}, {name: at, type: {type: long, logicalType: timestamp-millis}},
+  {name: room, type: string}, {name: who, type: string}, {name: badge, type: int}, {name: minutes, type: int}]}}
+---
+{kind: object, name: room, module: m, key: [room], table: {refresh: stream, keep_snapshots: 1d},
+ fields: [{name: room, type: string}, {name: who, type: string, rule: latest}, {name: badge, type: int, rule: max}, {name: visits, type: long, rule: sum}],
+ feeds: [{event: visited, set: {room: room, who: who, badge: badge, visits: {value: 1}}}]}
+---
+{kind: object, name: opening, module: m, key: [room], table: {refresh: 1h, keep_snapshots: 1d},
+ fields: [{name: room, type: string}, {name: who, type: string, rule: set-once}], feeds: [{event: visited, set: {room: room, who: who}}]}
+---
+{kind: object, name: person, module: m, key: [who], table: {refresh: 1h, keep_snapshots: 1d},
+ fields: [{name: who, type: string}, {name: minutes, type: long, rule: sum}], feeds: [{event: visited, set: {who: who, minutes: minutes}}]}
+`

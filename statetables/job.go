@@ -70,7 +70,7 @@ func (j job) heading() string {
 }
 
 func (j job) settings() string {
-	settings := map[string]string{"pipeline.name": j.layout.consumerGroup()}
+	settings := map[string]string{"pipeline.name": "countersign." + j.layout.Table}
 	if j.layout.streams() {
 		settings["execution.checkpointing.interval"] = "10 s"
 		settings["execution.checkpointing.externalized-checkpoint-retention"] = "RETAIN_ON_CANCELLATION"
@@ -132,7 +132,7 @@ func (j job) source(in *ontology.Input) []string {
 func (j job) sourceOptions(in *ontology.Input, r reader) map[string]string {
 	options := map[string]string{
 		"properties.bootstrap.servers": j.config.Kafka,
-		"properties.group.id":          j.config.TopicPrefix + j.layout.consumerGroup(),
+		"properties.group.id":          j.config.TopicPrefix + j.layout.ConsumerGroup,
 		"properties.isolation.level":   "read_committed",
 		"avro-confluent.url":           j.config.Registry,
 		"scan.startup.mode":            "earliest-offset",
@@ -140,9 +140,6 @@ func (j job) sourceOptions(in *ontology.Input, r reader) map[string]string {
 	if j.layout.resumes() {
 		// A job that has lost its state then forgets ids, but does not count every event again.
 		options["scan.startup.mode"], options["properties.auto.offset.reset"] = "group-offsets", "earliest"
-	} else {
-		// Offsets of a job without sums must not make a later one with sums skip the past.
-		options["properties.commit.offsets.on.checkpoint"] = "false"
 	}
 	if !j.layout.streams() {
 		options["scan.bounded.mode"] = "latest-offset"

@@ -41,8 +41,10 @@ type Layout struct {
 	HighestFieldID int `json:"highest_field_id"`
 	// Options have Paimon's names.
 	Options map[string]string `json:"options"`
-	Inputs  []Input           `json:"inputs"`
-	Reasons []Reason          `json:"reasons"`
+	// ConsumerGroup is where the job commits its offsets. A Config's topic prefix goes before it.
+	ConsumerGroup string   `json:"consumer_group"`
+	Inputs        []Input  `json:"inputs"`
+	Reasons       []Reason `json:"reasons"`
 }
 
 // Role says what a column holds.
@@ -164,5 +166,3 @@ func physicalName(object string, generation int) string {
 func (l *Layout) divertedTable() string { return l.Table + "__diverted" }
 
 func (l *Layout) summandsTable() string { return l.Table + "__summands" }
-
-func (l *Layout) consumerGroup() string { return "countersign." + l.Table }

@@ -110,9 +110,9 @@ func (m *Migration) drop(l *Layout) {
 	m.add(StepStopJob, fmt.Sprintf("Stop the job of %s for good.", l.Table))
 	m.run(fmt.Sprintf("Drop table %s.", l.Table), "DROP TABLE IF EXISTS "+qualified(l.Table))
 	m.run("Drop its diverted rows, if it has any.", "DROP TABLE IF EXISTS "+qualified(l.divertedTable()))
-	if l.resumes() {
-		m.add(StepManual, fmt.Sprintf("Delete the Kafka consumer group %s (with the topic prefix before it), so that no later table of this name resumes from it.", l.consumerGroup()))
-	} else if !l.streams() {
+	if l.streams() {
+		m.add(StepManual, fmt.Sprintf("Delete the Kafka consumer group %s (with the topic prefix before it), so that no later table of this name resumes from it.", l.ConsumerGroup))
+	} else {
 		m.run("Drop its summands, if it has any.", "DROP TABLE IF EXISTS "+qualified(l.summandsTable()))
 	}
 }
@@ -147,7 +147,7 @@ func alter(from, to *Layout) *Migration {
 	m := &Migration{Action: ActionAlter, Table: to.Table, Reason: sentence(strings.Join(a.changes, "; "))}
 	if !a.stops {
 		m.Steps = a.Steps
-		return a.adviseRestart(m, len(reset)+len(set) > 0)
+		return a.adviseRestart(m)
 	}
 	m.Steps = slices.Concat([]Step{a.stopStep()}, a.Steps, []Step{a.startStep()})
 	m.add(StepActivate, "Activate the layout.")
@@ -262,8 +262,7 @@ func (a *alteration) rescale() {
 		return
 	}
 	a.run("Move the rows into the new buckets before anything writes again. Skip this if the table has never been written to.",
-		fmt.Sprintf("SET 'execution.runtime-mode' = 'batch';\nCALL %s.sys.rescale(`table` => %s, bucket_num => %s)",
-			identifier(catalogName), literal(Database+"."+a.to.Table), buckets))
+		"SET 'execution.runtime-mode' = 'batch';\n"+call("rescale", a.to.Table, "bucket_num => "+buckets))
 }
 
 func (a *alteration) compareJobs() {
@@ -275,11 +274,11 @@ func (a *alteration) compareJobs() {
 	}
 }
 
-func (a *alteration) adviseRestart(m *Migration, optionsChanged bool) *Migration {
+func (a *alteration) adviseRestart(m *Migration) *Migration {
 	if a.from.Refresh != a.to.Refresh {
 		m.add(StepManual, fmt.Sprintf("Schedule the job to run every %s.", a.to.Refresh))
 	}
-	if optionsChanged && a.to.streams() {
+	if !maps.Equal(a.from.Options, a.to.Options) && a.to.streams() {
 		m.Steps = append(m.Steps, Step{Kind: StepRestartJob, FromSavepoint: true,
 			Text: "When it suits, stop the job with a savepoint and start it from that. It reads the table's options only when it starts."})
 	}
@@ -298,12 +297,10 @@ func (a *alteration) startStep() Step {
 	switch {
 	case !a.to.streams():
 		step.Text = fmt.Sprintf("Schedule the new job to run every %s.", a.to.Refresh)
-	case !a.to.resumes():
+	case !a.to.continuesSums(a.from):
 		step.Text = "Start the new job without the savepoint. It reads its topics from the start, which fills in what is new and does no harm to the rest."
-	case a.from.streams() && slices.Equal(a.from.operators(), a.to.operators()):
+	case slices.Equal(a.from.operators(), a.to.operators()):
 		step.Text, step.FromSavepoint = "Start the new job from the savepoint, which holds the ids that the sums have counted.", true
-	case !a.from.resumes():
-		step.Text = "Start the new job without the savepoint. It reads its topics from the start, and counts them into the new sums."
 	default:
 		step.Text = "Start the new job without the savepoint, which does not fit a job with other feeds. It resumes from the offsets of its consumer group, " +
 			"but no longer knows the ids of earlier events, so a repeat of one would be summed again."

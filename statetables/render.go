@@ -13,6 +13,8 @@ import (
 // Statements is all the SQL of one table. DDL and Job are each complete; the
 // queries are for a Flink session that has run DDL.
 type Statements struct {
+	// OpenCatalog prepares a Flink session for the statements of a Migration or a Clearing.
+	OpenCatalog string `json:"open_catalog"`
 	// DDL creates the catalog, the table and the view.
 	DDL string `json:"ddl"`
 	Job string `json:"job"`
@@ -37,12 +39,13 @@ func Render(layout *Layout, obj *ontology.Object, targets func(object string) *L
 	config = config.withDefaults()
 	view := createView(layout.Object, "SELECT"+lines(layout.visible(""))+"FROM "+qualified(layout.Table))
 	s := Statements{
-		DDL:      script(append(config.openCatalog(), createTable(layout), view)),
-		Job:      job{layout: layout, object: obj, config: config, inputs: ordered(obj.Inputs)}.sql(),
-		View:     view + ";",
-		Lookups:  []Query{},
-		Signals:  []Query{},
-		Catalogs: catalogs(layout, config),
+		OpenCatalog: script(config.openCatalog()),
+		DDL:         script(append(config.openCatalog(), createTable(layout), view)),
+		Job:         job{layout: layout, object: obj, config: config, inputs: ordered(obj.Inputs)}.sql(),
+		View:        view + ";",
+		Lookups:     []Query{},
+		Signals:     []Query{},
+		Catalogs:    catalogs(layout, config),
 	}
 	for _, link := range obj.Document.Links {
 		// While a change of key waits for activation, the target's layout may not have the key that the link was checked against.

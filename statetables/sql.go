@@ -105,3 +105,8 @@ func tableDefinition(table, doc string, columns []Column, key []string, options 
 func createView(name, query string) string {
 	return "CREATE TEMPORARY VIEW " + identifier(name) + " AS\n" + query
 }
+
+// call runs one of Paimon's procedures on a table.
+func call(procedure, table, arguments string) string {
+	return fmt.Sprintf("CALL %s.sys.%s(`table` => %s, %s)", identifier(catalogName), procedure, literal(Database+"."+table), arguments)
+}

@@ -81,9 +81,13 @@ func (j job) sumCorrections(c Column) string {
 	for _, name := range l.ageColumns(c.Name) {
 		cells[name] = cast("0", "BIGINT")
 	}
-	sameKey := joinMapped(l.PrimaryKey, func(name string) string { return "s." + identifier(name) + " = t." + identifier(name) }, " AND ")
 	totals := fmt.Sprintf("SELECT %[1]s, SUM(%[2]s) AS %[3]s\n  FROM %[4]s WHERE %[5]s = %[6]d GROUP BY %[1]s",
 		j.keyList(), cast(identifier(summandAmount), c.Type), identifier(summandAmount), qualified(l.summandsTable()), identifier(summandField), c.ID)
 	return j.selectRow(cells) + fmt.Sprintf("FROM (\n  %s\n) AS s LEFT JOIN %s AS t ON %s\nWHERE %[4]s IS NULL OR %[4]s <> %[5]s",
-		totals, qualified(l.Table), sameKey, stored, total)
+		totals, qualified(l.Table), l.sameKey(), stored, total)
+}
+
+// sameKey joins summands, called s, with the table, called t.
+func (l *Layout) sameKey() string {
+	return joinMapped(l.PrimaryKey, func(name string) string { return "s." + identifier(name) + " = t." + identifier(name) }, " AND ")
 }

@@ -1,0 +1,48 @@
+//go:build engines
+
+package statetables_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"countersign/internal/ontologytest"
+	"countersign/statetables"
+)
+
+func erasureLeavesNoOldFile(t *testing.T, e *engines) {
+	s := e.site(t, ontologytest.Read(t, visits))
+	s.send(t, ontologytest.Samples(t, `
+{"event": "visited", "data": {"id": 1, "at": 1, "room": "a", "who": "o'x", "badge": 11, "minutes": 5}}
+{"event": "visited", "data": {"id": 2, "at": 2, "room": "b", "who": "y", "badge": 22, "minutes": 7}}`))
+	for name, want := range map[string][]string{
+		"room":    {`{"room": "a", "who": null, "badge": null, "visits": 1}`, `{"room": "b", "who": "y", "badge": 22, "visits": 1}`},
+		"opening": {`{"room": "a", "who": null}`, `{"room": "b", "who": "y"}`},
+		"person":  {`{"who": "y", "minutes": 7}`},
+	} {
+		s.evolve(t, name)
+		s.settle(t, name, s.start(t, name))
+		before, err := filepath.Glob(strings.TrimPrefix(s.config.Warehouse, "file://") + "/state.db/" + name + "*/bucket-*/*")
+		if err != nil || len(before) == 0 {
+			t.Fatalf("%s has the files %v: %v", name, before, err)
+		}
+
+		clearing, _ := statetables.Erase(s.layouts[name], s.object(t, name),
+			statetables.Erasure{Event: "visited", Subject: "who", Value: "o'x", Fields: []string{"who", "badge"}})
+		s.flink.Session().Run(t, s.sql(t, name).OpenCatalog+strings.Join(clearing.Statements, "\n"))
+
+		if diff := difference(s.read(t, name), want); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+		left := slices.DeleteFunc(before, func(path string) bool {
+			_, err := os.Stat(path)
+			return err != nil
+		})
+		if len(left) > 0 {
+			t.Errorf("%s still has the files %v", name, left)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package statetables
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/ontology"
+)
+
+// Erasure asks that what one event says about one person be removed.
+type Erasure struct {
+	Event string
+	// Subject is the path in the event that identifies the person, and Value what it holds for them.
+	Subject, Value string
+	// Fields are the paths to erase.
+	Fields []string
+}
+
+// Clearing is what an erasure means for one table.
+type Clearing struct {
+	// Fields are the object's fields that the erased paths feed.
+	Fields []string `json:"fields"`
+	// Statements are for one Flink session in which the catalog has been created. There
+	// are none if the table does not say which of its rows are the person's.
+	Statements []string `json:"statements"`
+	Note       string   `json:"note,omitempty"`
+}
+
+// Erase writes the statements that clear a person's data from a table, and
+// reports false if the erased paths feed none of its fields.
+//
+// They rewrite the table, which is the one way that works under every engine,
+// and then expire the snapshots that still refer to the old files.
+func Erase(layout *Layout, obj *ontology.Object, request Erasure) (Clearing, bool) {
+	clearing := Clearing{Statements: []string{}}
+	in := obj.Input(request.Event)
+	if in == nil {
+		return clearing, false
+	}
+	var matches []string
+	identified := false
+	for _, f := range obj.Fields {
+		if layout.column(f.Name) == nil {
+			continue
+		}
+		if fedFrom(in, f, request.Fields...) {
+			clearing.Fields = append(clearing.Fields, f.Name)
+		}
+		if fedFrom(in, f, request.Subject) && f.Rule != document.Sum {
+			identified = true
+			if person := personAs(f.Type, request.Value); person != nil {
+				matches = append(matches, is("t."+identifier(f.Name), f.Type, person))
+			}
+		}
+	}
+	if !identified {
+		clearing.Note = fmt.Sprintf("No field of %s is fed from %s, so the person's rows cannot be found. Rebuild the table once the topic no longer holds their events.",
+			layout.Table, request.Subject)
+	} else if len(matches) > 0 {
+		clearing.Statements = layout.clear(clearing.Fields, "("+strings.Join(matches, " OR ")+") IS TRUE")
+		clearing.Note = "Stop the table's job first. These find the rows that name the person now. Tags, and subscribers that lag, keep old snapshots, " +
+			"and a job that reads the person's events again brings the values back, so the topic must drop them too."
+	}
+	return clearing, len(clearing.Fields) > 0 && clearing.Note != ""
+}
+
+func fedFrom(in *ontology.Input, f *ontology.Field, paths ...string) bool {
+	return slices.ContainsFunc(in.Feeds, func(feed *ontology.Feed) bool {
+		path := feed.Set[f.Name].Path
+		return path != nil && path.Within(paths...)
+	})
+}
+
+// personAs is nil if no value of the type can name the person.
+func personAs(t ontology.Type, name string) ontology.Value {
+	quoted, _ := json.Marshal(name) // a string always encodes
+	for _, spelling := range [][]byte{quoted, []byte(name)} {
+		if value, ok := t.Parse(spelling); ok {
+			return value
+		}
+	}
+	return nil
+}
+
+// clear nulls the fields in the rows of t that match or, if one is part of the key, removes those rows.
+func (l *Layout) clear(fields []string, match string) []string {
+	erased := func(name string) bool { return slices.Contains(fields, name) }
+	wholeRow := slices.ContainsFunc(l.PrimaryKey, erased)
+	statements := []string{"SET 'execution.runtime-mode' = 'batch';", "SET 'table.dml-sync' = 'true';", "SET 'table.local-time-zone' = 'UTC';"}
+
+	sums := slices.DeleteFunc(l.sums(), func(c Column) bool { return !wholeRow && !erased(c.Name) })
+	if !l.streams() && len(sums) > 0 {
+		ids := joinMapped(sums, func(c Column) string { return strconv.Itoa(c.ID) }, ", ")
+		statements = append(statements, overwrite(l.summandsTable(), fmt.Sprintf("SELECT s.* FROM %s AS s LEFT JOIN %s AS t ON %s\nWHERE NOT (%s AND s.%s IN (%s))",
+			qualified(l.summandsTable()), qualified(l.Table), l.sameKey(), match, identifier(summandField), ids))...)
+	}
+
+	if wholeRow {
+		return append(statements, overwrite(l.Table, fmt.Sprintf("SELECT * FROM %s AS t WHERE NOT (%s)", qualified(l.Table), match))...)
+	}
+	cells := mapped(l.Columns, func(c Column) string {
+		if erased(c.Name) {
+			return fmt.Sprintf("CASE WHEN NOT (%s) THEN t.%s END", match, columnName(c))
+		}
+		return "t." + columnName(c)
+	})
+	return append(statements, overwrite(l.Table, "SELECT"+lines(cells)+"FROM "+qualified(l.Table)+" AS t")...)
+}
+
+func overwrite(table, query string) []string {
+	return []string{
+		"INSERT OVERWRITE " + qualified(table) + "\n" + query + ";",
+		call("expire_snapshots", table, "retain_max => 1, retain_min => 1, max_deletes => 2147483647") + ";",
+	}
+}
