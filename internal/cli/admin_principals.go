@@ -31,9 +31,12 @@ var principalColumns = []string{"NAME", "KIND", "MODULE", "SPONSOR", "APPROVES",
 
 func principalRow(p service.PrincipalView) []string {
 	state := "active"
-	if p.Disabled {
+	switch {
+	case p.Disabled:
 		state = "disabled"
-	} else if !p.Claimed {
+	case p.Stopped:
+		state = "stopped with its sponsor"
+	case !p.Claimed:
 		state = "new"
 	}
 	if p.Admin {

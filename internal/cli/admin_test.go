@@ -53,6 +53,7 @@ func TestAdminFromFirstTokenToRevocation(t *testing.T) {
 	runAdmin(t, "", 2, "token key", "unlock", "--token", "--data-dir", t.TempDir())
 	runAdmin(t, "", 2, "no person", "unlock", "bot")
 	runAdmin(t, "", 0, "disabled", "principals", "disable", "dana")
+	runAdmin(t, "", 0, "stopped with its sponsor", "principals", "list")
 	s.With(runAdmin(t, "", 0, "", "unlock", "dana", "--promote", "--token")).Get("/api/v1/me").Want(200, `"erase","admin"`)
 }
 

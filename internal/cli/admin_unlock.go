@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"countersign/internal/client"
 	"countersign/internal/postgres"
 	"countersign/internal/server"
 	"countersign/internal/service"
@@ -39,7 +41,7 @@ The ledger records it as the act of "(operator)".`,
 			if token || options.scopes != nil || options.life != 0 {
 				request.Token = new(options.request())
 			}
-			config.PublicURL = strings.TrimRight(config.PublicURL, "/")
+			config.PublicURL = strings.TrimRight(cmp.Or(config.PublicURL, os.Getenv(client.URLVariable), "http://"+server.DefaultListen), "/")
 			if config.DatabaseURL == "" {
 				var release func() error
 				if config.DatabaseURL, release, err = postgres.Attach(cmd.Context(), config.DataDir); err != nil {
@@ -64,7 +66,7 @@ The ledger records it as the act of "(operator)".`,
 	options.declare(flags, "all that the person may hold")
 	settings.StringVar(&config.DataDir, "data-dir", postgres.DefaultDataDir(), "the server's data `folder`")
 	settings.StringVar(&config.DatabaseURL, "database-url", "", "the server's database `URL`, if it does not run its own")
-	settings.StringVar(&config.PublicURL, "public-url", "http://"+server.DefaultListen, "the `URL` at which people reach the server")
+	settings.StringVar(&config.PublicURL, "public-url", "", "the `URL` at which people reach the server (default: COUNTERSIGN_URL, or the default address)")
 	tokenKeyFlag(settings, &config.Identity)
 	ledgerFlags(settings, &config.Ledger)
 	flags.AddFlagSet(settings)

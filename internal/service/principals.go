@@ -27,6 +27,8 @@ type PrincipalView struct {
 	auth.Principal
 	// Claimed says that the principal has signed in, or was given a token.
 	Claimed bool `json:"claimed"`
+	// Stopped says that an agent cannot act because its sponsor is disabled.
+	Stopped bool `json:"stopped,omitempty"`
 	// Approves lists the modules that the principal signs for.
 	Approves  []string  `json:"approves,omitempty"`
 	CreatedBy string    `json:"created_by"`
@@ -39,7 +41,7 @@ func (n *snapshot) principalView(caller auth.Caller, account store.Account) Prin
 	}
 	return PrincipalView{
 		Principal: account.Principal, Claimed: account.Claimed, Approves: n.seats(account.Name),
-		CreatedBy: account.CreatedBy, CreatedAt: account.CreatedAt.UTC(),
+		Stopped: n.directory.accounts[account.Sponsor].Disabled, CreatedBy: account.CreatedBy, CreatedAt: account.CreatedAt.UTC(),
 	}
 }
 
