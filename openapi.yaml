@@ -1145,6 +1145,7 @@ components:
           required: [admin, disabled, claimed, created_by, created_at]
           properties:
             claimed: {type: boolean, description: "It has signed in, or was given a token."}
+            stopped: {type: boolean, description: An agent whose sponsor is disabled.}
             approves: {type: array, items: {type: string}, description: The modules that it signs for.}
             created_by: {type: string}
             created_at: {type: string, format: date-time}
