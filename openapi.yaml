@@ -327,12 +327,30 @@ paths:
   /api/v1/json-schemas/{name}:
     get:
       operationId: getJSONSchema
-      tags: [Documents]
+      tags: [Catalog]
       summary: The JSON Schema of a kind of document, or of any with the name `document`
       parameters:
         - $ref: "#/components/parameters/Name"
       responses:
         "200": {description: A JSON Schema (draft 7)., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/layouts:
+    get:
+      operationId: getLayouts
+      tags: [Catalog]
+      summary: Every approved layout at one revision, from which a client can derive as the server would
+      responses:
+        "200":
+          description: The layouts, by the name of their object or register.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [revision, tables, registers]
+                properties:
+                  revision: {type: integer}
+                  tables: {type: object, additionalProperties: {type: object}}
+                  registers: {type: object, additionalProperties: {type: object}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/me:
     get:

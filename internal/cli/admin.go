@@ -18,7 +18,7 @@ func adminCommand() *cobra.Command {
   countersign admin invite dana
   countersign admin tokens create --name laptop`,
 	}
-	cmd.PersistentFlags().Var(new(formatText), "format", "text or json")
+	cmd.PersistentFlags().Var(newFormatChoice(new(outputFormat)), "format", "text or json")
 	cmd.AddCommand(principalsCommand(), inviteCommand(), tokensCommand(), signInCommand(), recoveriesCommand(), unlockCommand(),
 		webhooksCommand(), deliveriesCommand())
 	return cmd

@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,24 +12,41 @@ import (
 type outputFormat string
 
 const (
-	formatText outputFormat = "text"
-	formatJSON outputFormat = "json"
+	formatText     outputFormat = "text"
+	formatJSON     outputFormat = "json"
+	formatMarkdown outputFormat = "markdown"
+	formatGitHub   outputFormat = "github"
 )
 
-func formatFlag(cmd *cobra.Command, format *outputFormat) {
-	*format = formatText
-	cmd.Flags().Var(format, "format", "text or json")
+// formatFlag adds --format, with text, json and any others.
+func formatFlag(cmd *cobra.Command, format *outputFormat, others ...outputFormat) {
+	choice := newFormatChoice(format, others...)
+	cmd.Flags().Var(choice, "format", "one of "+strings.Join(choice.names, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(choice.names, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 }
 
-func (f *outputFormat) String() string { return string(*f) }
+type formatChoice struct {
+	chosen *outputFormat
+	names  []string
+}
 
-func (f *outputFormat) Type() string { return "format" }
-
-func (f *outputFormat) Set(value string) error {
-	chosen := outputFormat(strings.ToLower(value))
-	if chosen != formatText && chosen != formatJSON {
-		return errors.New("use text or json")
+func newFormatChoice(format *outputFormat, others ...outputFormat) formatChoice {
+	*format = formatText
+	choice := formatChoice{chosen: format, names: []string{string(formatText), string(formatJSON)}}
+	for _, other := range others {
+		choice.names = append(choice.names, string(other))
 	}
-	*f = chosen
+	return choice
+}
+
+func (f formatChoice) String() string { return string(*f.chosen) }
+
+func (f formatChoice) Type() string { return "format" }
+
+func (f formatChoice) Set(value string) error {
+	if value = strings.ToLower(value); !slices.Contains(f.names, value) {
+		return fmt.Errorf("use one of %s", strings.Join(f.names, ", "))
+	}
+	*f.chosen = outputFormat(value)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"countersign/internal/avro"
+	"countersign/internal/checkout"
 	"countersign/internal/document"
 )
 
@@ -161,16 +162,16 @@ func nameDrafts(drafts []*draft) error {
 }
 
 func writeDrafts(out *printer, drafts []*draft, module, folder string) error {
-	files := map[string][]byte{jsonSchemaFile(folder): document.JSONSchema("")}
+	files := map[string][]byte{checkout.JSONSchemaFile(folder): document.JSONSchema("")}
 	var report [][]string
 	for _, d := range drafts {
 		file, outcome := filepath.Join(folder, d.name+".yaml"), "kept as it is"
-		if !exists(file) {
-			files[file], outcome = []byte(editorHint(folder, file)+d.document(module, folder)), "drafted"
+		if !checkout.Exists(file) {
+			files[file], outcome = []byte(checkout.EditorHint(folder, file)+d.document(module, folder)), "drafted"
 		}
 		report = append(report, []string{file, d.file, outcome})
 	}
-	if err := writeFiles(files); err != nil {
+	if err := checkout.WriteFiles(files); err != nil {
 		return err
 	}
 	out.table([]string{"DOCUMENT", "SCHEMA", ""}, report)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"countersign/internal/avro"
+	"countersign/internal/checkout"
 	"countersign/internal/document"
 )
 
@@ -30,7 +31,7 @@ func (d *draft) document(module, folder string) string {
 	} else {
 		line("doc: %s", strconv.Quote(strings.ReplaceAll(d.schema.Doc, "\x00", "")))
 	}
-	line("schema_file: %s", yamlWord(relativePath(folder, d.file)))
+	line("schema_file: %s", yamlWord(checkout.RelativePath(folder, d.file)))
 	if len(d.uses) > 0 {
 		line("references:")
 	}

@@ -2,24 +2,11 @@ package cli
 
 import (
 	"encoding/json"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"countersign/internal/document"
 )
-
-// stateFolder holds what Countersign keeps beside a folder's documents. It is hidden, so it is never read as documents.
-const stateFolder = ".countersign"
-
-func jsonSchemaFile(root string) string {
-	return filepath.Join(root, stateFolder, "document.schema.json")
-}
-
-// editorHint is the comment from which editors learn a file's JSON Schema.
-func editorHint(root, file string) string {
-	return "# yaml-language-server: $schema=" + relativePath(filepath.Dir(file), jsonSchemaFile(root)) + "\n"
-}
 
 func jsonSchemaCommand() *cobra.Command {
 	return &cobra.Command{

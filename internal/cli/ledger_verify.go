@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"countersign/internal/checkout"
 	"countersign/internal/client"
 	"countersign/internal/ledger"
 )
@@ -131,7 +132,7 @@ func saveLedgerHead(path string, head ledger.Head) error {
 	if err != nil {
 		return err
 	}
-	return writeFiles(map[string][]byte{path: append(text, '\n')})
+	return checkout.WriteFiles(map[string][]byte{path: append(text, '\n')})
 }
 
 func (p *printer) ledgerReport(report ledger.Report, trust ledger.Trust) {

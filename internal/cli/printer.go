@@ -108,9 +108,13 @@ func (p *printer) encode(value any, indent string) {
 	if err := encoder.Encode(value); err != nil && p.err == nil {
 		p.err = err
 	}
-	// What is replaced here can only stand inside a string, where an escape means the same.
+	p.jsonText(encoded.String())
+}
+
+// jsonText prints JSON. What it escapes can only stand inside a string, where an escape means the same.
+func (p *printer) jsonText(encoded string) {
 	var safe strings.Builder
-	for _, r := range strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).Replace(encoded.String()) {
+	for _, r := range strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).Replace(encoded) {
 		if r != '\n' && steers(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {

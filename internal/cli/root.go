@@ -74,10 +74,20 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 	root.SetFlagErrorFunc(withUsageHint)
 	root.AddCommand(
 		adminCommand(),
+		checkCommand(),
+		deriveCommand(),
+		exportCommand(),
+		impactCommand(),
 		initCommand(),
 		jsonSchemaCommand(),
 		ledgerCommand(),
+		loginCommand(),
+		logoutCommand(),
+		proposalsCommand(),
+		proposeCommand(),
+		pullCommand(),
 		serveCommand(),
+		simulateCommand(),
 		versionCommand(),
 	)
 	explainMisuse(root)

@@ -187,3 +187,9 @@ func List[T any](ctx context.Context, c *Client, path string, query url.Values, 
 		}
 	}
 }
+
+// IsNotFound reports whether the server itself said that something does not exist, which a 404 from a proxy does not.
+func IsNotFound(err error) bool {
+	problem, ok := errors.AsType[*Problem](err)
+	return ok && problem.Status == http.StatusNotFound && problem.Type != ""
+}

@@ -3,6 +3,8 @@ package document
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 )
 
@@ -70,4 +72,10 @@ func settled(doc Document) Document {
 		return &o
 	}
 	return doc
+}
+
+// Digest is the same for documents that are Equal, and for no others.
+func Digest(doc Document) string {
+	sum := sha256.Sum256(meaning(doc).json())
+	return hex.EncodeToString(sum[:16])
 }

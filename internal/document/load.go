@@ -87,10 +87,13 @@ func load(fsys fs.FS, paths []string) (*Files, error) {
 
 func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
+// UnreadFolder is passed over like a hidden one, since it is full of other people's JSON.
+const UnreadFolder = "node_modules"
+
 var extensions = []string{".yaml", ".yml", ".json"}
 
 func (l *loader) visit(name string, entry fs.DirEntry, inFolder bool) error {
-	hidden := inFolder && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules")
+	hidden := inFolder && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == UnreadFolder)
 	switch {
 	case hidden && entry.IsDir():
 		return fs.SkipDir

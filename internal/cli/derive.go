@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"countersign/internal/checkout"
+	"countersign/internal/document"
+	"countersign/internal/finding"
+	"countersign/registry"
+	"countersign/statetables"
+)
+
+func deriveCommand() *cobra.Command {
+	var folder string
+	var fresh bool
+	var config statetables.Config
+	cmd := &cobra.Command{
+		Use:   "derive PATH... --out DIR",
+		Short: "Write the state tables, their jobs and the registers' layouts",
+		Long: `Write tables/NAME.json, tables/NAME.sql, jobs/NAME.sql and registers/NAME.json. No server is needed.
+
+In a folder that was pulled, the layouts continue from those that the server has approved, and
+the steps that migrate a table are printed. Anywhere else they start fresh.`,
+		Example: `  countersign derive contracts/ --out build/
+  countersign pull contracts/ && countersign derive contracts/ --out build/`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: documentFiles,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := config.Validate(); err != nil {
+				return err
+			}
+			plan, err := soundPlan(cmd, paths, fresh)
+			if err != nil {
+				return err
+			}
+			files, err := derived(plan.After(), folder, config)
+			if err != nil {
+				return err
+			}
+			if err := checkout.WriteFiles(files); err != nil {
+				return err
+			}
+			reportDerivation(newPrinter(cmd.ErrOrStderr()), plan, len(files))
+			out := newPrinter(cmd.OutOrStdout())
+			for _, name := range slices.Sorted(maps.Keys(files)) {
+				out.line("%s", name)
+			}
+			return out.err
+		},
+	}
+	cmd.Flags().StringVar(&folder, "out", "", "the `folder` to write to")
+	_ = cmd.MarkFlagRequired("out") // The flag exists.
+	freshFlag(cmd, &fresh)
+	return cmd
+}
+
+func derived(catalog *registry.Catalog, folder string, config statetables.Config) (map[string][]byte, error) {
+	files, layouts := map[string][]byte{}, map[string]any{}
+	for entry := range catalog.Entries(document.KindObject, "") {
+		name := entry.Document.Ref().Name
+		if layout := catalog.Table(name); layout != nil {
+			statements := statetables.Render(layout, catalog.Bind(name), catalog.Table, config)
+			layouts[filepath.Join(folder, "tables", name+".json")] = layout
+			files[filepath.Join(folder, "tables", name+".sql")] = []byte(statements.TableFile())
+			files[filepath.Join(folder, "jobs", name+".sql")] = []byte(statements.Job)
+		}
+	}
+	for entry := range catalog.Entries(document.KindRegister, "") {
+		name := entry.Document.Ref().Name
+		_, layouts[filepath.Join(folder, "registers", name+".json")] = catalog.Register(name)
+	}
+	for name, layout := range layouts {
+		text, err := json.MarshalIndent(layout, "", "  ")
+		if err != nil {
+			return nil, err
+		}
+		files[name] = append(text, '\n')
+	}
+	return files, nil
+}
+
+func reportDerivation(out *printer, plan *registry.Plan, files int) {
+	var migrations []section
+	for _, table := range plan.Tables {
+		if table.Before != nil && table.Migration != nil {
+			migrations = append(migrations, tableSection(table))
+		}
+	}
+	out.sections(migrations)
+	out.findings(finding.Of(finding.Hazard, plan.Findings))
+	if files == 0 {
+		out.line("There is nothing to derive: no object has a `table`, and there is no register.")
+	}
+}

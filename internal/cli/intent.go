@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"countersign/internal/checkout"
+	"countersign/internal/client"
+	"countersign/internal/document"
+	"countersign/internal/finding"
+	"countersign/registry"
+)
+
+// intent is what check and propose are told besides the files.
+type intent struct {
+	breaking string
+	deletes  []string
+	prune    bool
+}
+
+func (in *intent) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&in.breaking, "breaking", "", "`why` the schemas that break with earlier versions are meant to")
+	cmd.Flags().StringSliceVar(&in.deletes, "delete", nil, "delete this document, named as `kind/name`")
+	cmd.Flags().BoolVar(&in.prune, "prune", false, "delete each document that was pulled, or is in --against, and that the files no longer have")
+}
+
+func (in *intent) needsPaths(_ *cobra.Command, paths []string) error {
+	if len(paths) == 0 && (len(in.deletes) == 0 || in.prune) {
+		return errors.New("name a file or a folder of documents")
+	}
+	return nil
+}
+
+// load reads the files, and the names of the documents to delete.
+func (in *intent) load(cmd *cobra.Command, paths []string) (*document.Files, []document.Ref, error) {
+	var deleted []document.Ref
+	for _, name := range in.deletes {
+		ref, err := document.ParseRef(name)
+		if err != nil {
+			return nil, nil, fmt.Errorf("--delete: %w", err)
+		}
+		deleted = append(deleted, ref)
+	}
+	if cmd.Flags().Changed("breaking") && strings.TrimSpace(in.breaking) == "" {
+		return nil, nil, errors.New("--breaking takes the reason for the break, which the approvers will read")
+	}
+	if len(paths) == 0 {
+		return new(document.Files), deleted, nil
+	}
+	files, err := loadDocuments(cmd, paths)
+	return files, deleted, err
+}
+
+// changeSet is the changes that some files and flags come to, before they are planned.
+type changeSet struct {
+	files   *document.Files
+	changes []registry.Change
+	notes   []finding.Finding
+	// lock is nil unless the files were pulled from the server.
+	lock *checkout.Lock
+}
+
+// delete adds deletions. Each replaces any change from a file that is still there.
+func (d *changeSet) delete(refs []document.Ref, base func(document.Ref) *int) {
+	for _, ref := range refs {
+		d.changes = slices.DeleteFunc(d.changes, func(change registry.Change) bool {
+			return slices.Contains(registry.Refs([]registry.Change{change}), ref)
+		})
+		d.changes = append(d.changes, registry.Change{Delete: &ref, Base: base(ref)})
+	}
+}
+
+// pruned returns, with --prune, those of the documents that the files lack. Without it, it says that they stay.
+func (in *intent) pruned(cmd *cobra.Command, files *document.Files, known, deleted []document.Ref) []document.Ref {
+	present := map[document.Ref]bool{}
+	for _, entry := range files.Entries {
+		present[entry.Ref] = true
+	}
+	gone := slices.DeleteFunc(slices.Clone(known), func(ref document.Ref) bool { return present[ref] || slices.Contains(deleted, ref) })
+	if in.prune || len(gone) == 0 {
+		return gone
+	}
+	newPrinter(cmd.ErrOrStderr()).line("What the files do not have stays as it is: %s, such as %s. --prune would delete it.", counted(len(gone), "document"), gone[0])
+	return nil
+}
+
+// forServer finds what differs from a server's catalog.
+func (in *intent) forServer(cmd *cobra.Command, c *client.Client, paths []string, files *document.Files, deleted []document.Ref) (*changeSet, error) {
+	lock, err := checkout.Find(files, c.URL())
+	if err != nil {
+		return nil, err
+	}
+	wholeFolder := lock != nil && slices.ContainsFunc(paths, func(path string) bool { return checkout.SameFile(path, lock.Root) })
+	if in.prune && !wholeFolder {
+		return nil, errors.New("--prune needs the whole folder that `countersign pull` wrote for this server, to know what has gone from it")
+	}
+	refs := slices.Clone(deleted)
+	for _, entry := range files.Entries {
+		refs = append(refs, entry.Ref)
+	}
+	if wholeFolder {
+		refs = append(refs, lock.Pulled()...)
+	}
+	now, err := fetchDocuments(cmd.Context(), c, refs)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkLock(cmd.Context(), c, lock, refs, now); err != nil {
+		return nil, err
+	}
+	if wholeFolder {
+		published := slices.DeleteFunc(lock.Pulled(), func(ref document.Ref) bool { return now[ref].Document == nil })
+		deleted = append(deleted, in.pruned(cmd, files, published, deleted)...)
+	}
+	d := &changeSet{files: files, lock: lock}
+	d.changes, d.notes = lock.Changes(files, now)
+	d.delete(deleted, func(ref document.Ref) *int { return lock.Base(ref, now) })
+	return d, nil
+}
+
+type planner func([]registry.Change) (*registry.Plan, error)
+
+func serverPlanner(ctx context.Context, c *client.Client) planner {
+	return func(changes []registry.Change) (*registry.Plan, error) {
+		plan := new(registry.Plan)
+		return plan, c.Do(ctx, http.MethodPost, "/api/v1/plans", map[string]any{"changes": append([]registry.Change{}, changes...)}, plan)
+	}
+}
+
+// plan plans the changes, and puts the reason for a break on those that break.
+func (d *changeSet) plan(run planner, breaking string) (*registry.Plan, error) {
+	plan, err := run(d.changes)
+	if err == nil && breaking != "" {
+		d.markBreaks(plan, breaking)
+		plan, err = run(d.changes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.annotate(plan)
+	return plan, nil
+}
+
+// annotate adds what only this side knows: the files that were left out, and the lines.
+func (d *changeSet) annotate(plan *registry.Plan) {
+	plan.Findings = append(plan.Findings, finding.Settle(d.notes)...)
+	d.files.Locate(plan.Findings)
+}
+
+// markBreaks marks every change if nothing is wrong, so that the plan says that the reason is not needed.
+func (d *changeSet) markBreaks(plan *registry.Plan, why string) {
+	breaks := map[string]bool{}
+	for _, f := range finding.Of(finding.Error, plan.Findings) {
+		if strings.HasPrefix(f.Against, "version") {
+			breaks[f.Document] = true
+		}
+	}
+	if len(breaks) == 0 && !plan.Blocked() {
+		for _, change := range plan.Documents {
+			breaks[change.String()] = true
+		}
+	}
+	for i := range d.changes {
+		if refs := registry.Refs(d.changes[i : i+1]); len(refs) > 0 && breaks[refs[0].String()] {
+			d.changes[i].Breaking = why
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"countersign/internal/finding"
+	"countersign/registry"
+)
+
+// section is the diff of one document, table or register, in a form that text and Markdown share.
+type section struct {
+	sign, title string
+	lines       []diffLine
+}
+
+type diffLine struct {
+	sign, text string
+	// sql is the statement that goes with the line.
+	sql string
+}
+
+var signs = map[string]string{"create": "+", "added": "+", "delete": "-", "drop": "-", "removed": "-", "rebuild": "!"}
+
+func signOf[T ~string](action T) string {
+	if sign, known := signs[string(action)]; known {
+		return sign
+	}
+	return "~"
+}
+
+func sectionsOf(plan *registry.Plan) []section {
+	var sections []section
+	for _, change := range plan.Documents {
+		sections = append(sections, documentSection(change))
+	}
+	for _, table := range plan.Tables {
+		sections = append(sections, tableSection(table))
+	}
+	for _, register := range plan.Registers {
+		s := section{sign: "~", title: "register table " + register.Name}
+		if migration := register.Migration; migration != nil {
+			s.sign = signOf(migration.Action)
+			for _, step := range migration.Steps {
+				s.lines = append(s.lines, diffLine{sign: " ", text: step})
+			}
+		}
+		sections = append(sections, s)
+	}
+	return sections
+}
+
+func documentSection(change registry.DocumentChange) section {
+	s := section{sign: signOf(change.Action), title: fmt.Sprintf("%s of %s", change.Ref, change.Module)}
+	if change.Action == registry.Update {
+		s.title += fmt.Sprintf(", version %d to %d", change.Base, change.Version)
+	}
+	if change.Breaking != "" {
+		s.lines = append(s.lines, diffLine{sign: "!", text: "A deliberate break: " + change.Breaking})
+	}
+	for _, difference := range change.SchemaDiff {
+		s.lines = append(s.lines, diffLine{sign: signOf(difference.Kind), text: difference.Summary})
+	}
+	for _, difference := range change.Diff {
+		if difference.Path != "" && (difference.Path != "module" || change.Action != registry.Create) {
+			s.lines = append(s.lines, diffLine{sign: signOf(difference.Kind), text: difference.Summary})
+		}
+	}
+	return s
+}
+
+func tableSection(table registry.TableChange) section {
+	s := section{sign: "~", title: "state table " + table.Name}
+	if table.After != nil {
+		s.title += fmt.Sprintf(" (%s)", table.After.Engine)
+	}
+	migration := table.Migration
+	if migration == nil {
+		return s
+	}
+	s.sign = signOf(migration.Action)
+	if table.Before == nil {
+		// The statements of a new table are long and hold no surprise. `derive` writes them.
+		return s
+	}
+	if table.Rebuild {
+		s.title += " must be rebuilt"
+	}
+	s.lines = append(s.lines, diffLine{sign: " ", text: migration.Reason})
+	for i, step := range migration.Steps {
+		s.lines = append(s.lines, diffLine{sign: " ", text: fmt.Sprintf("%d. %s", i+1, step.Text), sql: step.SQL})
+	}
+	return s
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// verdictOf sums a plan up in one line.
+func verdictOf(plan *registry.Plan) string {
+	errs, hazards := len(finding.Of(finding.Error, plan.Findings)), len(finding.Of(finding.Hazard, plan.Findings))
+	switch {
+	case len(plan.Documents) == 0 && errs == 0:
+		return "No changes."
+	case len(plan.Documents) == 0:
+		return fmt.Sprintf("Blocked: %s.", counted(errs, "error"))
+	}
+	tally := fmt.Sprintf("%s, %s, %s.", counted(len(plan.Documents), "document"), counted(errs, "error"), counted(hazards, "hazard"))
+	if errs > 0 {
+		return "Blocked: " + tally
+	}
+	return "Passes: " + tally
+}
+
+func signerName(module string) string {
+	if module == registry.Administrators {
+		return "an administrator"
+	}
+	return module
+}
+
+var signStyles = map[string]style{"+": green, "-": red, "~": yellow, "!": red, " ": faint}
+
+func (p *printer) sections(sections []section) {
+	for _, s := range sections {
+		p.line("%s %s", p.paint(signStyles[s.sign], s.sign), p.paint(bold, s.title))
+		for _, line := range s.lines {
+			p.line("    %s", p.paint(signStyles[line.sign], strings.TrimSpace(line.sign+" "+line.text)))
+			if line.sql != "" {
+				p.line("       %s", hanging(line.sql, "       "))
+			}
+		}
+	}
+	if len(sections) > 0 {
+		p.line("")
+	}
+}
+
+// plan prints the diff, the findings, who must sign, and the verdict last, where the eye ends up.
+func (p *printer) plan(plan *registry.Plan, verdict string) {
+	p.sections(sectionsOf(plan))
+	if len(plan.Approvers) > 0 {
+		p.line("%s", p.paint(bold, "To be signed by"))
+		for _, approver := range plan.Approvers {
+			p.line("  %s", p.paint(cyan, signerName(approver.Module)))
+			for _, reason := range approver.Reasons {
+				p.line("    %s", reason)
+			}
+		}
+		p.line("")
+	}
+	p.conclusion(plan, verdict)
+}
+
+func (p *printer) conclusion(plan *registry.Plan, verdict string) {
+	if p.findings(plan.Findings); len(plan.Findings) > 0 {
+		p.line("")
+	}
+	colour := green
+	if plan.Blocked() {
+		colour = red
+	}
+	p.line("%s", p.paint(colour, verdict))
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"countersign/approvals"
+	"countersign/internal/service"
+)
+
+func stateInWords(state approvals.State) string {
+	if state == approvals.ChangesRequested {
+		return "sent back for changes"
+	}
+	return string(state)
+}
+
+func (p *printer) proposals(proposals []service.ProposalSummary) {
+	if len(proposals) == 0 {
+		p.line("No proposals.")
+		return
+	}
+	var rows [][]string
+	for _, proposal := range proposals {
+		var awaited []string
+		for _, signature := range proposal.Signatures {
+			if !signature.Complete && proposal.State == approvals.Open {
+				awaited = append(awaited, signature.Module)
+			}
+		}
+		rows = append(rows, []string{
+			strconv.FormatInt(proposal.ID, 10), string(proposal.State), proposal.Author,
+			toMinute(proposal.UpdatedAt), strings.Join(awaited, ","), proposal.Title,
+		})
+	}
+	p.table([]string{"ID", "STATE", "AUTHOR", "UPDATED", "WAITS FOR", "TITLE"}, rows)
+}
+
+// quoted sets off what someone else wrote, so that it cannot pass for a part of the plan.
+func (p *printer) quoted(text string) {
+	if text != "" {
+		p.line("  | %s", hanging(text, "  | "))
+	}
+}
+
+func (p *printer) proposal(proposal *service.Proposal) {
+	p.line("Proposal %d: %s", proposal.ID, p.paint(bold, proposal.Title))
+	author := proposal.Author + " (" + string(proposal.AuthorKind)
+	if proposal.Sponsor != "" {
+		author += ", sponsored by " + proposal.Sponsor
+	}
+	p.line("By %s), %s. Draft %d, digest %s", author, toMinute(proposal.CreatedAt), proposal.Draft, proposal.Digest)
+	p.line("\n%s", p.paint(bold, "The author's reasoning"))
+	p.quoted(proposal.Reasoning)
+	if len(proposal.Evidence) > 0 {
+		p.line("%s", p.paint(bold, "The author's evidence"))
+		p.quoted(evidenceText(proposal.Evidence))
+	}
+	if action := proposal.Action; action != nil {
+		p.line("%s %s, addressed to %s", p.paint(bold, "The action"), action.Name, action.Module)
+		p.quoted(action.Doc)
+		p.quoted(oneLine(action.Parameters))
+	}
+	p.line("")
+	p.sections(sectionsOf(proposal.Plan))
+	if p.findings(proposal.Plan.Findings); len(proposal.Plan.Findings) > 0 {
+		p.line("")
+	}
+	p.signatures(proposal)
+	p.decisions(proposal.Decisions)
+	for _, comment := range proposal.Comments {
+		p.line("%s commented, %s", comment.Author, toMinute(comment.At))
+		p.quoted(comment.Text)
+	}
+	p.standing(proposal)
+}
+
+func evidenceText(evidence json.RawMessage) string {
+	var lines []string
+	var line string
+	switch {
+	case json.Unmarshal(evidence, &lines) == nil:
+		return strings.Join(lines, "\n")
+	case json.Unmarshal(evidence, &line) == nil:
+		return line
+	}
+	return oneLine(evidence)
+}
+
+func (p *printer) signatures(proposal *service.Proposal) {
+	reasons := map[string][]string{}
+	for _, approver := range proposal.Plan.Approvers {
+		reasons[approver.Module] = approver.Reasons
+	}
+	p.line("%s", p.paint(bold, "Signatures"))
+	for _, signature := range proposal.Signatures {
+		state := p.paint(yellow, strconv.Itoa(len(signature.Signed))+" of "+strconv.Itoa(signature.Quorum))
+		if signature.Complete {
+			state = p.paint(green, "signed by "+strings.Join(signature.Signed, ", "))
+		}
+		p.line("  %s: %s", p.paint(cyan, signerName(signature.Module)), state)
+		for _, reason := range reasons[signature.Module] {
+			p.line("    %s", reason)
+		}
+		for _, lapse := range signature.Lapsed {
+			p.line("    The approval of %s has lapsed: %s.", lapse.Principal, lapse.Why)
+		}
+	}
+	p.line("")
+}
+
+var verdictsInWords = map[approvals.Verdict]string{
+	approvals.Approve: "approved", approvals.Reject: "rejected", approvals.RequestChanges: "asked for changes to",
+}
+
+func (p *printer) decisions(decisions []approvals.Decision) {
+	for _, decision := range decisions {
+		p.line("%s %s draft %d, %s", decision.Principal, verdictsInWords[decision.Verdict], decision.Draft, toMinute(decision.At))
+		p.quoted(decision.Comment)
+	}
+}
+
+// standing says in two lines how a proposal stands, and where it is.
+func (p *printer) standing(proposal *service.Proposal) {
+	colour := red
+	switch proposal.State {
+	case approvals.Open:
+		colour = yellow
+	case approvals.Applied:
+		colour = green
+	}
+	p.line("Proposal %d is %s. %s", proposal.ID, p.paint(colour, stateInWords(proposal.State)), proposal.Explanation)
+	p.line("%s", proposal.URL)
+}
+
+// outcome is what came of waiting.
+func (p *printer) outcome(proposal *service.Proposal) {
+	p.line("")
+	p.decisions(proposal.Decisions)
+	p.standing(proposal)
+}

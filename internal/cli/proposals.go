@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"countersign/approvals"
+	"countersign/internal/client"
+	"countersign/internal/service"
+)
+
+func proposalsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "proposals",
+		Short: "List, read and decide proposals",
+		Example: `  countersign proposals list --inbox
+  countersign proposals show 12
+  countersign proposals approve 12`,
+	}
+	cmd.AddCommand(listProposalsCommand(), showProposalCommand(), approveCommand(),
+		objectCommand(approvals.Reject, "reject", "Reject a proposal, which closes it"),
+		objectCommand(approvals.RequestChanges, "request-changes", "Ask a proposal's author to amend it"),
+		remarkCommand("withdraw", "/withdraw", "comment", "Withdraw a proposal of your own"),
+		remarkCommand("comment", "/comments", "text", "Comment on a proposal"))
+	return cmd
+}
+
+func proposalPath(id int64) string { return fmt.Sprintf("/api/v1/proposals/%d", id) }
+
+func callProposal(ctx context.Context, c *client.Client, method, path string, body any) (*service.Proposal, error) {
+	proposal := new(service.Proposal)
+	if err := c.Do(ctx, method, path, body, proposal); err != nil {
+		return nil, err
+	}
+	if proposal.Plan == nil {
+		return nil, fmt.Errorf("%s did not answer with a proposal; check %s", c.URL(), client.URLVariable)
+	}
+	return proposal, nil
+}
+
+// onProposal runs a command on the proposal of its one argument: 12, #12, or the address of its page.
+func onProposal(run func(*cobra.Command, *client.Client, *service.Proposal) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		id, err := strconv.ParseInt(strings.TrimPrefix(path.Base(args[0]), "#"), 10, 64)
+		if err != nil || id < 1 {
+			return fmt.Errorf("%q is not a proposal's number; `countersign proposals list` shows them", args[0])
+		}
+		c, err := client.FromEnvironment()
+		if err != nil {
+			return err
+		}
+		proposal, err := callProposal(cmd.Context(), c, http.MethodGet, proposalPath(id), nil)
+		if err != nil {
+			return err
+		}
+		// Staging has a proposal 12 too.
+		if strings.Contains(args[0], "://") && !strings.HasPrefix(args[0], c.URL()+"/") && strings.TrimRight(args[0], "/") != proposal.URL {
+			return fmt.Errorf("%s is not on the current server, %s; set %s", args[0], c.URL(), client.URLVariable)
+		}
+		return run(cmd, c, proposal)
+	}
+}
+
+func listProposalsCommand() *cobra.Command {
+	var format outputFormat
+	var all, inbox, mine bool
+	var limit int
+	filters := map[string]*string{}
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the proposals that are not closed, newest first",
+		Example: `  countersign proposals list --inbox
+  countersign proposals list --state applied --document event/goods-receipt --format json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := client.FromEnvironment()
+			if err != nil {
+				return err
+			}
+			query := url.Values{}
+			for name, value := range filters {
+				if *value != "" {
+					query.Set(name, *value)
+				}
+			}
+			for name, set := range map[string]bool{"inbox": inbox, "mine": mine, "live": !all && !query.Has("state")} {
+				if set {
+					query.Set(name, "true")
+				}
+			}
+			proposals, err := client.List[service.ProposalSummary](cmd.Context(), c, "/api/v1/proposals", query, limit)
+			if err != nil {
+				return err
+			}
+			if limit > 0 && len(proposals) == limit {
+				newPrinter(cmd.ErrOrStderr()).line("These are the first %d. --limit 0 lists all.", limit)
+			}
+			out := newPrinter(cmd.OutOrStdout())
+			if format == formatJSON {
+				out.json(map[string]any{"items": proposals})
+			} else {
+				out.proposals(proposals)
+			}
+			return out.err
+		},
+	}
+	flags := cmd.Flags()
+	filters["state"] = flags.String("state", "", "only those in this state: open, blocked, stale, changes_requested, applied, rejected or withdrawn")
+	filters["author"] = flags.String("author", "", "only those of this `principal`")
+	filters["module"] = flags.String("module", "", "only those that this module must sign")
+	filters["document"] = flags.String("document", "", "only those that change this document, named as `kind/name`")
+	flags.BoolVar(&all, "all", false, "the closed ones too")
+	flags.BoolVar(&inbox, "inbox", false, "only those that wait for you, oldest first")
+	flags.BoolVar(&mine, "mine", false, "only those that you wrote or sponsor")
+	flags.IntVar(&limit, "limit", 100, "the most to list, or 0 for all")
+	formatFlag(cmd, &format)
+	return cmd
+}
+
+func showProposalCommand() *cobra.Command {
+	var format outputFormat
+	cmd := &cobra.Command{
+		Use:     "show ID",
+		Short:   "Show a proposal: its reasoning, its plan, and who has signed",
+		Example: "  countersign proposals show 12\n  countersign proposals show 12 --format json",
+		Args:    cobra.ExactArgs(1),
+		RunE: onProposal(func(cmd *cobra.Command, _ *client.Client, proposal *service.Proposal) error {
+			out := newPrinter(cmd.OutOrStdout())
+			if format == formatJSON {
+				out.json(proposal)
+				return out.err
+			}
+			out.proposal(proposal)
+			if proposal.State == approvals.Open && len(proposal.DecidesFor) > 0 {
+				out.line("\nTo sign for %s:\n  %s", strings.Join(proposal.DecidesFor, ", "), approveCommandLine(proposal))
+			}
+			return out.err
+		}),
+	}
+	formatFlag(cmd, &format)
+	return cmd
+}
+
+// remarkCommand is one that sends nothing but a comment, under that key.
+func remarkCommand(name, route, key, short string) *cobra.Command {
+	var comment string
+	var format outputFormat
+	cmd := &cobra.Command{
+		Use:     name + " ID",
+		Short:   short,
+		Example: fmt.Sprintf(`  countersign proposals %s 12 --comment "Proposal 14 does this better."`, name),
+		Args:    cobra.ExactArgs(1),
+		RunE: onProposal(func(cmd *cobra.Command, c *client.Client, proposal *service.Proposal) error {
+			return act(cmd, c, proposalPath(proposal.ID)+route, map[string]string{key: comment}, format)
+		}),
+	}
+	cmd.Flags().StringVar(&comment, "comment", "", "what you have to say")
+	formatFlag(cmd, &format)
+	return cmd
+}
+
+// act posts to a proposal, and prints how it then stands. A refusal is a no, and not a failure to run.
+func act(cmd *cobra.Command, c *client.Client, path string, body any, format outputFormat) error {
+	proposal, err := callProposal(cmd.Context(), c, http.MethodPost, path, body)
+	switch client.StatusOf(err) {
+	case http.StatusForbidden, http.StatusConflict, http.StatusUnprocessableEntity:
+		return errors.Join(err, errNo)
+	}
+	if err != nil {
+		return err
+	}
+	out := newPrinter(cmd.OutOrStdout())
+	if format == formatJSON {
+		out.json(proposal)
+	} else {
+		out.standing(proposal)
+	}
+	return out.err
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"countersign/internal/checkout"
+	"countersign/internal/client"
+	"countersign/internal/document"
+)
+
+func pullCommand() *cobra.Command {
+	var keep, force bool
+	cmd := &cobra.Command{
+		Use:   "pull [DIR]",
+		Short: "Write the server's catalog as files",
+		Long: `Write the server's catalog into a folder, by default the present one.
+
+A document that the folder has is updated where it stands, and your own edits are kept. If one was
+changed both here and on the server, nothing is written and the exit code is 1.
+
+The folder's .countersign gets a lock file and the stored layouts for this server. Commit them: with
+the lock, files that are behind can never undo someone else's change.`,
+		Example: `  countersign pull contracts/
+  COUNTERSIGN_URL=https://staging.example.com countersign pull contracts/ --keep`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			side := checkout.Neither
+			if keep {
+				side = checkout.Mine
+			} else if force {
+				side = checkout.Theirs
+			}
+			return pull(cmd, append(args, ".")[0], side)
+		},
+	}
+	cmd.Flags().BoolVar(&keep, "keep", false, "where both changed a document, keep yours: a later proposal will then replace the server's")
+	cmd.Flags().BoolVar(&force, "force", false, "take the server's version of every document, and drop your edits")
+	cmd.MarkFlagsMutuallyExclusive("keep", "force")
+	return cmd
+}
+
+func pull(cmd *cobra.Command, folder string, side checkout.Side) error {
+	c, err := client.FromEnvironment()
+	if err != nil {
+		return err
+	}
+	local, err := loadForPull(cmd, folder)
+	if err != nil {
+		return err
+	}
+	lock, err := checkout.Open(folder, c.URL())
+	if err != nil {
+		return err
+	}
+	remote, err := fetchCatalog(cmd.Context(), c)
+	if err != nil {
+		return err
+	}
+	if err := checkLock(cmd.Context(), c, lock, lock.Pulled(), remote.Documents); err != nil {
+		return err
+	}
+	steps := lock.Compare(local, remote.Documents, side)
+	out := newPrinter(cmd.OutOrStdout())
+	if conflicts := slices.DeleteFunc(slices.Clone(steps), func(s checkout.Step) bool { return s.Outcome != checkout.Conflict }); len(conflicts) > 0 {
+		out.conflicts(conflicts, remote.Documents)
+		return no("nothing was written. Work the server's changes into your files and pull with --keep, or drop your edits with --force")
+	}
+	if err := lock.Pull(local, steps, remote); err != nil {
+		return err
+	}
+	for _, step := range steps {
+		out.line("%-14s %s  %s", step.Outcome, step.Ref, out.paint(faint, step.File))
+	}
+	out.line("Pulled revision %d of %s: %s.", remote.Revision, c.URL(), counted(len(remote.Documents), "document"))
+	return out.err
+}
+
+// loadForPull refuses a folder with a broken document, which a pull could only overwrite or duplicate.
+func loadForPull(cmd *cobra.Command, folder string) (*document.Files, error) {
+	if info, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
+		return new(document.Files), nil
+	} else if err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file; pull takes a folder", folder)
+	}
+	local, err := loadFiles(cmd, []string{folder})
+	if err != nil {
+		return nil, err
+	}
+	if _, findings := local.Decode(); len(findings) > 0 {
+		newPrinter(cmd.ErrOrStderr()).findings(findings)
+		return nil, no("nothing was written. Mend or remove these files, and pull again")
+	}
+	return local, nil
+}
+
+func (p *printer) conflicts(conflicts []checkout.Step, now checkout.Catalog) {
+	for _, step := range conflicts {
+		p.line("%s %s  %s", p.paint(red, "conflict"), step.Ref, p.paint(faint, step.File))
+		theirs := now[step.Ref].Document
+		if theirs == nil {
+			p.line("    You have edited it, and the server has deleted it.")
+			continue
+		}
+		p.line("    The server has version %d. From that (-) to yours (+):", now[step.Ref].Version)
+		theirLines, myLines := strings.Split(string(document.YAML(theirs)), "\n"), strings.Split(string(document.YAML(step.Mine)), "\n")
+		p.linesOnlyIn("-", theirLines, myLines)
+		p.linesOnlyIn("+", myLines, theirLines)
+	}
+}
+
+func (p *printer) linesOnlyIn(sign string, lines, others []string) {
+	for _, line := range lines {
+		if !slices.Contains(others, line) {
+			p.line("    %s", p.paint(signStyles[sign], sign+" "+line))
+		}
+	}
+}
