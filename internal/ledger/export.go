@@ -28,12 +28,10 @@ type Preface struct {
 	Remembered *Head `json:"remembered,omitempty"`
 	// FormerKeys are the keys that signed the older entries, oldest first.
 	FormerKeys []FormerKey `json:"former_keys,omitempty"`
-	// Catalog is what the entries are replayed against.
-	Catalog Inventory `json:"catalog"`
+	// Revision and Catalog are what the entries are replayed against.
+	Revision int64     `json:"revision"`
+	Catalog  Inventory `json:"catalog"`
 }
-
-// Inventory holds a fingerprint of each row of a catalog, by a name that a person can read.
-type Inventory map[string]string
 
 // FormerKey is a public key, and the last entry that it signed.
 type FormerKey struct {

@@ -37,6 +37,7 @@ type Verifier struct {
 	// suspects are the numbers of the first entries whose signature failed.
 	suspects []int64
 	texts    textAudit
+	replay   *replay
 }
 
 // anchor is a head whose root the entries must give.
@@ -57,6 +58,7 @@ func NewVerifier(preface Preface, trust Trust) (*Verifier, error) {
 		sound:   true,
 	}
 	v.texts = textAudit{report: &v.report, blank: map[textPlace]bool{}, recorded: map[textPlace]bool{}}
+	v.replay = newReplay(&v.report)
 	if trust.Head != nil {
 		if err := trust.Head.Check(trust.Head.Key); err != nil {
 			return nil, fmt.Errorf("the saved head cannot be used: %w", err)
@@ -104,6 +106,7 @@ func (v *Verifier) Add(record Record) {
 	if !v.sound {
 		return
 	}
+	v.replay.add(record.Entry)
 	v.tree.add(leaf)
 	for _, anchor := range v.anchors {
 		if anchor.Size == record.Seq && anchor.Root != v.tree.root() {
@@ -194,6 +197,7 @@ func (v *Verifier) Finish() Report {
 	// A redaction or a change may be in the part that is lost.
 	if v.sound && end == v.preface.Head.Size {
 		v.texts.finish()
+		v.replay.compare(v.preface.Revision, v.preface.Catalog)
 	}
 	v.report.OK = len(v.report.Problems) == 0 && v.report.Unlisted == 0
 	return v.report

@@ -18,11 +18,12 @@ import (
 
 // book is a ledger in memory.
 type book struct {
-	key     *Key
-	heads   []Head
-	hashes  []tlog.Hash
-	records []Record
-	catalog Inventory
+	key      *Key
+	heads    []Head
+	hashes   []tlog.Hash
+	records  []Record
+	revision int64
+	catalog  Inventory
 }
 
 func must[T any](value T, err error) T {
@@ -68,7 +69,7 @@ func (b *book) blank(seq int) {
 
 func (b *book) export() string {
 	var export bytes.Buffer
-	export.Write(must(json.Marshal(Preface{Format: Format, Head: b.head(), Catalog: b.catalog})))
+	export.Write(must(json.Marshal(Preface{Format: Format, Head: b.head(), Revision: b.revision, Catalog: b.catalog})))
 	for _, record := range b.records {
 		export.WriteByte('\n')
 		export.Write(must(json.Marshal(record)))

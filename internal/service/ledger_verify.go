@@ -63,6 +63,9 @@ func (s *Service) readLedger(ctx context.Context, caller auth.Caller, begin func
 		if preface.FormerKeys, err = formerLedgerKeys(ctx, q); err != nil {
 			return err
 		}
+		if preface.Revision, preface.Catalog, err = q.Inventory(ctx); err != nil {
+			return err
+		}
 		if err := begin(preface); err != nil {
 			return err
 		}

@@ -1,0 +1,156 @@
+package ledger
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"countersign/approvals"
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/registry"
+)
+
+// gate checks, on the replayed state just before it, that a proposal had what it needed.
+// It repeats rules of package approvals on purpose: it is the second opinion.
+type gate struct {
+	*replay
+	proposal *proposal
+	versions []*version
+}
+
+func (g gate) check(applied Applied) error {
+	if applied.Routine {
+		return g.checkRoutine()
+	}
+	quorums := map[string]int{}
+	for _, module := range g.required() {
+		quorums[module] = 1
+	}
+	for _, signature := range applied.Signatures {
+		quorums[signature.Module] = max(signature.Quorum, 1)
+	}
+	if len(quorums) == 0 {
+		return errors.New("nobody was asked to sign it")
+	}
+	for _, module := range slices.Sorted(maps.Keys(quorums)) {
+		if err := g.checkModule(module, quorums[module], applied.Hazards); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// required lists the modules that must sign under any release's routing. The entry may name more.
+func (g gate) required() []string {
+	var modules []string
+	if g.proposal.Addressee != "" {
+		modules = append(modules, g.proposal.Addressee)
+	}
+	for _, next := range g.versions {
+		ref := next.Ref()
+		last := g.documents[ref]
+		if last != nil && !last.Deleted {
+			modules = append(modules, last.Owner())
+		} else if ref.Kind == document.KindModule {
+			modules = append(modules, registry.Administrators)
+			continue
+		}
+		modules = append(modules, next.Owner())
+		if ref.Kind == document.KindEvent {
+			modules = slices.AppendSeq(modules, maps.Values(g.receivers[ref.Name]))
+		}
+	}
+	return modules
+}
+
+// panel returns who signs for a module. One that never existed is read from the proposal.
+func (g gate) panel(name string) document.Module {
+	if name == registry.Administrators {
+		panel := document.Module{Review: document.ReviewSelf}
+		for person := range g.proposal.standing {
+			if g.people[person].Admin {
+				panel.Approvers = append(panel.Approvers, person)
+			}
+		}
+		return panel
+	}
+	if last := g.module(name); last != nil {
+		return last.Module
+	}
+	for _, next := range g.versions {
+		if next.Ref() == (document.Ref{Kind: document.KindModule, Name: name}) {
+			return next.Module
+		}
+	}
+	return document.Module{}
+}
+
+func (g gate) checkModule(name string, quorum int, hazards []string) error {
+	panel, p := g.panel(name), g.proposal
+	signed := 0
+	for _, person := range slices.Sorted(maps.Keys(p.standing)) {
+		if !g.maySign(panel, person) {
+			continue
+		}
+		decision := p.standing[person]
+		if decision.Verdict != approvals.Approve {
+			return fmt.Errorf("the objection of %s stood", person)
+		}
+		acknowledged := !slices.ContainsFunc(hazards, func(id string) bool { return !slices.Contains(decision.Acknowledged, id) })
+		if acknowledged && decision.Draft == p.Draft && decision.Digest == p.Digest && slices.Contains(decision.For, name) {
+			signed++
+		}
+	}
+	if quorum = max(quorum, panel.Signatures()); signed < quorum {
+		return fmt.Errorf("the ledger has %d of the %d approvals that it needed from %s",
+			signed, quorum, strings.Replace(name, registry.Administrators, "an administrator", 1))
+	}
+	return nil
+}
+
+func (g gate) maySign(panel document.Module, name string) bool {
+	person := g.people[name]
+	switch {
+	case person.Kind != auth.Human, person.Disabled, !slices.Contains(panel.Approvers, name):
+		return false
+	case name == g.proposal.author:
+		return panel.ReviewSetting() == document.ReviewSelf
+	case name == g.people[g.proposal.author].Sponsor:
+		return panel.ReviewSetting() != document.ReviewIndependent
+	}
+	return true
+}
+
+func (g gate) checkRoutine() error {
+	if len(g.versions) == 0 {
+		return errors.New("it had no signature, and is no routine change")
+	}
+	for _, next := range g.versions {
+		last := g.documents[next.Ref()]
+		if last == nil || last.Deleted || next.Deleted || !reflect.DeepEqual(withoutRoutine(last.JSON), withoutRoutine(next.JSON)) {
+			return fmt.Errorf("it had no signature, and its change to %s is not routine", next.Ref())
+		}
+		if owner := last.Owner(); !g.panel(owner).AutoAccept || g.people[g.proposal.author].Module != owner {
+			return fmt.Errorf("it had no signature, and %s does not accept routine changes from %s", owner, g.proposal.author)
+		}
+	}
+	return nil
+}
+
+func withoutRoutine(text string) map[string]any {
+	var doc map[string]any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&doc) // It has been read as a document already.
+	delete(doc, "sort")
+	if table, ok := doc["table"].(map[string]any); ok {
+		delete(table, "buckets")
+		delete(table, "compact_every")
+	}
+	return doc
+}
