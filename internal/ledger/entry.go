@@ -15,7 +15,9 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -34,4 +36,11 @@ type Entry struct {
 	Data json.RawMessage `json:"data,omitempty"`
 	// Texts holds what people and agents wrote freely, by field. It can be redacted.
 	Texts map[string]string `json:"texts,omitempty"`
+}
+
+// Readable reports whether the data can be decoded when a list or an export has wrapped it. A JSON
+// decoder limits nesting, and one entry just short of that limit would fail every later verification.
+func (e Entry) Readable() bool {
+	const wrappers = 32
+	return json.Valid(slices.Concat(bytes.Repeat([]byte("["), wrappers), e.Data, bytes.Repeat([]byte("]"), wrappers)))
 }

@@ -27,18 +27,18 @@ func (g gate) check(applied Applied) error {
 	if applied.Routine {
 		return g.checkRoutine()
 	}
-	quorums := map[string]int{}
+	claims := map[string]approvals.Signature{}
 	for _, module := range g.required() {
-		quorums[module] = 1
+		claims[module] = approvals.Signature{Module: module}
 	}
 	for _, signature := range applied.Signatures {
-		quorums[signature.Module] = max(signature.Quorum, 1)
+		claims[signature.Module] = signature
 	}
-	if len(quorums) == 0 {
+	if len(claims) == 0 {
 		return errors.New("nobody was asked to sign it")
 	}
-	for _, module := range slices.Sorted(maps.Keys(quorums)) {
-		if err := g.checkModule(module, quorums[module], applied.Hazards); err != nil {
+	for _, module := range slices.Sorted(maps.Keys(claims)) {
+		if err := g.checkModule(claims[module], applied.Hazards); err != nil {
 			return err
 		}
 	}
@@ -90,9 +90,9 @@ func (g gate) panel(name string) document.Module {
 	return document.Module{}
 }
 
-func (g gate) checkModule(name string, quorum int, hazards []string) error {
-	panel, p := g.panel(name), g.proposal
-	signed := 0
+func (g gate) checkModule(claim approvals.Signature, hazards []string) error {
+	panel, p := g.panel(claim.Module), g.proposal
+	var signed []string
 	for _, person := range slices.Sorted(maps.Keys(p.standing)) {
 		if !g.maySign(panel, person) {
 			continue
@@ -102,13 +102,18 @@ func (g gate) checkModule(name string, quorum int, hazards []string) error {
 			return fmt.Errorf("the objection of %s stood", person)
 		}
 		acknowledged := !slices.ContainsFunc(hazards, func(id string) bool { return !slices.Contains(decision.Acknowledged, id) })
-		if acknowledged && decision.Draft == p.Draft && decision.Digest == p.Digest && slices.Contains(decision.For, name) {
-			signed++
+		if acknowledged && decision.Draft == p.Draft && decision.Digest == p.Digest && slices.Contains(decision.For, claim.Module) {
+			signed = append(signed, person)
 		}
 	}
-	if quorum = max(quorum, panel.Signatures()); signed < quorum {
+	if quorum := max(claim.Quorum, panel.Signatures()); len(signed) < quorum {
 		return fmt.Errorf("the ledger has %d of the %d approvals that it needed from %s",
-			signed, quorum, strings.Replace(name, registry.Administrators, "an administrator", 1))
+			len(signed), quorum, strings.Replace(claim.Module, registry.Administrators, "an administrator", 1))
+	}
+	for _, person := range claim.Signed {
+		if !slices.Contains(signed, person) {
+			return fmt.Errorf("it counted an approval by %s that the ledger does not bear out", person)
+		}
 	}
 	return nil
 }

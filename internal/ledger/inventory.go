@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"countersign/registry"
 )
@@ -20,9 +21,10 @@ func (i Inventory) Add(written *Written) {
 	}
 }
 
-// AddRevision takes in which entry and which proposal a revision is put down to.
-func (i Inventory) AddRevision(revision, entry, proposal int64) {
-	i[fmt.Sprintf("revision %d", revision)] = fmt.Sprintf("entry %d, proposal %d", entry, proposal)
+// AddRevision takes in how a revision is said to have come about. Of the entry, it reads Seq, Proposal and Time.
+func (i Inventory) AddRevision(revision int64, by Entry, signers []string) {
+	i[fmt.Sprintf("the origin of revision %d", revision)] = fmt.Sprintf("entry %d, proposal %d, %s, signed by %q",
+		by.Seq, by.Proposal, by.Time.UTC().Format(time.RFC3339Nano), slices.Compact(slices.Sorted(slices.Values(signers))))
 }
 
 // compare ends a replay.

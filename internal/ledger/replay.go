@@ -138,8 +138,12 @@ func (r *replay) applyProposal(e Entry, applied Applied) error {
 	} else if versions, err = r.proposed(p.Changes, applied.Written); err == nil {
 		err = gate{replay: r, proposal: p, versions: versions}.check(applied)
 	}
+	var signers []string
+	for _, signature := range applied.Signatures {
+		signers = append(signers, signature.Signed...)
+	}
 	// The rows count as recorded even so, or one fault would be reported again for each of them.
-	if err = cmp.Or(err, r.write(e, applied.Written, versions)); err != nil {
+	if err = cmp.Or(err, r.write(e, applied.Written, versions, signers)); err != nil {
 		return fmt.Errorf("proposal %d was applied, but %w", e.Proposal, err)
 	}
 	return nil
@@ -151,11 +155,22 @@ func (r *replay) proposed(changes []registry.Change, written *Written) ([]*versi
 	for _, change := range changes {
 		next := r.after(change)
 		// A change that changes nothing writes no row.
-		if next != nil && written.vouchesFor(next.DocumentRow) && (change.Base == nil || *change.Base == next.Version-1) {
+		if next != nil && written.vouchesFor(next.DocumentRow) && r.buildsOnLast(change, next.Ref()) {
 			versions = append(versions, next)
 		}
 	}
 	return versions, written.onlyDocuments(versions)
+}
+
+func (r *replay) buildsOnLast(change registry.Change, ref document.Ref) bool {
+	last := r.documents[ref]
+	if change.Base == nil {
+		return true
+	}
+	if *change.Base == 0 {
+		return last == nil || last.Deleted
+	}
+	return last != nil && last.Version == *change.Base
 }
 
 // after returns the version that a change would make, or nil if it makes none.
@@ -199,7 +214,7 @@ func (r *replay) followRecovery(e Entry, facts recovery) error {
 	case e.Time.Before(request.DueAt):
 		err = fmt.Errorf("it was not due before %s", request.DueAt.Format(time.RFC3339))
 	}
-	if err = cmp.Or(err, r.write(e, facts.Written, versions)); err != nil {
+	if err = cmp.Or(err, r.write(e, facts.Written, versions, nil)); err != nil {
 		return fmt.Errorf("recovery %d was applied, but %w", facts.ID, err)
 	}
 	return nil
@@ -225,11 +240,11 @@ func (r *replay) module(name string) *version {
 }
 
 // write moves on to the next revision.
-func (r *replay) write(e Entry, written *Written, versions []*version) error {
+func (r *replay) write(e Entry, written *Written, versions []*version, signers []string) error {
 	if written == nil {
 		return nil
 	}
-	r.expected.AddRevision(written.Revision, e.Seq, e.Proposal)
+	r.expected.AddRevision(written.Revision, e, signers)
 	r.expected.Add(written)
 	for _, next := range versions {
 		r.put(next)

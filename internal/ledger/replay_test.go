@@ -61,7 +61,7 @@ func (h *history) approve(people ...string) {
 	}
 }
 
-func (h *history) write(proposal int64, changes []registry.Change) *Written {
+func (h *history) write(proposal int64, changes []registry.Change, signers ...string) *Written {
 	h.revision++
 	delta := registry.Delta{Revision: h.revision}
 	for _, change := range changes {
@@ -70,13 +70,17 @@ func (h *history) write(proposal int64, changes []registry.Change) *Written {
 		delta.Documents = append(delta.Documents,
 			registry.DocumentRow{Kind: header.Kind, Name: header.Name, Version: h.versions[header.Ref()], JSON: string(change.Document)})
 	}
-	h.catalog.AddRevision(h.revision, h.head().Size+1, proposal)
+	h.catalog.AddRevision(h.revision, Entry{Seq: h.head().Size + 1, Proposal: proposal, Time: bookTime}, signers)
 	h.catalog.Add(Vouch(delta))
 	return Vouch(delta)
 }
 
 func (h *history) apply(applied Applied) {
-	applied.Draft, applied.Digest, applied.Written = h.draft.Draft, h.draft.Digest, h.write(h.proposal, h.draft.Changes)
+	var signers []string
+	for _, signature := range applied.Signatures {
+		signers = append(signers, signature.Signed...)
+	}
+	applied.Draft, applied.Digest, applied.Written = h.draft.Draft, h.draft.Digest, h.write(h.proposal, h.draft.Changes, signers...)
 	h.add(Entry{Type: ProposalApplied, Proposal: h.proposal}, applied)
 }
 
@@ -115,6 +119,8 @@ func TestReplayCountsSignaturesForItself(t *testing.T) {
 		"a hazard":         {before: signed("dan", "ann", "bob", "cat"), applied: Applied{Hazards: []string{"h"}}, want: "0 of the 1"},
 		"one more module": {before: signed("dan", "ann", "bob", "cat"),
 			applied: Applied{Signatures: []approvals.Signature{{Module: "other", Signed: []string{"ann"}}}}, want: "needed from other"},
+		"one more signer": {before: signed("dan", "ann", "bob", "cat"),
+			applied: Applied{Signatures: []approvals.Signature{{Module: "audit", Signed: []string{"cat", "ann"}}}}, want: "approval by ann"},
 		"an objection": {before: then(func(h *history) { h.decide(approvals.RequestChanges, "cat") }), want: "objection of cat"},
 		"disabled": {want: oneShort, before: then(func(h *history) {
 			h.add(Entry{Type: "principal.changed"}, map[string]any{"principal": "bob", "kind": "human", "disabled": true})

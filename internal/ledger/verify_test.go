@@ -26,6 +26,8 @@ type book struct {
 	catalog  Inventory
 }
 
+var bookTime = time.Unix(1_700_000_000, 0)
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -53,7 +55,7 @@ func (b *book) ReadHashes(indexes []int64) (hashes []tlog.Hash, err error) {
 func (b *book) head() Head { return b.heads[len(b.heads)-1] }
 
 func (b *book) add(entry Entry, facts any) {
-	entry.Time, entry.Data = time.Unix(1_700_000_000, 0), must(json.Marshal(facts))
+	entry.Time, entry.Data = bookTime, must(json.Marshal(facts))
 	next := must(b.key.Extend(b.head(), b, entry))
 	b.hashes = append(b.hashes[:next.FirstHash], next.Hashes...)
 	b.heads, b.records = append(b.heads, next.Head), append(b.records, next.Record)

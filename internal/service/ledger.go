@@ -53,6 +53,9 @@ func (s *Service) openLedger(ctx context.Context) error {
 
 // append signs an entry into the ledger, and sets its Seq.
 func (l *ledgerState) append(ctx context.Context, tx *store.Tx, entry *ledger.Entry) error {
+	if !entry.Readable() {
+		return Refuse(TooLarge, "The request is nested too deeply to be recorded. Send documents that are nested less.")
+	}
 	head, err := l.checkedHead(ctx, tx.Queries)
 	if err != nil {
 		return refuseBroken(err)

@@ -58,8 +58,10 @@ func (f LedgerFilter) clauses() (sql string, args []any) {
 	return sql, args
 }
 
+const finiteAt = `least(greatest(at, '0001-01-02Z'), '9999-12-30Z')`
+
 // entryColumns and scanEntry read even a row that was mangled, so that verification gets to name it.
-const entryColumns = `seq, least(greatest(at, '0001-01-02Z'), '9999-12-30Z'), type, actor, coalesce(proposal, 0),
+const entryColumns = `seq, ` + finiteAt + `, type, actor, coalesce(proposal, 0),
 	array_replace(modules, NULL, ''), array_replace(documents, NULL, ''), data,
 	(SELECT jsonb_object_agg(field, text) FROM ledger_texts t WHERE t.seq = ledger.seq)`
 

@@ -34,9 +34,11 @@ func (q Queries) Inventory(ctx context.Context) (int64, ledger.Inventory, error)
 		inventory.Add(ledger.Vouch(delta))
 	}
 
-	var entry, proposal int64
-	each(`SELECT revision, entry, coalesce(proposal, 0) FROM revisions`, []any{&entry, &proposal},
-		func() { inventory.AddRevision(revision, entry, proposal) })
+	var by ledger.Entry
+	var signers []string
+	each(`SELECT revision, entry, coalesce(proposal, 0), `+finiteAt+`, array_replace(signers, NULL, '') FROM revisions`,
+		[]any{&by.Seq, &by.Proposal, &by.Time, &signers},
+		func() { inventory.AddRevision(revision, by, signers) })
 
 	var doc registry.DocumentRow
 	each(`SELECT revision, kind, name, version, deleted, document FROM document_versions`,
