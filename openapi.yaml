@@ -817,6 +817,30 @@ paths:
           description: It is redacted.
           content: {application/json: {schema: {$ref: "#/components/schemas/Redaction"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/search:
+    get:
+      operationId: search
+      tags: [Catalog]
+      summary: Find documents by their names, fields and docs, best first
+      description: |
+        A document must hold every word. Letter case and the marks between words play no part.
+      parameters:
+        - {name: q, in: query, description: "The words. Left out, everything is found.", schema: {type: string, maxLength: 200}}
+        - {name: kind, in: query, description: "Only documents of this kind.", schema: {$ref: "#/components/schemas/Kind"}}
+        - {$ref: "#/components/parameters/Cursor"}
+        - {$ref: "#/components/parameters/Limit"}
+      responses:
+        "200":
+          description: A page of hits.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/SearchHit"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
     token:
@@ -1379,3 +1403,20 @@ components:
         fields: {type: array, items: {type: string}}
         recorded_as: {type: integer, description: The entry that records the redaction.}
         copies: {type: array, items: {type: integer}, description: Other entries that still hold one of the same texts.}
+    SearchHit:
+      type: object
+      required: [kind, name, module, fields]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        name: {type: string}
+        module: {type: string}
+        doc: {type: string}
+        fields:
+          type: array
+          description: Up to ten fields whose path or doc holds a word, best first.
+          items:
+            type: object
+            required: [path]
+            properties:
+              path: {type: string}
+              doc: {type: string}

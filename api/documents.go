@@ -20,6 +20,7 @@ func (a *api) documentRoutes(r chi.Router) {
 	r.Get("/documents/{kind}/{name}/versions/{version}", a.json(onDocument(a.readVersion)))
 	r.Post("/documents/{kind}/{name}/versions/{version}/revert", a.json(onDocument(a.revertDocument)))
 	r.Get("/events/{name}/schemas", a.json(a.listSchemaVersions))
+	r.Get("/search", a.json(a.search))
 	r.Get("/layouts", a.json(a.readLayouts))
 }
 
