@@ -1,5 +1,52 @@
 package api
 
-import "github.com/go-chi/chi/v5"
+import (
+	"net/http"
 
-func (a *api) tableRoutes(chi.Router) {}
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/auth"
+	"countersign/internal/service"
+)
+
+func (a *api) tableRoutes(r chi.Router) {
+	r.Get("/tables", a.json(a.listTables))
+	r.Get("/tables/{name}", a.json(a.readTable))
+	r.Post("/tables/{name}/activations", a.json(a.activateTable))
+	r.Post("/simulations", a.json(a.simulate))
+}
+
+func (a *api) listTables(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Tables(r.Context(), caller, page)
+}
+
+func (a *api) readTable(r *http.Request, caller auth.Caller) (any, error) {
+	switch layout := r.URL.Query().Get("layout"); layout {
+	case "", "approved":
+		return a.service.Table(r.Context(), caller, param(r, "name"))
+	case "active":
+		return a.service.ActiveTable(r.Context(), caller, param(r, "name"))
+	default:
+		return nil, service.Refuse(service.Malformed, "The parameter layout must be approved or active, and is %q.", layout)
+	}
+}
+
+func (a *api) activateTable(r *http.Request, caller auth.Caller) (any, error) {
+	request, err := decode[service.ActivationRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.ActivateTable(r.Context(), caller, param(r, "name"), request)
+}
+
+func (a *api) simulate(r *http.Request, caller auth.Caller) (any, error) {
+	request, err := decode[service.SimulationRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Simulate(r.Context(), caller, request)
+}

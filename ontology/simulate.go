@@ -3,6 +3,7 @@ package ontology
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"math/big"
 	"slices"
@@ -43,9 +44,8 @@ type Simulation struct {
 type eventKey struct{ event, id string }
 
 type firstCopy struct {
-	line int
-	// content is what the feeds made of the event.
-	content string
+	line    int
+	content uint32
 }
 
 // state is a row, with a cell for each field of the object.
@@ -89,9 +89,11 @@ func (s *Simulation) Apply(sample Sample) (Effect, error) {
 	}
 	id := in.ID.value(event, nil)
 	effect.ID = in.ID.Type.Text(id)
-	contributions := s.object.contributions(in, event)
-
-	key, content := eventKey{sample.Event, effect.ID}, fmt.Sprint(contributions)
+	encoded, err := avro.Encode(in.Schema, event)
+	if err != nil {
+		return effect, &SampleError{Line: sample.Line, Err: err}
+	}
+	key, content := eventKey{sample.Event, effect.ID}, crc32.ChecksumIEEE(encoded)
 	if first, repeated := s.seen[key]; repeated {
 		effect.Outcome, effect.Note = Repeated, fmt.Sprintf("It repeats line %d.", first.line)
 		if first.content != content {
@@ -100,7 +102,7 @@ func (s *Simulation) Apply(sample Sample) (Effect, error) {
 		return effect, nil
 	}
 	s.seen[key] = firstCopy{line: sample.Line, content: content}
-	if err := s.mergeAll(&effect, contributions); err != nil {
+	if err := s.mergeAll(&effect, in, event); err != nil {
 		return effect, &SampleError{Line: sample.Line, Err: err}
 	}
 	return effect, nil
@@ -117,15 +119,46 @@ func (s *Simulation) checkKnown(sample Sample) error {
 	return &SampleError{Line: sample.Line, Err: errors.New(fmt.Sprintf("there is no event %q.", sample.Event) + choices(sample.Event, names))}
 }
 
+// An array multiplies what a short event sets, so these bound the memory that one can take.
+const (
+	maxCells    = 500_000
+	maxKeyBytes = 16 << 20
+)
+
+var errFanOut = fmt.Errorf("its arrays would set more than %d values or %d MiB of keys, the limits for one event: split it", maxCells, maxKeyBytes>>20)
+
+// fanOut is the most contributions that an event can make.
+func (in *Input) fanOut(event any) (count int) {
+	for _, feed := range in.Feeds {
+		count += len(feed.elements(event))
+	}
+	return count
+}
+
+// elements has a single nil for a feed without `each`.
+func (f *Feed) elements(event any) []any {
+	if f.Each == nil {
+		return []any{nil}
+	}
+	elements, _ := f.Each.read(event, nil).([]any)
+	return elements
+}
+
+func (o *Object) keyBytes(contributions []contribution) (size int) {
+	for _, c := range contributions {
+		for _, f := range o.Key {
+			text, _ := c.values[f.Name].(string)
+			size += len(text)
+		}
+	}
+	return size
+}
+
 func (o *Object) contributions(in *Input, event any) []contribution {
 	var all []contribution
 	eventAge := age{time: in.Time.value(event, nil).(int64), id: sortableID(in.ID.value(event, nil)), event: in.Event.Name}
 	for _, feed := range in.Feeds {
-		elements := []any{nil}
-		if feed.Each != nil {
-			elements, _ = feed.Each.read(event, nil).([]any)
-		}
-		for position, element := range elements {
+		for position, element := range feed.elements(event) {
 			if feed.When != nil && !feed.When.holds(event, element) {
 				continue
 			}
@@ -156,7 +189,14 @@ func (s Source) value(t Type, event, element any) Value {
 	return value
 }
 
-func (s *Simulation) mergeAll(effect *Effect, contributions []contribution) error {
+func (s *Simulation) mergeAll(effect *Effect, in *Input, event any) error {
+	if in.fanOut(event)*len(s.object.Fields) > maxCells {
+		return errFanOut
+	}
+	contributions := s.object.contributions(in, event)
+	if s.object.keyBytes(contributions) > maxKeyBytes {
+		return errFanOut
+	}
 	effect.Outcome, effect.Note = Ignored, "No feed applies to it."
 	var reached []*state
 	before := map[*state]Row{}

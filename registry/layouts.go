@@ -25,11 +25,13 @@ func (p *planner) planTable(doc *document.Object) []finding.Finding {
 	if object == nil {
 		return findings
 	}
-	previous := p.before.Table(doc.Name)
-	if p.before.Entry(doc.Ref()) == nil {
-		previous = p.before.tables.get(doc.Name) // The catalog was given layouts to continue from.
+	last := p.before.tables.get(doc.Name)
+	previous, evolve := last, statetables.Evolve
+	// A layout without a table is that of a dropped one, unless the catalog was only given layouts to continue from.
+	if last != nil && p.before.Table(doc.Name) == nil && p.before.Entry(doc.Ref()) != nil {
+		previous, evolve = nil, statetables.Revive
 	}
-	layout, migration, raised := statetables.Evolve(previous, object)
+	layout, migration, raised := evolve(last, object)
 	if migration != nil {
 		p.Tables = append(p.Tables, TableChange{Name: doc.Name, Before: previous, After: layout, Rebuild: migration.Rebuild(), Migration: migration})
 	}

@@ -27,7 +27,7 @@ func (s *site) migrate(t *testing.T, name string, job *flinktest.Job, next *onto
 	for _, step := range migration.Steps {
 		switch step.Kind {
 		case statetables.StepSQL:
-			s.flink.Batch(t).Run(t, opening+step.SQL)
+			s.flink.Session().Run(t, opening+step.SQL)
 		case statetables.StepStopJob:
 			savepoint = old.Stop(t)
 		case statetables.StepRestartJob, statetables.StepStartJob:

@@ -90,7 +90,7 @@ func personAs(t ontology.Type, name string) ontology.Value {
 func (l *Layout) clear(fields []string, match string) []string {
 	erased := func(name string) bool { return slices.Contains(fields, name) }
 	wholeRow := slices.ContainsFunc(l.PrimaryKey, erased)
-	statements := []string{"SET 'execution.runtime-mode' = 'batch';", "SET 'table.dml-sync' = 'true';", "SET 'table.local-time-zone' = 'UTC';"}
+	statements := append(slices.Clone(inBatchMode), "SET 'table.local-time-zone' = 'UTC';")
 
 	sums := slices.DeleteFunc(l.sums(), func(c Column) bool { return !wholeRow && !erased(c.Name) })
 	if !l.streams() && len(sums) > 0 {

@@ -55,6 +55,16 @@ func Evolve(previous *Layout, obj *ontology.Object) (*Layout, *Migration, []find
 	return next, Migrate(previous, next), finding.In(obj.Document.Ref().String(), findings)
 }
 
+// Revive is Evolve for an object whose table was dropped earlier. The new one is of the
+// next generation, so that nothing left of the old one or of its job is taken for its own.
+func Revive(dropped *Layout, obj *ontology.Object) (*Layout, *Migration, []finding.Finding) {
+	if obj.Document.Table == nil {
+		return nil, nil, nil
+	}
+	next := derive(obj, unwritten(dropped.Generation+1, obj.Engine))
+	return next, Migrate(nil, next), finding.In(obj.Document.Ref().String(), limits(next))
+}
+
 // Drop plans the end of a table whose object is deleted or no longer asks for one.
 func Drop(previous *Layout) (*Migration, []finding.Finding) {
 	if previous == nil {

@@ -55,7 +55,7 @@ func rules(findings []finding.Finding) string {
 }
 
 func TestMigrations(t *testing.T) {
-	const rebuild = "rebuild: CREATE start-job manual activate stop-job DROP DROP manual"
+	const rebuild = "rebuild: CREATE start-job manual activate stop-job DROP DROP"
 	allLatest := []string{"rule: set-once", "rule: latest", "rule: max", "rule: latest"}
 	batch := []string{"refresh: stream", "refresh: 5m"}
 	cases := []struct {
@@ -90,7 +90,7 @@ func TestMigrations(t *testing.T) {
 		{"outgrow the engine", allLatest, addFeed, rebuild, "rebuild"},
 		{"ask for another engine", allLatest, []string{"refresh: stream", "$0, engine: partial-update"}, rebuild, "rebuild"},
 		{"keep a wider engine", slices.Concat(allLatest, addFeed), []string{addFeed[1][2:], ""}, "alter: stop-job start-job activate", "feed-changed"},
-		{"no table", nil, []string{"table: {refresh: stream, keep_snapshots: 1d}", ""}, "drop: stop-job DROP DROP manual", "dropped"},
+		{"no table", nil, []string{"table: {refresh: stream, keep_snapshots: 1d}", ""}, "drop: stop-job DROP DROP", "dropped"},
 	}
 	for _, c := range cases {
 		before, _, _ := evolved(t, nil, c.base...)

@@ -110,9 +110,7 @@ func (m *Migration) drop(l *Layout) {
 	m.add(StepStopJob, fmt.Sprintf("Stop the job of %s for good.", l.Table))
 	m.run(fmt.Sprintf("Drop table %s.", l.Table), "DROP TABLE IF EXISTS "+qualified(l.Table))
 	m.run("Drop its diverted rows, if it has any.", "DROP TABLE IF EXISTS "+qualified(l.divertedTable()))
-	if l.streams() {
-		m.add(StepManual, fmt.Sprintf("Delete the Kafka consumer group %s (with the topic prefix before it), so that no later table of this name resumes from it.", l.ConsumerGroup))
-	} else {
+	if !l.streams() {
 		m.run("Drop its summands, if it has any.", "DROP TABLE IF EXISTS "+qualified(l.summandsTable()))
 	}
 }
@@ -262,7 +260,7 @@ func (a *alteration) rescale() {
 		return
 	}
 	a.run("Move the rows into the new buckets before anything writes again. Skip this if the table has never been written to.",
-		"SET 'execution.runtime-mode' = 'batch';\n"+call("rescale", a.to.Table, "bucket_num => "+buckets))
+		strings.Join(inBatchMode, "\n")+"\n"+call("rescale", a.to.Table, "bucket_num => "+buckets))
 }
 
 func (a *alteration) compareJobs() {

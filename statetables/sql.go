@@ -14,6 +14,9 @@ const Database = "state"
 // catalogName is what the statements call the Paimon catalog in every engine.
 const catalogName = "lake"
 
+// inBatchMode makes each of the statements after it finish before the next begins.
+var inBatchMode = []string{"SET 'execution.runtime-mode' = 'batch';", "SET 'table.dml-sync' = 'true';"}
+
 func identifier(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 func qualified(table string) string {

@@ -47,6 +47,7 @@ given as a variable: --database-url is COUNTERSIGN_DATABASE_URL.`,
 	identityFlags(flags, &config.Identity)
 	ledgerFlags(flags, &config.Ledger)
 	notificationFlags(flags, &config.Notifications)
+	tableFlags(flags, &config.Tables)
 	return cmd
 }
 

@@ -102,31 +102,41 @@ public final class FlinkServer {
     }
   }
 
-  /** Like a session of Flink's SQL client. It begins at its first statement that is not a SET. */
+  /** Like a session of Flink's SQL client. */
   private final class Session {
     private final Configuration settings = Configuration.fromMap(Map.of(
         "execution.target", "remote",
         "rest.address", "127.0.0.1",
         "rest.port", Integer.toString(cluster.getRestAddress().join().getPort()),
+        // For Paimon's procedures, which start a small cluster of their own when no client hands them one.
+        "rest.bind-address", "127.0.0.1",
+        "rest.bind-port", "0",
         "parallelism.default", "1",
         "restart-strategy.type", "none",
         "execution.checkpointing.dir", "file://" + folder + "/checkpoints",
         "table.exec.resource.default-parallelism", "1"));
+    private final List<String> definitions = new ArrayList<>();
     private TableEnvironment tables;
 
     synchronized Map<String, Object> execute(String action, String sql) throws Exception {
       Matcher set = SET.matcher(sql);
       if (set.matches()) {
         settings.setString(set.group(1), set.group(2).replace("''", "'"));
-        if (tables != null) {
+        if (set.group(1).equals("execution.runtime-mode")) {
+          tables = null; // An environment cannot change its mode, so the next one is told the definitions again.
+        } else if (tables != null) {
           tables.getConfig().addConfiguration(settings);
         }
         return Map.of();
       }
       if (tables == null) {
         tables = TableEnvironment.create(EnvironmentSettings.newInstance().withConfiguration(settings).build());
+        definitions.forEach(tables::executeSql);
       }
       TableResult result = tables.executeSql(sql);
+      if (sql.startsWith("CREATE CATALOG") || sql.startsWith("CREATE TEMPORARY") || sql.startsWith("USE ")) {
+        definitions.add(sql);
+      }
       String job = result.getJobClient().map(client -> client.getJobID().toHexString()).orElse("");
       List<Map<String, Object>> rows = action.equals("/stream") ? new CopyOnWriteArrayList<>() : new ArrayList<>();
       if (action.equals("/query")) {

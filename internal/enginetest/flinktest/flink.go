@@ -100,8 +100,7 @@ func withoutFrames(trace string) string {
 	return strings.Join(lines[:min(len(lines), 60)], "\n")
 }
 
-// Session has its own settings, catalogs and temporary tables. It is in streaming
-// mode unless a script sets execution.runtime-mode before its first other statement.
+// Session has its own settings, catalogs and temporary tables. It begins in streaming mode.
 type Session struct {
 	cluster *Cluster
 	name    string
