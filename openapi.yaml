@@ -817,6 +817,90 @@ paths:
           description: It is redacted.
           content: {application/json: {schema: {$ref: "#/components/schemas/Redaction"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tables:
+    get:
+      operationId: listTables
+      tags: [Tables]
+      summary: List the state tables, by name
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/TableSummary"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tables/{name}:
+    get:
+      operationId: getTable
+      tags: [Tables]
+      summary: A state table's layouts and SQL
+      description: The name is the object's.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - {name: layout, in: query, description: "Whose SQL to give.", schema: {type: string, enum: [approved, active], default: approved}}
+      responses:
+        "200":
+          description: The table.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tables/{name}/activations:
+    post:
+      operationId: activateTable
+      tags: [Tables]
+      summary: Say that a table has been migrated to its approved layout
+      description: |
+        For a person who belongs to the object's module or signs for it, with the scope `decide`. 409 if another layout
+        has been approved since. Doing it twice changes nothing.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [revision]
+              properties:
+                revision: {type: integer, description: "The table's `approved_revision`."}
+                comment: {type: string}
+      responses:
+        "200":
+          description: The table, whose layouts are now the same.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TableSummary"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/simulations:
+    post:
+      operationId: simulate
+      tags: [Tables]
+      summary: The rows that some events would leave
+      description: |
+        Records nothing. 422 if an event does not fit its schema or the ontology has errors. 413 past 10,000 events, or
+        if the steps would show more than 200,000 values or 32 MiB.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [object]
+              properties:
+                object: {type: string}
+                events: {type: array, description: "In order of arrival. Left out, one is made up for each feed.", items: {$ref: "#/components/schemas/SampleEvent"}}
+                proposal: {type: integer, description: "Use the ontology that this proposal, which is not closed, would leave."}
+                changes: {type: array, description: "Use the ontology that these changes would leave.", items: {$ref: "#/components/schemas/Change"}}
+      responses:
+        "200":
+          description: Each step, and the rows at the end.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Simulation"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/search:
     get:
       operationId: search
@@ -1403,6 +1487,139 @@ components:
         fields: {type: array, items: {type: string}}
         recorded_as: {type: integer, description: The entry that records the redaction.}
         copies: {type: array, items: {type: integer}, description: Other entries that still hold one of the same texts.}
+    TableSummary:
+      type: object
+      required: [name, module, approved, approved_revision, active, active_revision, activated_at, may_activate]
+      properties:
+        name: {type: string}
+        module: {type: string}
+        approved: {$ref: "#/components/schemas/TableLayout"}
+        approved_revision: {type: integer, description: "The revision of the catalog that brought the approved layout."}
+        active: {$ref: "#/components/schemas/TableLayout"}
+        active_revision: {type: integer}
+        activated_by: {type: string, description: "Left out if the layout became active when it was approved."}
+        activated_at: {type: string, format: date-time}
+        migration: {$ref: "#/components/schemas/TableMigration"}
+        may_activate: {type: boolean, description: "Whether the caller may activate this table's layouts."}
+    Table:
+      allOf:
+        - $ref: "#/components/schemas/TableSummary"
+        - type: object
+          required: [open_catalog, ddl, job, view, lookups, signals, catalogs]
+          properties:
+            open_catalog: {type: string, description: "Prepares a Flink session for a migration's statements."}
+            ddl: {type: string, description: "Flink SQL that creates the catalog, the table and the view."}
+            job: {type: string, description: "The complete Flink SQL job."}
+            view: {type: string, description: "The view without the hidden columns."}
+            lookups: {type: array, description: "A join for each link whose target has a table.", items: {$ref: "#/components/schemas/TableQuery"}}
+            signals: {type: array, description: "A changelog query for each signal.", items: {$ref: "#/components/schemas/TableQuery"}}
+            catalogs: {type: array, description: "For spark, trino, hive, starrocks and doris.", items: {$ref: "#/components/schemas/TableQuery"}}
+    TableQuery:
+      type: object
+      required: [name, text]
+      properties:
+        name: {type: string}
+        text: {type: string}
+    TableLayout:
+      type: object
+      required: [object, table, generation, engine, refresh, primary_key, columns, highest_field_id, options, consumer_group, inputs, reasons]
+      properties:
+        object: {type: string}
+        table: {type: string, description: "The physical name, which changes with each generation."}
+        generation: {type: integer}
+        rebuilt_because: {type: string}
+        doc: {type: string}
+        engine: {type: string, enum: [deduplicate, first-row, aggregation, partial-update]}
+        refresh: {type: string}
+        primary_key: {type: array, items: {type: string}}
+        columns:
+          type: array
+          items:
+            type: object
+            required: [id, name, type, role]
+            properties:
+              id: {type: integer}
+              name: {type: string}
+              type: {type: string, description: "As Paimon spells it."}
+              role: {type: string, description: "All but key and value are hidden.", enum: [key, value, event-time, negated-event-time, event-id, event-source]}
+              of: {type: string, description: "The field whose age a hidden column gives."}
+              field_type: {type: string}
+              rule: {type: string}
+              skip_null: {type: boolean}
+              personal: {type: boolean}
+              doc: {type: string}
+        highest_field_id: {type: integer}
+        options: {type: object, description: "By Paimon's names.", additionalProperties: {type: string}}
+        consumer_group: {type: string}
+        inputs: {type: array, description: "What the job reads of each event.", items: {type: object}}
+        reasons:
+          type: array
+          items:
+            type: object
+            required: [choice, value, why]
+            properties:
+              choice: {type: string}
+              value: {type: string}
+              why: {type: string}
+    TableMigration:
+      type: object
+      required: [action, table, reason, steps]
+      properties:
+        action: {type: string, enum: [create, alter, rebuild, drop]}
+        table: {type: string}
+        reason: {type: string}
+        steps:
+          type: array
+          description: To be taken in this order.
+          items:
+            type: object
+            required: [kind, text]
+            properties:
+              kind: {type: string, enum: [sql, stop-job, start-job, restart-job, manual, activate]}
+              text: {type: string}
+              sql: {type: string}
+              from_savepoint: {type: boolean}
+    SampleEvent:
+      type: object
+      required: [event, data]
+      properties:
+        event: {type: string}
+        data: {type: object, description: "The event in plain JSON."}
+    SampleOccurrence:
+      type: object
+      required: [line, event]
+      properties:
+        line: {type: integer, description: "The event's place in the list, from 1."}
+        event: {type: string}
+        id: {type: string}
+    Simulation:
+      type: object
+      required: [object, steps, rows]
+      properties:
+        object: {type: string}
+        engine: {type: string}
+        examples: {type: array, description: "The events that were made up.", items: {$ref: "#/components/schemas/SampleEvent"}}
+        steps:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/SampleOccurrence"
+              - type: object
+                required: [outcome, rows]
+                properties:
+                  outcome: {type: string, enum: [merged, repeated, diverted, ignored]}
+                  note: {type: string}
+                  rows:
+                    type: array
+                    description: The rows that the event reached, as it left them.
+                    items:
+                      type: object
+                      required: [row, changed, set_by]
+                      properties:
+                        row: {type: object}
+                        changed: {type: array, items: {type: string}}
+                        set_by: {type: object, additionalProperties: {$ref: "#/components/schemas/SampleOccurrence"}}
+        rows: {type: array, description: "Sorted by key.", items: {type: object}}
     SearchHit:
       type: object
       required: [kind, name, module, fields]

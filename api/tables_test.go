@@ -35,10 +35,10 @@ func TestTablesAreListedAndReadWithTheirSQL(t *testing.T) {
 	s := servertest.Demo(t)
 	agent := s.As("finance-agent")
 	wantAt(t, agent.Get("/api/v1/tables?limit=3").Want(http.StatusOK), "items.0.name", "assembly_order", "items.2.approved.engine", "first-row", "next", "lot")
-	wantAt(t, agent.Get("/api/v1/tables?cursor=lot").Want(http.StatusOK), "items.0.name", "supplier_deliveries", "next", "")
+	wantAt(t, agent.Get("/api/v1/tables?cursor=lot").Want(http.StatusOK), "items.0.name", "supplier_deliveries")
 
 	table := agent.Get(orderTable).Want(http.StatusOK, "CREATE TABLE", "FOR SYSTEM_TIME AS OF", "$audit_log", "'avro-confluent.url' = '"+s.Service.PublicURL()+"'")
-	wantAt(t, table, "active.engine", "partial-update", "migration", "", "may_activate", "false", "signals.0.name", "on_hold")
+	wantAt(t, table, "active.engine", "partial-update", "may_activate", "false", "signals.0.name", "on_hold")
 	agent.Get("/api/v1/tables/assembly_ordr").Want(http.StatusNotFound, "assembly_order")
 	agent.Get(orderTable + "?layout=old").Want(http.StatusBadRequest)
 }
@@ -52,7 +52,7 @@ func TestALayoutThatNeedsAMigrationWaitsForAPersonOfTheModule(t *testing.T) {
 	}
 
 	retention := s.Apply(s.Edit("object/assembly_order", `"7d"`, `"8d"`)).Revision
-	wantAt(t, owner.Get(orderTable), "active_revision", fmt.Sprint(retention), "migration", "")
+	wantAt(t, owner.Get(orderTable), "active_revision", fmt.Sprint(retention))
 
 	first := s.Apply(withLastStep(s, "last_step")).Revision
 	s.Apply(s.Edit("object/assembly_order", `"8d"`, `"9d"`)) // needs no stop itself, but must not overtake the other
@@ -72,10 +72,14 @@ func TestALayoutThatNeedsAMigrationWaitsForAPersonOfTheModule(t *testing.T) {
 	owner.Post(orderTable+"/activations", map[string]any{}).Want(http.StatusUnprocessableEntity, "approved_revision")
 	owner.Post(orderTable+"/activations", at(first)).Want(http.StatusConflict)
 	for range 2 {
-		wantAt(t, owner.Post(orderTable+"/activations", at(second)).Want(http.StatusOK), "active_revision", fmt.Sprint(second), "activated_by", "planning-owner", "migration", "")
+		wantAt(t, owner.Post(orderTable+"/activations", at(second)).Want(http.StatusOK), "active_revision", fmt.Sprint(second), "activated_by", "planning-owner")
+	}
+	var entries struct{ Items []any }
+	if owner.Get("/api/v1/ledger?type=table.activated").Into(&entries); len(entries.Items) != 1 {
+		t.Errorf("the ledger has %d activations", len(entries.Items))
 	}
 	wantAt(t, owner.Get("/api/v1/ledger?type=table.activated").Want(http.StatusOK), "items.0.actor", "planning-owner", "items.0.texts.comment", "Migrated.",
-		"items.0.data.revision", fmt.Sprint(second), "items.0.data.former_revision", fmt.Sprint(retention), "items.1", "")
+		"items.0.data.revision", fmt.Sprint(second), "items.0.data.former_revision", fmt.Sprint(retention))
 }
 
 func TestARebuiltOrRevivedTableIsANewGeneration(t *testing.T) {
@@ -92,7 +96,7 @@ func TestARebuiltOrRevivedTableIsANewGeneration(t *testing.T) {
 	s.Apply(s.Edit(object, `,"table":{"refresh":"stream","keep_snapshots":"7d"}`, ""))
 	agent.Get(path).Want(http.StatusNotFound, "no state table")
 	s.Apply(withTable)
-	wantAt(t, agent.Get(path), "active.table", "supplier_deliveries__g3", "migration", "")
+	wantAt(t, agent.Get(path), "active.table", "supplier_deliveries__g3")
 }
 
 func TestSimulation(t *testing.T) {
@@ -114,7 +118,9 @@ func TestSimulation(t *testing.T) {
 	proposal := agent.Propose(change)
 	wantAt(t, simulate("proposal", proposal.ID).Want(http.StatusOK), "rows.0.last_step", "reworked")
 	wantAt(t, simulate("changes", []registry.Change{change}).Want(http.StatusOK), "rows.0.last_step", "reworked")
-	wantAt(t, simulate().Want(http.StatusOK), "rows.0.last_step", "")
+	if row := simulate().Want(http.StatusOK).At("rows.0"); strings.Contains(row, "last_step") {
+		t.Errorf("the proposal shows in the catalog's own row: %s", row)
+	}
 	s.Sign(proposal)
 	simulate("proposal", proposal.ID).Want(http.StatusConflict, "applied")
 

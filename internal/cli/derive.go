@@ -56,6 +56,7 @@ the steps that migrate a table are printed. Anywhere else they start fresh.`,
 	cmd.Flags().StringVar(&folder, "out", "", "the `folder` to write to")
 	_ = cmd.MarkFlagRequired("out") // The flag exists.
 	freshFlag(cmd, &fresh)
+	tableFlags(cmd.Flags(), &config)
 	return cmd
 }
 
