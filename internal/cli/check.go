@@ -16,9 +16,9 @@ import (
 
 type checkOptions struct {
 	intent
-	against                  []string
-	approved, offline, fresh bool
-	format                   outputFormat
+	against                        []string
+	approved, offline, fresh, diff bool
+	format                         outputFormat
 }
 
 func checkCommand() *cobra.Command {
@@ -43,6 +43,7 @@ The exit code is 0 if the plan has no errors, 1 if it has, and 2 if it could not
 	cmd.Flags().BoolVar(&o.offline, "offline", false, "check the documents by themselves, even if a server is set")
 	cmd.Flags().BoolVar(&o.approved, "approved", false, "exit with 0 only if the server has approved exactly these documents")
 	freshFlag(cmd, &o.fresh)
+	diffFlag(cmd, &o.diff)
 	formatFlag(cmd, &o.format, formatMarkdown, formatGitHub)
 	for _, other := range []string{"against", "offline", "breaking", "delete", "prune"} {
 		cmd.MarkFlagsMutuallyExclusive("approved", other)
@@ -60,6 +61,9 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 		verdict = approvalVerdict(plan)
 	}
 	out := newPrinter(cmd.OutOrStdout())
+	if o.diff && o.format == formatText {
+		out.exactChanges(plan)
+	}
 	if out.planAs(o.format, plan, verdict); out.err == nil && plan.Blocked() {
 		return errNo
 	}

@@ -82,6 +82,7 @@ func confirmApproval(cmd *cobra.Command, proposal *service.Proposal, request *se
 		screen.write("\n" + harmless(question) + " [y/N] ")
 		return keyboard.Scan() && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(keyboard.Text())))
 	}
+	screen.exactChanges(proposal.Plan)
 	screen.proposal(proposal)
 	for _, hazard := range finding.Of(finding.Hazard, proposal.Plan.Findings) {
 		if slices.Contains(request.Acknowledge, hazard.ID) {

@@ -49,6 +49,7 @@ func TestCheckAgainstFiles(t *testing.T) {
 	if !slices.Equal(modules, []string{"commerce", "finance", "warehouse"}) || len(plan.Documents) != 1 {
 		t.Errorf("%d documents, signed by %v", len(plan.Documents), modules)
 	}
+	w.run(0, check+" --diff").says("    +" + carrier)
 	w.Setenv("CLICOLOR_FORCE", "1")
 	w.run(0, check).says("\x1b[32m+ ", "carrier")
 	w.Setenv("NO_COLOR", "1")
@@ -159,7 +160,7 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	var visit func(command string)
 	visit = func(command string) {
 		help := w.run(0, command+" --help").says("Examples:\n")
-		if !strings.Contains(help.stdout, "Available Commands:") {
+		if !strings.Contains(help.stdout, " [command]") {
 			return
 		}
 		for _, sub := range listed.FindAllStringSubmatch(w.run(0, "__complete "+command, "").stdout, -1) {

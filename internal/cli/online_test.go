@@ -90,7 +90,7 @@ func TestOldFilesCannotUndoAChange(t *testing.T) {
 	w.edit("busy"+lotFile, "5m", "10m")
 	w.run(1, "check busy"+lotFile).says("stale-base")
 	stale := w.propose(s, 1, "busy")
-	w.run(1, "pull busy").says("conflict object/lot", "-   keep_snapshots: 60d", "nothing was written")
+	w.run(1, "pull busy").says("conflict object/lot", "-  keep_snapshots: 60d", "nothing was written")
 	w.run(1, "check busy").says("stale-base")
 	w.copy("busy", "forced")
 	w.run(0, "pull forced --force")

@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/spf13/cobra"
+
+	"countersign/internal/document"
 	"countersign/internal/finding"
 	"countersign/registry"
 )
@@ -23,10 +28,7 @@ type diffLine struct {
 var signs = map[string]string{"create": "+", "added": "+", "delete": "-", "drop": "-", "removed": "-", "rebuild": "!"}
 
 func signOf[T ~string](action T) string {
-	if sign, known := signs[string(action)]; known {
-		return sign
-	}
-	return "~"
+	return cmp.Or(signs[string(action)], "~")
 }
 
 func sectionsOf(plan *registry.Plan) []section {
@@ -140,6 +142,35 @@ func (p *printer) sections(sections []section) {
 	}
 }
 
+// textDiff prints the lines in which two documents differ. Either may be nil.
+func (p *printer) textDiff(before, after document.Document) {
+	text := func(doc document.Document) string {
+		if doc == nil {
+			return ""
+		}
+		return string(document.YAML(doc))
+	}
+	_, hunks, _ := strings.Cut(udiff.Unified("", "", text(before), text(after)), "+++ \n")
+	for line := range strings.Lines(hunks) {
+		p.line("    %s", p.paint(cmp.Or(signStyles[line[:1]], cyan), strings.TrimSuffix(line, "\n")))
+	}
+}
+
+func diffFlag(cmd *cobra.Command, diff *bool) {
+	cmd.Flags().BoolVar(diff, "diff", false, "start with the exact lines that change in each document")
+}
+
+// exactChanges prints what the summaries shorten or leave out.
+func (p *printer) exactChanges(plan *registry.Plan) {
+	for _, change := range plan.Documents {
+		before, _ := document.Decode(change.Before)
+		after, _ := document.Decode(change.After)
+		p.line("%s", p.paint(bold, change.String()))
+		p.textDiff(before, after)
+		p.line("")
+	}
+}
+
 // plan prints the diff, the findings, who must sign, and the verdict last, where the eye ends up.
 func (p *printer) plan(plan *registry.Plan, verdict string) {
 	p.sections(sectionsOf(plan))
@@ -153,10 +184,6 @@ func (p *printer) plan(plan *registry.Plan, verdict string) {
 		}
 		p.line("")
 	}
-	p.conclusion(plan, verdict)
-}
-
-func (p *printer) conclusion(plan *registry.Plan, verdict string) {
 	if p.findings(plan.Findings); len(plan.Findings) > 0 {
 		p.line("")
 	}

@@ -127,16 +127,20 @@ func listProposalsCommand() *cobra.Command {
 
 func showProposalCommand() *cobra.Command {
 	var format outputFormat
+	var diff bool
 	cmd := &cobra.Command{
 		Use:     "show ID",
 		Short:   "Show a proposal: its reasoning, its plan, and who has signed",
-		Example: "  countersign proposals show 12\n  countersign proposals show 12 --format json",
+		Example: "  countersign proposals show 12\n  countersign proposals show 12 --diff",
 		Args:    cobra.ExactArgs(1),
 		RunE: onProposal(func(cmd *cobra.Command, _ *client.Client, proposal *service.Proposal) error {
 			out := newPrinter(cmd.OutOrStdout())
 			if format == formatJSON {
 				out.json(proposal)
 				return out.err
+			}
+			if diff {
+				out.exactChanges(proposal.Plan)
 			}
 			out.proposal(proposal)
 			if proposal.State == approvals.Open && len(proposal.DecidesFor) > 0 {
@@ -145,6 +149,7 @@ func showProposalCommand() *cobra.Command {
 			return out.err
 		}),
 	}
+	diffFlag(cmd, &diff)
 	formatFlag(cmd, &format)
 	return cmd
 }

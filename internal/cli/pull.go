@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -109,16 +108,6 @@ func (p *printer) conflicts(conflicts []checkout.Step, now checkout.Catalog) {
 			continue
 		}
 		p.line("    The server has version %d. From that (-) to yours (+):", now[step.Ref].Version)
-		theirLines, myLines := strings.Split(string(document.YAML(theirs)), "\n"), strings.Split(string(document.YAML(step.Mine)), "\n")
-		p.linesOnlyIn("-", theirLines, myLines)
-		p.linesOnlyIn("+", myLines, theirLines)
-	}
-}
-
-func (p *printer) linesOnlyIn(sign string, lines, others []string) {
-	for _, line := range lines {
-		if !slices.Contains(others, line) {
-			p.line("    %s", p.paint(signStyles[sign], sign+" "+line))
-		}
+		p.textDiff(theirs, step.Mine)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -91,7 +93,29 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 		versionCommand(),
 	)
 	explainMisuse(root)
+	groupCommands(root)
 	return root
+}
+
+// groups orders the help by task. A command that is in none comes last.
+var groups = []struct{ title, commands string }{
+	{"Write documents:", "init check derive simulate export json-schema"},
+	{"Propose and decide:", "login logout pull impact propose proposals mcp"},
+	{"Work with events:", "send scan erase"},
+	{"Run a server:", "serve admin import ledger"},
+}
+
+func groupCommands(root *cobra.Command) {
+	for _, group := range groups {
+		for _, cmd := range root.Commands() {
+			if slices.Contains(strings.Fields(group.commands), cmd.Name()) {
+				cmd.GroupID = group.title
+				if !root.ContainsGroup(group.title) {
+					root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+				}
+			}
+		}
+	}
 }
 
 func withUsageHint(cmd *cobra.Command, err error) error {

@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"regexp"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -12,7 +13,7 @@ import (
 const byteOrderMark = "\ufeff"
 
 // PlainText turns a text file as an editor saved it into UTF-8 with \n line
-// ends and no byte order mark. Bytes that are not valid UTF-8 pass unchanged.
+// ends and no byte order mark or code fence. Bytes that are not valid UTF-8 pass unchanged.
 func PlainText(saved []byte) []byte {
 	if wide := wideEncoding(saved); wide != nil {
 		if narrow, err := wide.NewDecoder().Bytes(saved); err == nil {
@@ -23,7 +24,18 @@ func PlainText(saved []byte) []byte {
 	saved = bytes.ReplaceAll(saved, []byte("\r"), []byte("\n"))
 	// Files that were joined with cat have a mark at the start of a later line.
 	saved = bytes.ReplaceAll(saved, []byte("\n"+byteOrderMark), []byte("\n"))
-	return bytes.TrimRight(bytes.TrimLeft(saved, byteOrderMark), "\x1a")
+	return withoutFence(bytes.TrimRight(bytes.TrimLeft(saved, byteOrderMark), "\x1a"))
+}
+
+var openingFence = regexp.MustCompile("^(\\s*)```\\w*")
+
+// withoutFence drops the Markdown fence around a text that was copied from a chat, and keeps every line where it was.
+func withoutFence(plain []byte) []byte {
+	inner, closed := bytes.CutSuffix(bytes.TrimRight(plain, " \n"), []byte("\n```"))
+	if !closed || !openingFence.Match(inner) {
+		return plain
+	}
+	return append(openingFence.ReplaceAll(inner, []byte("$1")), '\n')
 }
 
 // wideEncoding tells UTF-16 and UTF-32 by the mark, or by the zero byte of a first ASCII character.

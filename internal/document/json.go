@@ -28,6 +28,29 @@ func (m *malformed) finding(file string) finding.Finding {
 	return f
 }
 
+var (
+	noBreakSpace  = regexp.MustCompile(`(?m)(^ *|: *)\x{a0}`)
+	curlyQuote    = regexp.MustCompile(`[:,{\[] *[“”]|[“”] *:`)
+	trailingComma = regexp.MustCompile(`,\s*[]}]`)
+	mergeConflict = regexp.MustCompile(`(?m)^(<{7} |={7}$|>{7} )`)
+)
+
+// blame names a fault that is hard to see, if it stands near the line at which the parser gave up.
+func (m *malformed) blame(source []byte, fault *regexp.Regexp, fix string) *malformed {
+	if at := fault.FindIndex(source); at != nil {
+		if line := lineAt(source, at[0]); line >= m.line-1 && line <= m.line+1 || fault == mergeConflict {
+			m.line, m.fix = line, fix
+		}
+	}
+	return m
+}
+
+func (m *malformed) blameCommonFaults(source []byte) *malformed {
+	return m.blame(source, noBreakSpace, "Replace the no-break space (U+00A0), which comes with text from a web page, with a plain one.").
+		blame(source, curlyQuote, "Replace the curly quotes with straight ones.").
+		blame(source, mergeConflict, "Settle the merge conflict that starts here.")
+}
+
 func tooDeep(line int) *malformed {
 	return &malformed{ruleLimit, line, fmt.Sprintf("It is nested more than %d levels deep.", maxDepth), "Flatten it."}
 }
@@ -59,7 +82,7 @@ func parseJSONValues(source []byte) ([]*node, *malformed) {
 	}
 	if !json.Valid(source) {
 		if bad := jsonSyntax(source); bad != nil {
-			return nil, bad
+			return nil, bad.blame(source, trailingComma, "Remove the comma after the last item.").blameCommonFaults(source)
 		}
 	}
 	scan := scanner{source: string(source), line: 1}
@@ -79,7 +102,7 @@ func jsonSyntax(source []byte) *malformed {
 		}
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return &malformed{ruleSyntax, lineAt(source, int(syntax.Offset)-1), "It is not valid JSON: " + err.Error() + ".",
-				"Look for a comma or a bracket too many or too few, and for quotes that are not straight double quotes."}
+				"Look for a comma or a bracket too many or too few, and for a key or a text without double quotes."}
 		}
 		if err != nil {
 			return &malformed{ruleSyntax, lineAt(source, len(bytes.TrimSpace(source))), "It is not valid JSON: it ends in the middle of a value.",

@@ -21,7 +21,7 @@ type Files struct {
 	Entries []*Entry
 	// Findings are errors of files that could not be read as YAML or JSON, and of documents that stand twice.
 	Findings []finding.Finding
-	// Skipped lists the files of a folder that hold something other than documents.
+	// Skipped lists the empty files, and those of a folder that hold something other than documents.
 	Skipped []string
 }
 
@@ -130,7 +130,7 @@ func (l *loader) read(name string, saved []byte, inFolder bool) {
 		l.Findings = append(l.Findings, bad.finding(name))
 		return
 	}
-	if inFolder && !slices.ContainsFunc(trees, meantAsDocument) {
+	if len(trees) == 0 || inFolder && !slices.ContainsFunc(trees, meantAsDocument) {
 		l.Skipped = append(l.Skipped, name)
 		return
 	}

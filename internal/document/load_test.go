@@ -36,6 +36,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"big.YAML":    wide(unicode.BigEndian, unicode.IgnoreBOM),
 		"joined.yaml": "---\n\n---\n" + strings.ReplaceAll(clean, "---\n", "---\n"+byteOrderMark) + "---\n# The end.\n",
 		"list.json":   "// All of them.\n[\n\t" + strings.Join(asJSON, ",\n\t") + "]",
+		"chat.yaml":   "```yaml\n" + clean + "```\n",
 		"lines.json":  strings.Join(asJSON, "\n"),
 	} {
 		docs, findings := Read(name, []byte(saved)).Decode()

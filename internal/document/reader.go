@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"countersign/internal/finding"
 )
@@ -142,7 +143,7 @@ func (s slot) name(rule nameRule) string {
 func (s slot) checkName(name string, rule nameRule) {
 	if err := rule.check(name); err != nil {
 		fix := "Choose another name."
-		if near := SnakeCase(name); rule.check(near) == nil {
+		if near := SnakeCase(name); rule.check(near) == nil && len(name) == utf8.RuneCountInString(name) {
 			fix = "Write `" + near + "`."
 		}
 		s.report(ruleName, s.label()+": "+err.Error()+".", fix)

@@ -67,7 +67,7 @@ func replacement(old *node, doc Document) *node {
 	if doc == nil {
 		return nil
 	}
-	tree := treeOf(doc)
+	tree := readable(doc)
 	if file := old.get("schema_file"); file != nil && file.shape == text {
 		*tree.get("schema") = *file
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -143,7 +144,7 @@ func inWords(n *node) string {
 	case n == nil:
 		return "nothing"
 	case n.key == "doc":
-		return quote(n.value)
+		return strconv.Quote(shorten(strings.TrimSpace(n.value), maxTextBytes))
 	case n.key == "when":
 		return n.textAt("field") + " is " + strings.ReplaceAll(inWords(cmp.Or(n.get("equals"), n.get("in"))), ", ", " or ")
 	case n.shape == mapping && n.get("fields") != nil:

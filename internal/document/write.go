@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -67,7 +68,23 @@ func treeOf(doc Document) *node {
 }
 
 // YAML writes a document as a person would, in a form that Read gives back equal.
-func YAML(doc Document) []byte { return treeOf(doc).yaml() }
+func YAML(doc Document) []byte { return readable(doc).yaml() }
+
+// readable puts the long schema after the short keys, and what a feed sets in the order of the object's fields.
+func readable(doc Document) *node {
+	tree := treeOf(doc)
+	if at := slices.Index(tree.children, tree.get("schema")); at >= 0 {
+		tree.children = slices.Concat(tree.children[:at], tree.children[at+1:], tree.children[at:at+1])
+	}
+	position := map[string]int{}
+	for i, field := range tree.get("fields").all() {
+		position[field.textAt("name")] = i
+	}
+	for _, feed := range tree.get("feeds").all() {
+		slices.SortStableFunc(feed.get("set").all(), func(a, b *node) int { return position[a.key] - position[b.key] })
+	}
+	return tree
+}
 
 // ToYAML rewrites any JSON value in the style of YAML, and keeps its order and its numbers.
 func ToYAML(raw []byte) ([]byte, error) {
@@ -112,7 +129,8 @@ func (n *node) yamlNode() *yaml.Node {
 		y.Content = append(y.Content, child.yamlNode())
 	}
 	listOfMappings := n.shape == list && len(n.children) > 0 && n.children[0].shape == mapping
-	if !listOfMappings && n.key != "table" && n.key != "schema" && n.key != "reader" && n.room(flowWidth) >= 0 {
+	longForm := n.key == "table" || n.key == "schema" || n.key == "reader" || n.get("set") != nil
+	if !listOfMappings && !longForm && n.room(flowWidth) >= 0 {
 		y.Style = yaml.FlowStyle
 	}
 	return y

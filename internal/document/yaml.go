@@ -45,10 +45,7 @@ func yamlSyntax(err error, source []byte) *malformed {
 	if match := yamlErrorPrefix.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
 		bad.line, _ = strconv.Atoi(match[1])
 	}
-	if tab := tabIndent.FindIndex(source); tab != nil && lineAt(source, tab[0]) <= bad.line+1 {
-		bad.line, bad.fix = lineAt(source, tab[0]), "Indent with spaces: YAML does not allow tabs."
-	}
-	return bad
+	return bad.blame(source, tabIndent, "Indent with spaces: YAML does not allow tabs.").blameCommonFaults(source)
 }
 
 type yamlConverter struct {
