@@ -97,53 +97,53 @@ func (w *walker) changedDefault(writer *avro.Schema, f, source *avro.Field) {
 	fault.evidence.predates = &absence{record: writer.Name, field: source.Name}
 }
 
+// checkDefault looks at a default that the reader depends on.
 func (w *walker) checkDefault(f *avro.Field) {
 	if f.Default == "null" && f.Type.Kind == avro.Union && f.Type.Branches[0].Kind == avro.Null {
 		return
 	}
-	if w.judge.steps += len(f.Default); w.misreadDefault(f) {
+	flaw := inspectDefault(f, &w.judge.steps)
+	if flaw.cause == "" {
 		return
 	}
-	_, err := f.DefaultValue()
-	if err == nil {
-		return
-	}
-	w.judge.steps += maxSteps / 2000 // Finding that out can be costly.
-	fix := "Give the field a default that is a value of its type."
 	if w.forward {
-		fix = fmt.Sprintf("Keep the field %q.", f.Name)
+		flaw.fix, flaw.edit = fmt.Sprintf("Keep the field %q.", f.Name), nil
 	}
 	fault := w.raise(unusableDefault, f.Name,
-		fmt.Sprintf("%s does not write %s, and the default that %s has for it cannot be used: %v.", w.writerName(), subject(w.path(f.Name)), w.readerName(), err), fix)
-	if !w.forward {
-		fault.edit = func(*editor) { f.Default, f.HasDefault = f.Type.ZeroDefault() }
-	}
+		fmt.Sprintf("%s does not write %s, and the default that %s has for it cannot be used: %s.",
+			w.writerName(), subject(w.path(f.Name)), w.readerName(), flaw.cause), flaw.fix)
+	fault.edit, fault.evidence.none = flaw.edit, flaw.onlyInJava
 }
 
-// misreadDefault reports a null default that Avro Java does not read as null. It takes
-// the first branch that a default could belong to, and any could belong to these kinds.
-func (w *walker) misreadDefault(f *avro.Field) bool {
-	first := slices.IndexFunc(f.Type.Branches, func(b *avro.Schema) bool {
-		return b.Kind == avro.Null || b.Kind == avro.Record || b.Kind == avro.Enum || b.Element != nil
-	})
-	if f.Default != "null" || first < 0 || f.Type.Branches[first].Kind == avro.Null {
-		return false
-	}
-	fix := `Put "null" first in the union.`
-	if w.forward {
-		fix = fmt.Sprintf("Keep the field %q.", f.Name)
-	}
-	fault := w.raise(unusableDefault, f.Name,
-		fmt.Sprintf("%s does not write %s. In %s its default is null, but Avro Java tries to read that as %s, which comes earlier in the union.",
-			w.writerName(), subject(w.path(f.Name)), w.readerName(), f.Type.Branches[first]), fix)
-	fault.evidence.none = true
-	if !w.forward {
-		fault.edit = func(e *editor) {
-			f.HasDefault = false
-			e.giveDefault(f)
+// defaultFlaw says why a default cannot be used. Its cause is empty if it can.
+type defaultFlaw struct {
+	cause, fix string
+	edit       edit
+	onlyInJava bool
+}
+
+func inspectDefault(f *avro.Field, steps *int) defaultFlaw {
+	value, cost, err := f.MeasuredDefault()
+	*steps += cost
+	if err != nil {
+		return defaultFlaw{
+			cause: err.Error(), fix: "Give the field a default that is a value of its type.",
+			edit: func(*editor) { f.Default, f.HasDefault = f.Type.ZeroDefault() },
 		}
 	}
-	return true
+	var flaw defaultFlaw
+	chosen, _ := value.(avro.Branch)
+	// Java takes the first branch that a default could belong to, and thinks that any could be one of these.
+	for _, branch := range f.Type.Branches[:chosen.Index] {
+		if branch.Kind == avro.Record || branch.Kind == avro.Enum || branch.Element != nil {
+			meant := f.Type.Branches[chosen.Index]
+			flaw.cause = fmt.Sprintf("Avro Java tries to read %s as %s, which comes earlier in the union", shorten(f.Default), branch)
+			flaw.fix, flaw.onlyInJava = fmt.Sprintf("Put %s first in the union.", meant), true
+			flaw.edit = func(*editor) { f.Type.Branches = append([]*avro.Schema{meant}, without(f.Type.Branches, meant)...) }
+			break
+		}
+	}
+	return flaw
 }
 
 func (w *walker) unresolvedBranch(reader, written *avro.Schema, chosen int) {

@@ -50,13 +50,23 @@ func (c check) walk(found *faultList, r *roles) {
 	}
 	errors := found.errors
 	w.types(r.reader, r.writer)
+	if w.judge.ambiguous != nil {
+		// The walk tries more branches than Avro does, and only what Avro meets counts.
+		w.judge = judge{root: r.reader, steps: w.judge.steps}
+		w.judge.readable(r.reader, r.writer)
+	}
 	switch {
 	case w.judge.exhausted():
 		w.raise(comparisonTooLarge, "",
 			fmt.Sprintf("Comparing %s with %s exceeds the limit of %d steps.", theProposal, r.label, maxSteps),
 			"Use fewer branches in unions, or split the event.").evidence.none = true
-	case w.judge.ambiguous != nil && found.errors == errors:
+	case found.errors > errors:
+	case w.judge.ambiguous != nil && !w.hazardsOnly:
 		w.strayAmbiguity(w.judge.ambiguous)
+	case w.decoder.Clash() != "":
+		w.raise(aliasMisapplied, "",
+			fmt.Sprintf("Through the aliases of %s, %s. Avro's decoder then reads nothing that %s writes.", w.readerName(), w.decoder.Clash(), w.writerName()),
+			"Do not use as an alias a name that stands beside it in the same union or record.")
 	}
 }
 

@@ -96,7 +96,7 @@ func (f *fault) witness(record any) *finding.Witness {
 		w.Error = failures[i].Error()
 		return w
 	}
-	if f.Severity == finding.Hazard && f.Rule != unionBranchUnresolved.ID {
+	if f.Severity == finding.Hazard && f.Rule != unionBranchUnresolved.ID && f.Rule != aliasMisapplied.ID {
 		return nil // Another fault hides this one.
 	}
 	w.Error = failures[0].Error()

@@ -12,11 +12,19 @@ const maxDefaultBytes = 4 * MaxSchemaBytes
 // DefaultValue gives the field's default as a value. It fails if there is none, and
 // for one that Avro's parser lets by but no reader can use, such as a symbol that the enum lacks.
 func (f *Field) DefaultValue() (any, error) {
+	v, _, err := f.MeasuredDefault()
+	return v, err
+}
+
+// MeasuredDefault also says how much work that was, for a caller that must bound its own:
+// a default that rests on other defaults can be far larger than its text.
+func (f *Field) MeasuredDefault() (v any, steps int, err error) {
 	var d defaultEncoder
-	if err := d.field(f, 0); err != nil {
-		return nil, err
+	if err = d.field(f, 0).orNil(); err == nil {
+		v, err = Decode(f.Type, d.out)
 	}
-	return Decode(f.Type, d.out)
+	const bytesPerStep = 64
+	return v, 4*d.values + d.checker.steps + d.bytes/bytesPerStep, err
 }
 
 // defaultEncoder turns defaults, which have a JSON spelling of their own, into the binary form.

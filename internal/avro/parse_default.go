@@ -13,7 +13,9 @@ func (p *parser) fieldDefault(f *Field, v jsonValue) {
 	if kind := f.Type.Kind; (kind == Float || kind == Double) && v.kind() == jsonString {
 		// Java reads a quoted number here, and only here.
 		if number, ok := parseJavaDouble(v.text()); ok {
-			f.Default = string(appendFloat(nil, number, 64))
+			if f.Default = string(appendFloat(nil, number, 64)); !strings.ContainsAny(f.Default, `.e"`) {
+				f.Default += ".0"
+			}
 			return
 		}
 	}
@@ -25,8 +27,8 @@ func (p *parser) fieldDefault(f *Field, v jsonValue) {
 }
 
 func (p *parser) checkDefault(f *Field, v jsonValue, open []*Schema) {
-	p.defaults.open = open
-	if p.defaults.fits(f.Type, v, 0) || p.enough() {
+	p.defaults.open, p.defaults.circular = open, false
+	if p.defaults.fits(f.Type, v, 0) && !p.defaults.circular || p.enough() {
 		return
 	}
 	message := fmt.Sprintf("the default %s is not a valid %s", excerpt(f.Default), f.Type)
@@ -35,6 +37,8 @@ func (p *parser) checkDefault(f *Field, v jsonValue, open []*Schema) {
 	switch {
 	case p.defaults.steps > maxDefaultSteps:
 		message, fix = "the defaults are too large to check", "Use smaller defaults."
+	case p.defaults.circular:
+		message, fix = "the default may be a value of a record that the field itself is part of", "Use null or an empty list as the default, or remove it."
 	case v.kind() == jsonNull:
 		fix = `To allow null, make the type a union: ["null", …].`
 	case nullable && v.str() == "null":
@@ -89,6 +93,8 @@ type defaultChecker struct {
 	steps int
 	// open holds the records around the field. Java cannot check a value of one of those.
 	open []*Schema
+	// circular says that it would have had to.
+	circular bool
 }
 
 func (c *defaultChecker) fits(s *Schema, v jsonValue, depth int) bool {
@@ -117,7 +123,8 @@ func (c *defaultChecker) fits(s *Schema, v jsonValue, depth int) bool {
 	case Union:
 		return slices.ContainsFunc(s.Branches, func(branch *Schema) bool { return c.fits(branch, v, depth+1) })
 	case Record:
-		return v.kind() == jsonObject && !slices.Contains(c.open, s) && c.fieldsFit(s, v, depth)
+		c.circular = c.circular || v.kind() == jsonObject && slices.Contains(c.open, s)
+		return v.kind() == jsonObject && c.fieldsFit(s, v, depth)
 	}
 	return true // The type has a fault of its own, which has been reported.
 }

@@ -8,6 +8,9 @@ func Resolve(writer, reader *Schema, v any) (any, error) {
 // Resolve turns a value of the writer's schema into one of the reader's, which may share memory
 // with it and with other results. Logical types play no part. Errors lists every field that fails.
 func (r *Resolver) Resolve(v any) (any, error) {
+	if r.clash != "" {
+		return nil, errorf("through the reader's aliases, %s", r.clash)
+	}
 	r.values = 0
 	resolved, err := r.value(r.writer, r.reader, v, 0)
 	if err != nil {
@@ -32,7 +35,7 @@ func (r *Resolver) value(writer, reader *Schema, v any, depth int) (any, *Error)
 	}
 	i := r.Branch(writer, reader, position)
 	if i < 0 {
-		return nil, errorf("found %s, which is no branch of the reader's union (%s)", fullName(written), reader)
+		return nil, errorf("found %s, which is no branch of the reader's union (%s)", r.asWritten(written), reader)
 	}
 	if err := written.admit(v, depth); err != nil {
 		return nil, err
@@ -44,6 +47,13 @@ func (r *Resolver) value(writer, reader *Schema, v any, depth int) (any, *Error)
 		v, err = r.single(written, reader.Branches[i], v, depth)
 	}
 	return Branch{Index: i, Value: v}, err
+}
+
+func (r *Resolver) asWritten(writer *Schema) string {
+	if name := r.Rename(writer); name != writer.Name {
+		return fullName(writer) + " (by an alias, " + name + ")"
+	}
+	return fullName(writer)
 }
 
 func fullName(s *Schema) string {
@@ -60,7 +70,7 @@ func (r *Resolver) single(writer, reader *Schema, v any, depth int) (any, *Error
 		return promote(v, reader.Kind), nil
 	case writer.Kind != reader.Kind,
 		writer.Named() && !r.NamesMatch(writer, reader) && (writer.Kind != Record || writer.ShortName() != reader.ShortName()):
-		return nil, errorf("found %s, expecting %s", fullName(writer), fullName(reader))
+		return nil, errorf("found %s, expecting %s", r.asWritten(writer), fullName(reader))
 	case writer.Size != reader.Size:
 		return nil, errorf("found %d bytes, expecting %d", writer.Size, reader.Size)
 	}
@@ -127,12 +137,9 @@ func (r *Resolver) record(writer, reader *Schema, written map[string]any, depth 
 	var faults *Error
 	for i, f := range reader.Fields {
 		var err *Error
-		switch source := r.Source(writer, reader, i); source {
-		case nil:
+		if source := r.Source(writer, reader, i); source == nil {
 			record[f.Name], err = r.fallback(f)
-		case twoSources:
-			err = errorf("the reader's aliases give two of the writer's fields this name")
-		default:
+		} else {
 			record[f.Name], err = r.value(source.Type, f.Type, written[source.Name], depth+1)
 		}
 		if err != nil {
@@ -149,7 +156,11 @@ func (r *Resolver) fallback(f *Field) (any, *Error) {
 	if v, ok := r.defaults[f]; ok {
 		return v, nil
 	}
-	v, err := f.DefaultValue()
+	if r.values > MaxValues {
+		return nil, tooManyValues()
+	}
+	v, steps, err := f.MeasuredDefault()
+	r.values += steps / 4
 	if err != nil {
 		return nil, errorf("the default cannot be used: %v", err)
 	}

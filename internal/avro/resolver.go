@@ -2,6 +2,7 @@ package avro
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -18,6 +19,7 @@ type Resolver struct {
 	// typeAliases gives a full name for each alias, and fieldAliases a field's name for each record and alias.
 	typeAliases  map[string]string
 	fieldAliases map[string]map[string]string
+	clash        string
 
 	sources  map[[2]*Schema][]*Field
 	branches map[[2]*Schema][]int
@@ -29,21 +31,66 @@ type Resolver struct {
 // NewResolver prepares to read the writer's values with the reader.
 func NewResolver(writer, reader *Schema) *Resolver {
 	r := &Resolver{writer: writer, reader: reader}
-	reader.Walk(func(s *Schema) {
-		for _, alias := range s.Aliases {
-			remember(&r.typeAliases, strings.TrimPrefix(alias, "."), s.Name)
-		}
-		var renames map[string]string
-		for _, f := range s.Fields {
-			for _, alias := range f.Aliases {
-				remember(&renames, alias, f.Name)
-			}
-		}
-		if renames != nil {
-			remember(&r.fieldAliases, s.Name, renames)
-		}
-	})
+	r.collectAliases(reader, map[*Schema]bool{})
+	switch {
+	case r.typeAliases == nil && r.fieldAliases == nil:
+	case equivalent(writer, reader):
+		r.typeAliases, r.fieldAliases = nil, nil // The decoder sees nothing to rename.
+	default:
+		writer.Walk(r.findClash)
+	}
 	return r
+}
+
+// collectAliases lets the type that is used last have an alias that two claim.
+func (r *Resolver) collectAliases(s *Schema, seen map[*Schema]bool) {
+	for _, alias := range s.Aliases {
+		remember(&r.typeAliases, strings.TrimPrefix(alias, "."), s.Name)
+	}
+	if s.Element != nil {
+		r.collectAliases(s.Element, seen)
+	}
+	for _, branch := range s.Branches {
+		r.collectAliases(branch, seen)
+	}
+	if s.Kind != Record || seen[s] {
+		return
+	}
+	seen[s] = true
+	var renames map[string]string
+	for _, f := range s.Fields {
+		for _, alias := range f.Aliases {
+			remember(&renames, alias, f.Name)
+		}
+		r.collectAliases(f.Type, seen)
+	}
+	if renames != nil {
+		remember(&r.fieldAliases, s.Name, renames)
+	}
+}
+
+// Clash says how the reader's aliases give two branches of a union, or two fields of a
+// record, of the writer one name. The decoder then reads nothing at all. It is empty if they do not.
+func (r *Resolver) Clash() string { return r.clash }
+
+func (r *Resolver) findClash(s *Schema) {
+	first := map[string]string{}
+	claim := func(name, renamed string) {
+		if other, taken := first[renamed]; taken && r.clash == "" {
+			r.clash = fmt.Sprintf("both %s and %s are taken for %s", other, name, renamed)
+		}
+		first[renamed] = name
+	}
+	for _, branch := range s.Branches {
+		if branch.Named() {
+			claim(branch.Name, r.Rename(branch))
+		}
+	}
+	if r.fieldAliases[r.Rename(s)] != nil {
+		for _, f := range s.Fields {
+			claim(f.Name, r.fieldName(s, f))
+		}
+	}
 }
 
 // remember makes a map only when it is needed, which for most schemas is never.
@@ -70,9 +117,6 @@ func (r *Resolver) fieldName(writer *Schema, f *Field) string {
 	return cmp.Or(r.fieldAliases[r.Rename(writer)][f.Name], f.Name)
 }
 
-// twoSources stands for the source of a field into which aliases lead two of the writer's.
-var twoSources = &Field{Type: nullType}
-
 // Source gives the writer's field that the decoder reads into the reader's field at a position, or nil.
 func (r *Resolver) Source(writer, reader *Schema, position int) *Field {
 	name := reader.Fields[position].Name
@@ -87,11 +131,7 @@ func (r *Resolver) Source(writer, reader *Schema, position int) *Field {
 	if sources == nil {
 		sources = remember(&r.sources, key, make([]*Field, len(reader.Fields)))
 		for _, f := range writer.Fields {
-			switch i := reader.FieldIndex(r.fieldName(writer, f)); {
-			case i < 0:
-			case sources[i] != nil:
-				sources[i] = twoSources
-			default:
+			if i := reader.FieldIndex(r.fieldName(writer, f)); i >= 0 {
 				sources[i] = f
 			}
 		}
