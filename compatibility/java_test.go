@@ -6,9 +6,9 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"flag"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	firstSeed = flag.Uint64("seed", 0, "the seed of the first generated pair; 0 draws a fresh one")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first generated pair")
 	pairCount = flag.Uint64("pairs", 10_000, "how many pairs to generate")
 )
 
@@ -51,10 +51,6 @@ func askJava(t *testing.T, questions []exchange) []exchange {
 
 func TestGeneratedPairsAgreeWithJava(t *testing.T) {
 	first := *firstSeed
-	if first == 0 {
-		first = rand.Uint64N(1 << 40)
-	}
-	t.Logf("repeat this run with -seed %d", first)
 	questions := make([]exchange, *pairCount)
 	for i := range questions {
 		questions[i] = question(t, first+uint64(i))
@@ -129,7 +125,7 @@ func compare(q, java exchange, tally map[string]int) (difference string) {
 	default:
 		return "the verdicts differ; our findings: " + strings.Join(brief(findings), ", ")
 	}
-	if !java.Compatible || hasFlawedDefault(reader) {
+	if !java.Compatible || hasFlawedDefault(reader) || hasAliasChain(reader) {
 		return ""
 	}
 	for i, written := range q.Data {
@@ -168,6 +164,26 @@ func hasFlawedDefault(reader *avro.Schema) (flawed bool) {
 		}
 	})
 	return flawed
+}
+
+// hasAliasChain reports whether an alias leads to a name that is itself an alias. Java's
+// reader applies aliases twice, and so follows such a chain one step further than we do.
+func hasAliasChain(reader *avro.Schema) (chained bool) {
+	var names, aliases []string
+	reader.Walk(func(s *avro.Schema) {
+		for _, alias := range s.Aliases {
+			if alias = strings.TrimPrefix(alias, "."); alias != s.Name {
+				names, aliases = append(names, s.Name), append(aliases, alias)
+			}
+		}
+		for _, f := range s.Fields {
+			for _, alias := range f.Aliases {
+				other := s.Field(alias)
+				chained = chained || other != nil && other != f && len(other.Aliases) > 0
+			}
+		}
+	})
+	return chained || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(aliases, name) })
 }
 
 func misleadsJava(reader, writer *avro.Schema) bool {

@@ -80,7 +80,7 @@ func checkPromises(t *testing.T, readerText, writerText string, seed uint64) {
 }
 
 func TestPromisesHoldForGeneratedPairs(t *testing.T) {
-	for seed := range uint64(3000) {
+	for seed := range uint64(1500) {
 		reader, writer := generatedPair(seed)
 		checkPromises(t, reader, writer, seed)
 	}

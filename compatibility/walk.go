@@ -255,7 +255,7 @@ func (w *walker) field(writer *avro.Schema, f, source *avro.Field, position int)
 	if position >= len(writer.Fields) || writer.Fields[position] != source {
 		position = writer.FieldIndex(source.Name)
 	}
-	if f.HasDefault && source.HasDefault && !w.subscriber && !f.SameDefault(source) {
+	if f.HasDefault && source.HasDefault && !w.subscriber && !f.SameDefault(source) && w.judge.readable(f.Type, source.Type) {
 		w.changedDefault(writer, f, source)
 	}
 	_, proposed := byAge(w.roles, f, source)

@@ -1,5 +1,7 @@
 package avro
 
+import "slices"
+
 // Resolve turns one value of the writer's schema into a value of the reader's. For many, keep a Resolver.
 func Resolve(writer, reader *Schema, v any) (any, error) {
 	return NewResolver(writer, reader).Resolve(v)
@@ -68,8 +70,7 @@ func (r *Resolver) single(writer, reader *Schema, v any, depth int) (any, *Error
 	switch {
 	case Promotes(writer.Kind, reader.Kind):
 		return promote(v, reader.Kind), nil
-	case writer.Kind != reader.Kind,
-		writer.Named() && !r.NamesMatch(writer, reader) && (writer.Kind != Record || writer.ShortName() != reader.ShortName()):
+	case writer.Kind != reader.Kind, writer.Named() && !r.NamesMatch(writer, reader) && !sameRecord(writer, reader):
 		return nil, errorf("found %s, expecting %s", r.asWritten(writer), fullName(reader))
 	case writer.Size != reader.Size:
 		return nil, errorf("found %d bytes, expecting %d", writer.Size, reader.Size)
@@ -106,6 +107,11 @@ func (r *Resolver) single(writer, reader *Schema, v any, depth int) (any, *Error
 		return entries, nil
 	}
 	return v, nil
+}
+
+// sameRecord holds records to the specification. Java's decoder does not look at their names.
+func sameRecord(writer, reader *Schema) bool {
+	return writer.Kind == Record && (writer.ShortName() == reader.ShortName() || slices.Contains(reader.Aliases, writer.Name))
 }
 
 func promote(v any, to Kind) any {
