@@ -42,7 +42,7 @@ func (s *Schema) Parse() (*avro.Schema, error) {
 	}
 	schema, err := parseWith(s.Text, s.lenders)
 	if err != nil {
-		return nil, fmt.Errorf("the stored schema %d cannot be parsed: %w", s.ID, err)
+		return nil, fmt.Errorf("the stored schema %d cannot be parsed: %s", s.ID, err.Error()) // Not wrapped: the fault is not the proposal's.
 	}
 	parsed.Add(s, schema)
 	return schema, nil

@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"countersign/internal/document"
 	"countersign/registry"
 )
 
@@ -84,8 +86,10 @@ func compact(raw json.RawMessage) json.RawMessage {
 }
 
 func (r ProposalRequest) madeTitle() string {
-	refs := registry.Refs(r.Changes)
+	refs := slices.DeleteFunc(registry.Refs(r.Changes), func(ref document.Ref) bool { return ref.Kind.CheckName(ref.Name) != nil })
 	switch {
+	case len(r.Changes) > 1:
+		return fmt.Sprintf("Change %d documents", len(r.Changes))
 	case r.Action != nil:
 		return fmt.Sprintf("An action for %.200s", r.Action.Module)
 	case len(refs) == 1 && r.Changes[0].Delete != nil:
@@ -93,7 +97,7 @@ func (r ProposalRequest) madeTitle() string {
 	case len(refs) == 1:
 		return fmt.Sprintf("Change the %s %.200s", refs[0].Kind, refs[0].Name)
 	}
-	return fmt.Sprintf("Change %d documents", len(r.Changes))
+	return "Change a document"
 }
 
 func (r ProposalRequest) texts() map[string]string {

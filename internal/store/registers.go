@@ -98,11 +98,11 @@ type RegisterChores struct {
 	Name    string
 	Dropped bool
 	// Behind says that the table does not exist yet, or has an earlier layout.
-	Behind      bool
-	Erasing     bool
-	TendAt      *time.Time
-	StagedSince *time.Time
-	StagedBytes int64
+	Behind        bool
+	Erasing       bool
+	TendAt        *time.Time
+	StagedSince   *time.Time
+	StagedBytes   int64
 	BatchInterval time.Duration
 }
 
