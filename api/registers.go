@@ -1,5 +1,108 @@
 package api
 
-import "github.com/go-chi/chi/v5"
+import (
+	"compress/gzip"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
 
-func (a *api) registerRoutes(chi.Router) {}
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/auth"
+	"countersign/internal/landing/records"
+	"countersign/internal/landing/scan"
+	"countersign/internal/service"
+)
+
+func (a *api) registerRoutes(r chi.Router) {
+	r.Get("/registers", a.json(a.listRegisters))
+	r.Get("/registers/{name}", a.json(a.getRegister))
+	r.Post("/registers/{name}/flush", a.json(a.flushRegister))
+	r.Post("/registers/{name}/scan", a.json(a.scanRegister))
+	r.Post("/events/{name}/records", a.json(a.sendRecords))
+	r.Post("/erasures", a.json(a.erase))
+	r.Get("/erasures/{id}", a.json(a.getErasure))
+}
+
+func (a *api) listRegisters(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Registers(r.Context(), caller, page)
+}
+
+func (a *api) getRegister(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.Register(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) flushRegister(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.FlushRegister(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) scanRegister(r *http.Request, caller auth.Caller) (any, error) {
+	query, err := decode[scan.Query](r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.ScanRegister(r.Context(), caller, param(r, "name"), query)
+}
+
+var recordFormats = map[string]records.Format{
+	"application/x-ndjson":     records.JSONLines,
+	"application/ndjson":       records.JSONLines,
+	"application/jsonl":        records.JSONLines,
+	"application/avro":         records.Avro,
+	"avro/binary":              records.Avro,
+	"application/octet-stream": records.Avro,
+}
+
+func (a *api) sendRecords(r *http.Request, caller auth.Caller) (any, error) {
+	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	format, known := recordFormats[mediaType]
+	if !known {
+		return nil, service.Refuse(service.Unsupported, "Records cannot be sent as %.80q. Set Content-Type to application/x-ndjson for one JSON object a line, "+
+			"or to application/avro for a container file or Confluent-framed records.", r.Header.Get("Content-Type"))
+	}
+	version, err := queryNumber(r, "version", 0)
+	if err != nil {
+		return nil, err
+	}
+	sent := service.Records{Format: format, Version: int(version), Body: r.Body, Size: r.ContentLength}
+	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+	case "gzip":
+		if sent.Body, err = gzip.NewReader(r.Body); err != nil {
+			return nil, service.Refuse(service.Malformed, "The body is not gzip, as Content-Encoding says. Compress it, or leave that header out.")
+		}
+		sent.Size = -1
+	default:
+		return nil, service.Refuse(service.Unsupported, "The Content-Encoding %.40q is not understood. Use gzip, or none.", encoding)
+	}
+	return a.service.SendRecords(r.Context(), caller, param(r, "name"), sent)
+}
+
+func (a *api) erase(r *http.Request, caller auth.Caller) (any, error) {
+	request, err := decode[service.ErasureRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := a.service.Erase(r.Context(), caller, request)
+	if err != nil {
+		return nil, err
+	}
+	status := http.StatusCreated
+	if answer.State != "done" {
+		status = http.StatusAccepted
+	}
+	return withStatus{status: status, body: answer, location: "/api/v1/erasures/" + strconv.FormatInt(answer.ID, 10)}, nil
+}
+
+func (a *api) getErasure(r *http.Request, caller auth.Caller) (any, error) {
+	id, err := pathNumber(r, "id")
+	if err != nil {
+		return nil, err
+	}
+	return a.service.Erasure(r.Context(), caller, id)
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,19 +13,8 @@ import (
 	"countersign/internal/store"
 )
 
-const (
-	// MaxBatchBytes bounds the rows of one batch, and maxHeldBytes those of all that an instance is filling.
-	MaxBatchBytes = 64 << 20
-	maxHeldBytes  = 2 * MaxBatchBytes
-	blockBytes    = 1 << 20
-)
-
-// The ways in which staging pushes back.
-var (
-	ErrFull      = errors.New("the staging area is full")
-	ErrBusy      = errors.New("too many batches are arriving at once")
-	ErrBatchSize = fmt.Errorf("the batch unpacks to more than %d MiB", MaxBatchBytes>>20)
-)
+// blockBytes is the size of one value in the staging table.
+const blockBytes = 1 << 20
 
 // The event times that every engine can show.
 var (
@@ -111,9 +99,8 @@ func (b *Batch) keep() error {
 	if b.size+size > MaxBatchBytes {
 		return ErrBatchSize
 	}
-	if b.l.held.Add(size) > maxHeldBytes {
-		b.l.held.Add(-size)
-		return ErrBusy
+	if err := b.l.hold(size); err != nil {
+		return err
 	}
 	if n := len(b.blocks); n == 0 {
 		b.blocks = append(b.blocks, nil)

@@ -38,9 +38,10 @@ func (t *Table) Locate(path string) string { return t.Metadata.Location + "/" + 
 // MetadataLocation is the file that an Iceberg reader starts from.
 func (t *Table) MetadataLocation() string { return t.Locate(t.MetadataPath) }
 
-// Misfiled reports whether a file has yet to be rewritten in the present partitioning and order.
-func (t *Table) Misfiled(f *metadata.File) bool {
-	return f.Spec != t.Metadata.DefaultSpecID || f.SortOrder != t.Metadata.DefaultSortOrderID
+// Misfiled lists the files that have yet to be rewritten in the approved partitioning and order.
+func (t *Table) Misfiled() []*metadata.File {
+	spec, order := t.Metadata.SpecID(t.Register.Layout), t.Metadata.SortOrderID(t.Register.Layout)
+	return slices.DeleteFunc(slices.Clone(t.Files), func(f *metadata.File) bool { return f.Spec == spec && f.SortOrder == order })
 }
 
 // Table returns a register's table, with the approved layout: if the table does not
@@ -108,7 +109,7 @@ func (e *edit) follow(ctx context.Context) error {
 		}
 		return err
 	}
-	return fmt.Errorf("%s is missing; every instance needs the same --warehouse, on shared storage", e.MetadataLocation())
+	return fmt.Errorf("%s is missing; every instance needs the same --register-warehouse, on shared storage", e.MetadataLocation())
 }
 
 func fetch(ctx context.Context, storage warehouse.Storage, location string, size int64) ([]byte, error) {

@@ -21,7 +21,7 @@ const (
 // tend does the most urgent piece of a table's upkeep. Strict leaves no row past its retention.
 func (e *edit) tend(ctx context.Context, strict bool) error {
 	whole, partly := e.expired(strict)
-	misfiled := slices.DeleteFunc(slices.Clone(e.Files), func(f *metadata.File) bool { return !e.Misfiled(f) })
+	misfiled := e.Misfiled()
 	switch {
 	case len(whole) > 0:
 		e.operation, e.removed = "delete", whole

@@ -37,6 +37,7 @@ var wordings = []wording{
 	{"token.revoked", "revoked a token of"},
 	{"link.created", "made a sign-in link for"},
 	{"link.redeemed", "used a sign-in link for"},
+	{"erasure.ordered", "ordered an erasure in"},
 	{"webhook.created", "created the webhook"},
 	{"webhook.changed", "changed the webhook"},
 	{"webhook.rotated", "replaced the secret of the webhook"},

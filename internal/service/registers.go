@@ -1,10 +1,276 @@
 package service
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/landing"
+	"countersign/internal/landing/metadata"
+	"countersign/internal/landing/warehouse"
+	"countersign/internal/store"
+	"countersign/register"
+	"countersign/registry"
+)
 
 // RegisterConfig holds the settings of the registers.
-type RegisterConfig struct{}
+type RegisterConfig struct {
+	// Warehouse is a folder or an s3:// location. By default it is in the data folder.
+	Warehouse string
+	S3        warehouse.S3Config
+	// DedupWindow is how long an event's id is remembered.
+	DedupWindow time.Duration
+	// StagingLimit is how many bytes one register may have staged.
+	StagingLimit int64
+}
 
-type registerState struct{}
+type registerState struct {
+	landing *landing.Landing
+	// nudge asks for a round of landing's work now.
+	nudge chan struct{}
+}
 
-func (s *Service) openRegisters(context.Context) error { return nil }
+func (s *Service) openRegisters(ctx context.Context) error {
+	config := s.config.Registers
+	files, err := warehouse.New(cmp.Or(config.Warehouse, filepath.Join(s.config.DataDir, "registers")), config.S3)
+	if err != nil {
+		return err
+	}
+	s.registers.nudge = make(chan struct{}, 1)
+	s.registers.landing, err = landing.Open(ctx, landing.Config{
+		Store: s.store, Warehouse: files, Now: s.now, Window: config.DedupWindow, StagingLimit: config.StagingLimit,
+	})
+	if err == nil {
+		s.spawn(s.land)
+	}
+	return err
+}
+
+func (s *Service) land(ctx context.Context) {
+	const remindEvery = time.Minute
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	var warned time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-s.registers.nudge:
+		}
+		more, err := s.registers.landing.Work(ctx)
+		if err != nil && ctx.Err() == nil && time.Since(warned) > remindEvery {
+			warned = time.Now()
+			s.Log().Warn("landing failed, and will be tried again; what is staged is safe", "error", err)
+		}
+		if more {
+			s.nudgeLanding()
+		}
+	}
+}
+
+func (s *Service) nudgeLanding() {
+	select {
+	case s.registers.nudge <- struct{}{}:
+	default:
+	}
+}
+
+// RegisterView is a register: what was derived for it, and what it holds.
+type RegisterView struct {
+	*register.Layout
+	Module    string    `json:"module"`
+	Rows      int64     `json:"rows"`
+	Bytes     int64     `json:"bytes"`
+	FileCount int       `json:"file_count"`
+	Freshness Freshness `json:"freshness"`
+	// FilesToRewrite are not yet in the approved order or partitioning.
+	FilesToRewrite int    `json:"files_to_rewrite"`
+	DedupWindow    string `json:"dedup_window"`
+	// The locations are only for those who may read every column. A list has no files.
+	Location         string         `json:"location,omitempty"`
+	MetadataLocation string         `json:"metadata_location,omitempty"`
+	Files            []RegisterFile `json:"files,omitzero"`
+}
+
+// Freshness says how far a register's table is behind its events.
+type Freshness struct {
+	// LatestEvent is the greatest event time in the table, and CommittedAt when its files last changed.
+	LatestEvent time.Time `json:"latest_event,omitzero"`
+	CommittedAt time.Time `json:"committed_at,omitzero"`
+	StagedRows  int64     `json:"staged_rows"`
+	StagedBytes int64     `json:"staged_bytes"`
+	StagedSince time.Time `json:"staged_since,omitzero"`
+	NextBatchAt time.Time `json:"next_batch_at,omitzero"`
+}
+
+// RegisterFile is one Parquet file.
+type RegisterFile struct {
+	Location  string    `json:"location"`
+	Partition string    `json:"partition"`
+	Rows      int64     `json:"rows"`
+	Bytes     int64     `json:"bytes"`
+	Earliest  time.Time `json:"earliest"`
+	Latest    time.Time `json:"latest"`
+}
+
+// Registers lists the registers by name.
+func (s *Service) Registers(ctx context.Context, caller auth.Caller, page Page) (List[RegisterView], error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return List[RegisterView]{}, err
+	}
+	current, err := s.fresh(ctx)
+	if err != nil {
+		return List[RegisterView]{}, err
+	}
+	var views []RegisterView
+	for entry := range current.catalog.Entries(document.KindRegister, page.Cursor) {
+		view, err := s.registerView(ctx, current.catalog, caller, entry.Document.Ref().Name)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return List[RegisterView]{}, err
+		}
+		view.Files = nil
+		if views = append(views, view); len(views) > page.size() {
+			break
+		}
+	}
+	return listOf(page, views, func(view RegisterView) string { return view.Name }), nil
+}
+
+// Register describes one register.
+func (s *Service) Register(ctx context.Context, caller auth.Caller, name string) (RegisterView, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return RegisterView{}, err
+	}
+	catalog, _, err := s.findRegister(ctx, name)
+	if err != nil {
+		return RegisterView{}, err
+	}
+	view, err := s.registerView(ctx, catalog, caller, name)
+	return view, explainLanding(name, err)
+}
+
+// findRegister returns a register, and a catalog that has it.
+func (s *Service) findRegister(ctx context.Context, name string) (*registry.Catalog, store.Register, error) {
+	current, err := s.fresh(ctx)
+	if err != nil {
+		return nil, store.Register{}, err
+	}
+	if doc, _ := current.catalog.Register(name); doc == nil {
+		fix := "GET /api/v1/registers lists them."
+		if nearest := current.catalog.Suggest(document.Ref{Kind: document.KindRegister, Name: name}); nearest != "" {
+			fix = "Did you mean " + nearest + "?"
+		}
+		return nil, store.Register{}, Refuse(NotFound, "There is no register %.80q. %s", name, fix)
+	}
+	r, err := s.store.RegisterNamed(ctx, name)
+	return current.catalog, r, explainLanding(name, err)
+}
+
+func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, caller auth.Caller, name string) (RegisterView, error) {
+	var t *landing.Table
+	var staged store.Staging
+	// In one view, a row that is landing is counted exactly once.
+	err := s.store.View(ctx, func(q store.Queries) error {
+		r, err := q.RegisterNamed(ctx, name)
+		if err != nil {
+			return err
+		}
+		if staged, err = q.Staged(ctx, r.ID); err != nil {
+			return err
+		}
+		t, err = s.registers.landing.Peek(ctx, q, r.ID)
+		return err
+	})
+	if err != nil {
+		return RegisterView{}, err
+	}
+	doc, _ := catalog.Register(name)
+	view := RegisterView{
+		Layout: t.Register.Layout, Module: doc.Module, FileCount: len(t.Files), FilesToRewrite: len(t.Misfiled()),
+		Freshness: freshnessOf(t, staged), DedupWindow: document.Duration(s.registers.landing.Window).String(),
+	}
+	view.Rows, view.Bytes = landing.Totals(t.Files)
+	if accessTo(catalog, caller, view.Layout).wholeFiles() == nil && t.MetadataPath != "" {
+		view.Location, view.MetadataLocation, view.Files = t.Metadata.Location, t.MetadataLocation(), filesOf(t)
+	}
+	return view, nil
+}
+
+func freshnessOf(t *landing.Table, staged store.Staging) Freshness {
+	f := Freshness{StagedRows: staged.Rows, StagedBytes: staged.Bytes}
+	if staged.Since != nil {
+		f.StagedSince = staged.Since.UTC()
+		f.NextBatchAt = f.StagedSince.Add(time.Duration(t.Register.Layout.BatchInterval))
+	}
+	if n := len(t.Metadata.Snapshots); n > 0 {
+		f.CommittedAt = time.UnixMilli(t.Metadata.Snapshots[n-1].TimestampMS).UTC()
+	}
+	if len(t.Files) > 0 {
+		f.LatestEvent = slices.MaxFunc(t.Files, func(a, b *metadata.File) int { return a.Latest.Compare(b.Latest) }).Latest
+	}
+	return f
+}
+
+func filesOf(t *landing.Table) []RegisterFile {
+	files := make([]RegisterFile, len(t.Files))
+	for i, f := range t.Files {
+		files[i] = RegisterFile{
+			Location: t.Locate(f.Path), Partition: metadata.PartitionName(t.Metadata.Specs[f.Spec].Fields[0].Transform, f.Earliest),
+			Rows: f.Rows, Bytes: f.Bytes, Earliest: f.Earliest, Latest: f.Latest,
+		}
+	}
+	return files
+}
+
+// Flushed is a register after a flush.
+type Flushed struct {
+	RegisterView
+	// Landed counts the rows that this call moved into files.
+	Landed int64 `json:"landed"`
+}
+
+// FlushRegister closes a register's batch now. When it returns, every event that was acknowledged before the call is in the table.
+func (s *Service) FlushRegister(ctx context.Context, caller auth.Caller, name string) (flushed Flushed, err error) {
+	catalog, r, err := s.findRegister(ctx, name)
+	if err != nil {
+		return flushed, err
+	}
+	if needAdmin(caller) != nil {
+		if access := accessTo(catalog, caller, r.Layout); !access.owns {
+			return flushed, Refuse(Forbidden, "Only those of %s may flush %s, and %s is not one. Its batches close every %v by themselves.",
+				access.owners(), name, caller.Name, r.Layout.BatchInterval)
+		}
+		if err := need(caller, auth.ScopeSend); err != nil {
+			return flushed, err
+		}
+	}
+	if flushed.Landed, err = s.registers.landing.Flush(ctx, r.ID); err == nil {
+		flushed.RegisterView, err = s.registerView(ctx, catalog, caller, name)
+	}
+	return flushed, explainLanding(name, err)
+}
+
+// explainLanding words the errors of landing that the caller can do something about.
+func explainLanding(name string, err error) error {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return Refuse(NotFound, "The register %s has just been deleted.", name)
+	case errors.Is(err, landing.ErrFull):
+		return &Refusal{Reason: RateLimited, RetryAfter: 5 * time.Second,
+			Message: "The staging area of " + name + " is full, and nothing of this batch was taken. Send it again shortly."}
+	case errors.Is(err, landing.ErrBusy):
+		return &Refusal{Reason: RateLimited, RetryAfter: time.Second,
+			Message: "The server is holding all the batches that it can, and took nothing of this one. Send it again shortly, or in smaller parts."}
+	case errors.Is(err, landing.ErrBatchSize):
+		return Refuse(TooLarge, "The batch unpacks to more than the limit of %d MiB. Send it in several requests.", landing.MaxBatchBytes>>20)
+	}
+	return err
+}

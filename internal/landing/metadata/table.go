@@ -126,10 +126,14 @@ func (t *Table) Adopt(layout *register.Layout) error {
 	return nil
 }
 
+// SpecID finds a layout's partitioning among the table's. It is -1 if the table has never had it.
+func (t *Table) SpecID(layout *register.Layout) int {
+	return slices.IndexFunc(t.Specs, func(s Spec) bool { return s.Fields[0].Transform == layout.Partition.Transform })
+}
+
 func (t *Table) adoptPartition(layout *register.Layout) {
 	transform := layout.Partition.Transform
-	t.DefaultSpecID = slices.IndexFunc(t.Specs, func(s Spec) bool { return s.Fields[0].Transform == transform })
-	if t.DefaultSpecID < 0 {
+	if t.DefaultSpecID = t.SpecID(layout); t.DefaultSpecID < 0 {
 		t.DefaultSpecID = len(t.Specs)
 		t.LastPartitionID++
 		t.Specs = append(t.Specs, Spec{ID: t.DefaultSpecID, Fields: [1]SpecField{{
@@ -145,16 +149,24 @@ func (t *Table) adoptPartition(layout *register.Layout) {
 	}
 }
 
-func (t *Table) adoptSort(layout *register.Layout) {
+func sortFields(layout *register.Layout) []SortField {
 	var fields []SortField
 	for _, id := range layout.SortIDs() {
 		fields = append(fields, SortField{Transform: "identity", SourceID: id, Direction: "asc", NullOrder: "nulls-first"})
 	}
-	// The ID 0 stands for no order.
-	t.DefaultSortOrderID = 1 + slices.IndexFunc(t.SortOrders, func(o SortOrder) bool { return slices.Equal(o.Fields, fields) })
-	if t.DefaultSortOrderID == 0 {
+	return fields
+}
+
+// SortOrderID finds a layout's sort order among the table's. It is 0, Iceberg's ID for no order, if the table has never had it.
+func (t *Table) SortOrderID(layout *register.Layout) int {
+	fields := sortFields(layout)
+	return 1 + slices.IndexFunc(t.SortOrders, func(o SortOrder) bool { return slices.Equal(o.Fields, fields) })
+}
+
+func (t *Table) adoptSort(layout *register.Layout) {
+	if t.DefaultSortOrderID = t.SortOrderID(layout); t.DefaultSortOrderID == 0 {
 		t.DefaultSortOrderID = len(t.SortOrders) + 1
-		t.SortOrders = append(t.SortOrders, SortOrder{ID: t.DefaultSortOrderID, Fields: fields})
+		t.SortOrders = append(t.SortOrders, SortOrder{ID: t.DefaultSortOrderID, Fields: sortFields(layout)})
 	}
 }
 

@@ -59,10 +59,10 @@ func errorf(format string, args ...any) error { return Error(fmt.Sprintf(format,
 
 // Plan is a query that has been checked against a layout.
 type Plan struct {
+	Layout *register.Layout
 	// Reads is every column that the query names. The fields below hold places in it.
 	Reads []register.Path
 
-	layout                *register.Layout
 	filters               []*filter
 	listed, groupBy, sums []int
 	count                 bool
@@ -71,7 +71,7 @@ type Plan struct {
 
 // Compile checks a query. The error is an Error.
 func Compile(layout *register.Layout, q Query) (*Plan, error) {
-	p := &Plan{layout: layout, limit: cmp.Or(q.Limit, defaultLimit), count: q.Count || len(q.Columns) == 0}
+	p := &Plan{Layout: layout, limit: cmp.Or(q.Limit, defaultLimit), count: q.Count || len(q.Columns) == 0}
 	switch {
 	case q.Limit < 0 || q.Limit > maxLimit:
 		return nil, errorf("`limit` must be between 1 and %d. For more rows, query the register through /iceberg.", maxLimit)
@@ -136,10 +136,10 @@ func (p *Plan) places(key string, names []string) ([]int, error) {
 }
 
 func (p *Plan) place(key, name string) (int, error) {
-	path := p.layout.Find(name)
+	path := p.Layout.Find(name)
 	switch {
 	case path == nil:
-		return 0, errorf("%s: %s has no column %.100q. %s", key, p.layout.Name, name, p.suggest(name))
+		return 0, errorf("%s: %s has no column %.100q. %s", key, p.Layout.Name, name, p.suggest(name))
 	case path.Repeated() || path.Column().Type.Nested():
 		return 0, errorf("%s: %s does not have one plain value in each row. Name a field inside a record with a dot, and query arrays and maps through /iceberg.", key, path)
 	}
@@ -152,7 +152,7 @@ func (p *Plan) place(key, name string) (int, error) {
 
 func (p *Plan) suggest(name string) string {
 	var known []string
-	for path := range p.layout.Paths() {
+	for path := range p.Layout.Paths() {
 		if !path.Repeated() && !path.Column().Type.Nested() {
 			known = append(known, path.String())
 		}

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+func registerFlags(flags *pflag.FlagSet, config *service.RegisterConfig) {
+	flags.StringVar(&config.Warehouse, "register-warehouse", "",
+		"where the registers' files go: a `folder` or s3://BUCKET/FOLDER (default: registers in the data folder)")
+	flags.StringVar(&config.S3.Endpoint, "s3-endpoint", "", "the `URL` of S3-compatible storage, such as https://s3.eu-west-1.amazonaws.com")
+	flags.StringVar(&config.S3.Region, "s3-region", "", "its `region` (default: us-east-1)")
+	flags.StringVar(&config.S3.AccessKey, "s3-access-key", "", "its access `key` (default: from AWS_ACCESS_KEY_ID, then the AWS credentials file)")
+	flags.StringVar(&config.S3.SecretKey, "s3-secret-key", "", "its secret `key`; pass it in the variable, since a command line is no secret")
+	flags.Func("dedup-window", "the `duration` for which an event's id is remembered, so that a repeat is dropped (default: 7d)", func(text string) error {
+		window, err := document.ParseDuration(text)
+		config.DedupWindow = time.Duration(window)
+		return err
+	})
+	flags.Func("staging-limit", "the `size` of one register's staged events at which senders are told to wait (default: 1GiB)", func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		config.StagingLimit = int64(size)
+		return err
+	})
+}

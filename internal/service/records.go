@@ -1,0 +1,135 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/landing"
+	"countersign/internal/landing/records"
+	"countersign/internal/store"
+	"countersign/registry"
+)
+
+// Records is a batch of one event's records.
+type Records struct {
+	Format records.Format
+	// Version is the schema version that JSON records are written for. If it is 0, each is read with the newest that it fits.
+	Version int
+	Body    io.Reader
+	// Size is the length of the body, or -1 if that is not known.
+	Size int64
+}
+
+// Receipts say what became of a batch in each of its event's registers.
+type Receipts struct {
+	Received  int               `json:"received"`
+	Registers []RegisterReceipt `json:"registers"`
+}
+
+// RegisterReceipt is what one register made of a batch.
+type RegisterReceipt struct {
+	Name string `json:"name"`
+	landing.Receipt
+}
+
+// SendRecords takes all of a batch or none of it. When it returns without an error, the records are durable.
+func (s *Service) SendRecords(ctx context.Context, caller auth.Caller, event string, sent Records) (*Receipts, error) {
+	current, err := s.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := maySend(current.catalog, caller, event); err != nil {
+		return nil, err
+	}
+	registers, err := s.store.RegistersOf(ctx, event)
+	if err != nil {
+		return nil, err
+	}
+	if len(registers) == 0 {
+		return nil, Refuse(Conflict, "The event %s has no register to keep its records. Propose one, with `event: %[1]s`.", event)
+	}
+	_, schema := current.catalog.Event(event)
+	batches := make([]*landing.Batch, len(registers))
+	for i, r := range registers {
+		batches[i] = s.registers.landing.NewBatch(r, schema)
+		defer batches[i].Close()
+	}
+	if err := s.readRecords(current.catalog, event, sent, batches); err != nil {
+		return nil, explainLanding(registers[0].Layout.Name, err)
+	}
+	receipts := &Receipts{Received: batches[0].Len()}
+	err = s.store.Transact(ctx, func(tx *store.Tx) error {
+		for _, batch := range batches {
+			receipt, err := s.registers.landing.Stage(ctx, tx, batch)
+			if err != nil {
+				return explainLanding(batch.Register.Layout.Name, err)
+			}
+			receipts.Registers = append(receipts.Registers, RegisterReceipt{Name: batch.Register.Layout.Name, Receipt: receipt})
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return receipts, nil
+}
+
+func maySend(catalog *registry.Catalog, caller auth.Caller, name string) error {
+	event, _ := catalog.Event(name)
+	if event == nil {
+		fix := "GET /api/v1/documents/event lists them."
+		if nearest := catalog.Suggest(document.Ref{Kind: document.KindEvent, Name: name}); nearest != "" {
+			fix = "Did you mean " + nearest + "?"
+		}
+		return Refuse(NotFound, "There is no event %.80q. %s", name, fix)
+	}
+	if !memberOf(catalog, caller, event.Module) {
+		return Refuse(Forbidden, "Only the principals of %s may send %s, and %s is not one. Use a token of that module.", event.Module, name, caller.Name)
+	}
+	return need(caller, auth.ScopeSend)
+}
+
+// approvedVersions lists an event's schema versions, the current one first and then the newest.
+func approvedVersions(catalog *registry.Catalog, event string) []records.Version {
+	entry := catalog.Entry(document.Ref{Kind: document.KindEvent, Name: event})
+	versions := make([]records.Version, 0, len(entry.Schemas))
+	for _, v := range slices.Backward(entry.Schemas) {
+		version := records.Version{Number: v.Version, SchemaID: v.ID, Parse: v.Parse}
+		if v.Version == entry.Current().Version {
+			versions = slices.Insert(versions, 0, version)
+		} else {
+			versions = append(versions, version)
+		}
+	}
+	return versions
+}
+
+func (s *Service) readRecords(catalog *registry.Catalog, event string, sent Records, batches []*landing.Batch) error {
+	versions := approvedVersions(catalog, event)
+	if sent.Version != 0 {
+		newest := versions[0].Number
+		versions = slices.DeleteFunc(versions, func(v records.Version) bool { return v.Number != sent.Version })
+		if len(versions) == 0 {
+			return Refuse(Invalid, "The event %s has no schema version %d. Its current one is %d.", event, sent.Version, newest)
+		}
+	}
+	body, release, err := s.registers.landing.Receive(sent.Body, sent.Size)
+	defer release()
+	switch {
+	case errors.Is(err, landing.ErrBodySize):
+		return Refuse(TooLarge, "The body is over the limit of %d MiB. Send it in several requests.", landing.MaxBodyBytes>>20)
+	case errors.Is(err, landing.ErrBusy):
+		return err
+	case err != nil:
+		return Refuse(Malformed, "The body could not be read to its end (%v), and nothing of it was taken. Send it again.", err)
+	}
+	err = records.Read(sent.Format, body, versions, batches)
+	if fault, ok := errors.AsType[records.Error](err); ok {
+		return Refuse(Invalid, "Nothing of this batch of %s was taken. %s", event, fault)
+	}
+	return err
+}

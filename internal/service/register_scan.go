@@ -1,0 +1,34 @@
+package service
+
+import (
+	"context"
+	"errors"
+
+	"countersign/internal/auth"
+	"countersign/internal/landing/scan"
+)
+
+// ScanRegister answers a question from the rows that have landed.
+func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name string, query scan.Query) (*scan.Result, error) {
+	catalog, r, err := s.findRegister(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := accessTo(catalog, caller, r.Layout).rows(); err != nil {
+		return nil, err
+	}
+	// A condition or a grouping tells as much of a column as listing it does.
+	_, result, err := s.registers.landing.Scan(ctx, r.ID, query, func(plan *scan.Plan) error {
+		access := accessTo(catalog, caller, plan.Layout)
+		for _, path := range plan.Reads {
+			if err := access.column(path); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if fault, ok := errors.AsType[scan.Error](err); ok {
+		return nil, Refuse(Invalid, "%s", fault)
+	}
+	return result, explainLanding(name, err)
+}
