@@ -817,6 +817,136 @@ paths:
           description: It is redacted.
           content: {application/json: {schema: {$ref: "#/components/schemas/Redaction"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers:
+    get:
+      operationId: listRegisters
+      tags: [Registers]
+      summary: The registers, by name, without their files
+      parameters: [{$ref: "#/components/parameters/Cursor"}, {$ref: "#/components/parameters/Limit"}]
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/RegisterView"}}
+                  next: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}:
+    get:
+      operationId: getRegister
+      tags: [Registers]
+      summary: A register's layout, freshness and files
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200": {description: The register., content: {application/json: {schema: {$ref: "#/components/schemas/RegisterView"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/flush:
+    post:
+      operationId: flushRegister
+      tags: [Registers]
+      summary: Close the batch now
+      description: |
+        When it answers, every event that was acknowledged before the call is in the table. It then spends up to 20 seconds
+        on retention, compaction and a new sort order. For the modules of the register and its event, and administrators.
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200":
+          description: The register afterwards.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - {$ref: "#/components/schemas/RegisterView"}
+                  - type: object
+                    required: [landed]
+                    properties:
+                      landed: {type: integer, description: The rows that this call moved into files.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/scan:
+    post:
+      operationId: scanRegister
+      tags: [Registers]
+      summary: Filter the landed rows, and list, count or sum them
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScanQuery"}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/ScanResult"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/events/{name}/records:
+    post:
+      operationId: sendRecords
+      tags: [Registers]
+      summary: Send a batch of events to the event's registers
+      description: |
+        The batch is taken whole or not at all, and is durable once this answers 200. It may be up to 64 MiB, and may be sent
+        with `Content-Encoding: gzip`. A bad record is a 422 that names the record and the field. A full staging area is a 429
+        with `Retry-After`. Sending a batch again is safe within the deduplication window.
+      parameters:
+        - {$ref: "#/components/parameters/Name"}
+        - {name: version, in: query, description: "The only schema version to accept. By default, any approved one.", schema: {type: integer, minimum: 1}}
+      requestBody:
+        required: true
+        content:
+          application/x-ndjson:
+            schema: {type: string, description: One record of plain JSON on each line.}
+          application/avro:
+            schema: {type: string, format: binary, description: "An Avro container file, or Confluent-framed records one after another."}
+      responses:
+        "200":
+          description: The records are durable.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [received, registers]
+                properties:
+                  received: {type: integer}
+                  registers:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, accepted, duplicates, expired]
+                      properties:
+                        name: {type: string}
+                        accepted: {type: integer}
+                        duplicates: {type: integer, description: Records whose id the register had already taken.}
+                        expired: {type: integer, description: Records that are older than the register's retention.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/erasures:
+    post:
+      operationId: erase
+      tags: [Registers]
+      summary: Erase a person's fields from every register that knows their kind
+      description: For a person of a module that has such a register, or a service. It needs the scope `erase`. Never for an agent.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [of, subject]
+              properties:
+                of: {type: string, description: "The kind of person, as registers list it under `erasure`."}
+                subject: {description: "The value that names them, exactly as the events have it.", oneOf: [{type: string}, {type: integer}]}
+      responses:
+        "201": {description: It is done., content: {application/json: {schema: {$ref: "#/components/schemas/ErasureAnswer"}}}}
+        "202": {description: "It is recorded, and still under way after 30 seconds.", content: {application/json: {schema: {$ref: "#/components/schemas/ErasureAnswer"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/erasures/{id}:
+    get:
+      operationId: getErasure
+      tags: [Registers]
+      summary: How far an erasure has come
+      parameters: [{name: id, in: path, required: true, schema: {type: integer}}]
+      responses:
+        "200": {description: The erasure., content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/tables:
     get:
       operationId: listTables
@@ -1487,6 +1617,189 @@ components:
         fields: {type: array, items: {type: string}}
         recorded_as: {type: integer, description: The entry that records the redaction.}
         copies: {type: array, items: {type: integer}, description: Other entries that still hold one of the same texts.}
+    RegisterColumn:
+      type: object
+      required: [id, name, type, required]
+      properties:
+        id: {type: integer, description: "The Iceberg and Parquet field ID, which never changes."}
+        name: {type: string}
+        type: {type: string, description: "An Iceberg type, or `struct`, `list` or `map`."}
+        parquet: {type: string}
+        required: {type: boolean}
+        doc: {type: string}
+        personal: {type: boolean}
+        retired: {type: boolean, description: The event no longer has the field.}
+        union: {type: boolean, description: The struct has a field for each branch of a union.}
+        formerly: {type: array, items: {type: string}}
+        fields: {type: array, items: {$ref: "#/components/schemas/RegisterColumn"}}
+    RegisterChoice:
+      type: object
+      required: [columns, reason]
+      properties:
+        columns: {type: array, items: {type: string}}
+        reason: {type: string}
+    RegisterView:
+      type: object
+      required: [name, module, event, id, time, columns, partition, sort, dictionary, bloom, row_group, batch_interval, retention, erasure, rows, bytes, file_count, files_to_rewrite, freshness, dedup_window]
+      properties:
+        format: {type: integer, description: The version of the layout's form.}
+        name: {type: string}
+        module: {type: string}
+        event: {type: string}
+        id: {type: string}
+        time: {type: string}
+        columns: {type: array, items: {$ref: "#/components/schemas/RegisterColumn"}}
+        last_column_id: {type: integer}
+        partition:
+          type: object
+          required: [column, transform, reason]
+          properties:
+            column: {type: string}
+            transform: {type: string, enum: [hour, day, month, year]}
+            reason: {type: string}
+        sort: {$ref: "#/components/schemas/RegisterChoice"}
+        dictionary: {$ref: "#/components/schemas/RegisterChoice"}
+        bloom: {$ref: "#/components/schemas/RegisterChoice"}
+        row_group:
+          type: object
+          required: [rows, reason]
+          properties:
+            rows: {type: integer}
+            reason: {type: string}
+        batch_interval: {type: string}
+        retention: {type: string}
+        erasure:
+          type: array
+          items:
+            type: object
+            required: [of, subject, fields]
+            properties:
+              of: {type: string}
+              subject: {type: string}
+              fields: {type: array, items: {type: string}}
+        dedup_window: {type: string}
+        rows: {type: integer}
+        bytes: {type: integer}
+        file_count: {type: integer}
+        files_to_rewrite: {type: integer, description: Files that are not yet in the approved order or partitioning.}
+        freshness:
+          type: object
+          required: [staged_rows, staged_bytes]
+          properties:
+            latest_event: {type: string, format: date-time}
+            committed_at: {type: string, format: date-time}
+            staged_rows: {type: integer}
+            staged_bytes: {type: integer}
+            staged_since: {type: string, format: date-time}
+            next_batch_at: {type: string, format: date-time}
+        location: {type: string, description: "This, `metadata_location` and `files` are only for callers who may read every column."}
+        metadata_location: {type: string}
+        files:
+          type: array
+          items:
+            type: object
+            required: [location, partition, rows, bytes, earliest, latest]
+            properties:
+              location: {type: string}
+              partition: {type: string}
+              rows: {type: integer}
+              bytes: {type: integer}
+              earliest: {type: string, format: date-time}
+              latest: {type: string, format: date-time}
+    ScanQuery:
+      type: object
+      properties:
+        columns: {type: array, items: {type: string}, description: "Lists the rows. Without it, they are counted."}
+        where:
+          type: array
+          description: Conditions that must all be met.
+          items:
+            type: object
+            required: [column, op]
+            properties:
+              column: {type: string}
+              op: {type: string, enum: ["=", "!=", "<", "<=", ">", ">=", in, is_null, is_not_null]}
+              value: {description: "Spelled as in a record. An array for `in`."}
+              other: {type: string, description: "A column to compare with, instead of `value`."}
+        group_by: {type: array, items: {type: string}}
+        count: {type: boolean, description: Count the rows even when they are listed.}
+        sum: {type: array, items: {type: string}}
+        limit: {type: integer, minimum: 1, maximum: 10000, default: 100, description: The most rows or groups to show.}
+    ScanResult:
+      type: object
+      required: [truncated, statistics]
+      properties:
+        count: {type: integer}
+        sum: {type: object}
+        rows: {type: array, items: {type: object}}
+        groups:
+          type: array
+          description: The largest first.
+          items:
+            type: object
+            required: [key, count]
+            properties:
+              key: {type: object}
+              count: {type: integer}
+              sum: {type: object}
+        truncated: {type: boolean}
+        statistics:
+          type: object
+          required: [bytes_read, bytes_total, rows_read, rows_total, files_skipped, files_total, row_groups_skipped, row_groups_total]
+          properties:
+            bytes_read: {type: integer}
+            bytes_total: {type: integer}
+            rows_read: {type: integer}
+            rows_total: {type: integer}
+            files_skipped: {type: integer}
+            files_total: {type: integer}
+            row_groups_skipped: {type: integer}
+            row_groups_total: {type: integer}
+    Erasure:
+      type: object
+      required: [id, of, requested_by, requested_at, state, registers]
+      properties:
+        id: {type: integer}
+        of: {type: string}
+        requested_by: {type: string}
+        requested_at: {type: string, format: date-time}
+        state: {type: string, enum: [pending, done]}
+        registers:
+          type: array
+          items:
+            type: object
+            required: [name, rows, done]
+            properties:
+              name: {type: string}
+              rows: {type: integer, description: The rows that lost a value.}
+              done: {type: boolean}
+    ErasureAnswer:
+      allOf:
+        - {$ref: "#/components/schemas/Erasure"}
+        - type: object
+          required: [tables, topics]
+          properties:
+            tables:
+              type: array
+              description: The state tables that still hold the fields. Their statements name the person, so this is given only once.
+              items:
+                type: object
+                required: [name, fields, statements]
+                properties:
+                  name: {type: string}
+                  fields: {type: array, items: {type: string}}
+                  statements: {type: array, items: {type: string}}
+                  note: {type: string}
+            topics:
+              type: array
+              description: The topics whose records hold the fields until Kafka's own retention drops them.
+              items:
+                type: object
+                required: [name, fields]
+                properties:
+                  name: {type: string}
+                  event: {type: string}
+                  fields: {type: array, items: {type: string}}
     TableSummary:
       type: object
       required: [name, module, approved, approved_revision, active, active_revision, activated_at, may_activate]
