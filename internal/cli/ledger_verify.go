@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -87,7 +88,7 @@ The exit code is 0 if all is well, 1 if not, and 2 if it could not run.`,
 			if format == formatJSON {
 				out.json(report)
 			} else {
-				out.ledgerReport(report, trust)
+				out.ledgerReport(report, trust, len(args) > 0)
 			}
 			if out.err != nil || !report.OK {
 				return cmp.Or(out.err, error(errNo))
@@ -135,7 +136,7 @@ func saveLedgerHead(path string, head ledger.Head) error {
 	return checkout.WriteFiles(map[string][]byte{path: append(text, '\n')})
 }
 
-func (p *printer) ledgerReport(report ledger.Report, trust ledger.Trust) {
+func (p *printer) ledgerReport(report ledger.Report, trust ledger.Trust, fromFile bool) {
 	for _, problem := range report.Problems {
 		p.line("%s %s", p.paint(red, string(problem.Fault)+":"), problem.Message)
 	}
@@ -143,6 +144,9 @@ func (p *printer) ledgerReport(report ledger.Report, trust ledger.Trust) {
 		p.line("And %d more.", report.Unlisted)
 	}
 	if !report.OK {
+		if fromFile && slices.ContainsFunc(report.Problems, func(p ledger.Problem) bool { return p.Fault == ledger.FaultEdited }) {
+			p.line("A tool that reorders keys, or respells dates, numbers or letters, also edits an entry. If one did, use the export as it was written.")
+		}
 		if !report.Replayed {
 			p.line("The catalog was not checked, since that needs sound entries.")
 		}

@@ -3,9 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -32,30 +30,24 @@ type LedgerFilter struct {
 
 // clauses renders only the conditions that are set, so that the planner can use their indexes.
 func (f LedgerFilter) clauses() (sql string, args []any) {
-	conditions := []string{"true"}
-	where := func(set bool, condition string, value any) {
-		if set {
-			args = append(args, value)
-			conditions = append(conditions, fmt.Sprintf(condition, len(args)))
-		}
-	}
-	where(f.After > 0, "seq > $%d", f.After)
-	where(f.Before > 0, "seq < $%d", f.Before)
-	where(len(f.Documents) > 0, "documents && $%d", f.Documents)
-	where(f.Module != "", "modules @> $%d", []string{f.Module})
-	where(f.Actor != "", "actor = $%d", f.Actor)
-	where(f.Proposal > 0, "proposal = $%d", f.Proposal)
-	where(len(f.Types) > 0, "(type = ANY($%[1]d) OR split_part(type, '.', 1) = ANY($%[1]d))", f.Types)
-	where(!f.Since.IsZero(), "at >= $%d", f.Since)
-	where(!f.Until.IsZero(), "at < $%d", f.Until)
-	sql = " WHERE " + strings.Join(conditions, " AND ") + " ORDER BY seq"
+	var where conditions
+	where.addIf(f.After > 0, `seq > ?`, f.After)
+	where.addIf(f.Before > 0, `seq < ?`, f.Before)
+	where.addIf(len(f.Documents) > 0, `documents && ?`, f.Documents)
+	where.addIf(f.Module != "", `modules @> ?`, []string{f.Module})
+	where.addIf(f.Actor != "", `actor = ?`, f.Actor)
+	where.addIf(f.Proposal > 0, `proposal = ?`, f.Proposal)
+	where.addIf(len(f.Types) > 0, `(type = ANY(?) OR split_part(type, '.', 1) = ANY(?))`, f.Types, f.Types)
+	where.addIf(!f.Since.IsZero(), `at >= ?`, f.Since)
+	where.addIf(!f.Until.IsZero(), `at < ?`, f.Until)
+	sql = where.clause() + ` ORDER BY seq`
 	if f.NewestFirst {
-		sql += " DESC"
+		sql += ` DESC`
 	}
 	if f.Limit > 0 {
-		sql += " LIMIT " + strconv.Itoa(f.Limit)
+		sql += ` LIMIT ` + strconv.Itoa(f.Limit)
 	}
-	return sql, args
+	return sql, where.arguments
 }
 
 const finiteAt = `least(greatest(at, '0001-01-02Z'), '9999-12-30Z')`
