@@ -24,6 +24,7 @@ func TestOnRealEngines(t *testing.T) {
 		"factory":     factoryEqualsSimulation,
 		"shop":        shopEqualsSimulation,
 		"erasure":     erasureLeavesNoOldFile,
+		"corners":     cornersOfAvroAndSQL,
 		"signal":      signalFiresOnEachChangeToItsValue,
 		"added field": addedFieldKeepsTheMemoryOfSums,
 		"migrations":  everyKindOfMigration,
@@ -90,7 +91,9 @@ func shopEqualsSimulation(t *testing.T, e *engines) {
 	another := transfer
 	another.Data = []byte(strings.Replace(string(transfer.Data), `"transfer_id": 2`, `"transfer_id": 3`, 1))
 	s.send(t, []ontology.Sample{transfer, another})
-	s.settle(t, "stock", s.start(t, "stock"))
+	stock := s.sql(t, "stock")
+	s.flink.RunInClient(t, stock.TableFile()+stock.Job+s.sql(t, "order").TableFile())
+	s.settle(t, "stock", nil)
 }
 
 func randomWorldEqualsSimulation(t *testing.T, e *engines, seed uint64, engine ontology.Engine) {
@@ -102,6 +105,11 @@ func randomWorldEqualsSimulation(t *testing.T, e *engines, seed uint64, engine o
 	if len(s.simulated(t, "thing")) == 0 {
 		t.Error("no event reached a row, so this seed proves nothing")
 	}
+}
+
+func cornersOfAvroAndSQL(t *testing.T, e *engines) {
+	s := e.site(t, ontologytest.Load(t, "testdata/corners.yaml"))
+	s.prove(t, rand.New(rand.NewPCG(5, 5)), ontologytest.Samples(t, ontologytest.File(t, "testdata/corners.jsonl")), s.catalog.Objects...)
 }
 
 func stationReport(t *testing.T, id, order, step string, hour int, more string) []ontology.Sample {

@@ -126,7 +126,7 @@ func (r reader) avroType(s *avro.Schema, written map[*avro.Schema]bool) any {
 		}
 	case avro.Array:
 		element, _ := s.Element.Optional()
-		t.Items = []any{r.avroType(element, written), avro.Null}
+		t.Items = optional(r.avroType(element, written), startsWithNull(s.Element))
 	case avro.Fixed:
 		t.Size = &s.Size
 	default:
@@ -140,11 +140,20 @@ func (r reader) avroType(s *avro.Schema, written map[*avro.Schema]bool) any {
 func (r reader) avroField(record *avro.Schema, f *avro.Field, written map[*avro.Schema]bool) avroField {
 	inner, nullable := f.Type.Optional()
 	field := avroField{Name: f.Name, Aliases: f.Aliases, Type: r.avroType(inner, written), Default: json.RawMessage(f.Default)}
-	switch {
-	case string(field.Default) == "null": // a default is of a union's first branch
-		field.Type = []any{avro.Null, field.Type}
-	case nullable || record != r.root:
-		field.Type = []any{field.Type, avro.Null}
+	if nullable || record != r.root {
+		// Flink's Avro takes a default to be of a union's first branch, also where it is part of a record's default.
+		field.Type = optional(field.Type, f.Default == "null" || !f.HasDefault && startsWithNull(f.Type))
 	}
 	return field
+}
+
+func startsWithNull(s *avro.Schema) bool {
+	return s.Kind == avro.Union && s.Branches[0].Kind == avro.Null
+}
+
+func optional(inner any, nullFirst bool) []any {
+	if nullFirst {
+		return []any{avro.Null, inner}
+	}
+	return []any{inner, avro.Null}
 }

@@ -78,6 +78,9 @@ public final class FlinkServer {
   }
 
   private Map<String, Object> act(String action, JsonNode request) throws Exception {
+    if (action.equals("/port")) {
+      return Map.of("port", cluster.getRestAddress().get().getPort());
+    }
     if (request.has("session")) {
       Session session = sessions.computeIfAbsent(request.get("session").asText(), name -> new Session());
       return session.execute(action, request.get("sql").asText());

@@ -70,11 +70,29 @@ func Start(t testing.TB, moreJars ...string) *Cluster {
 	return cluster
 }
 
+// RunInClient gives a file to Flink's own SQL client, in a JVM of its own, as a user would with sql-client.sh -f.
+func (c *Cluster) RunInClient(t testing.TB, script string) {
+	t.Helper()
+	folder := t.TempDir()
+	settings := fmt.Sprintf("execution.target: remote\nrest.address: 127.0.0.1\nrest.port: %d\nparallelism.default: 1\n", c.ask(t, "port", nil).Port)
+	check(t, os.WriteFile(filepath.Join(folder, "config.yaml"), []byte(settings), 0o644))
+	check(t, os.WriteFile(filepath.Join(folder, "script.sql"), []byte(script), 0o644))
+	classpath := enginetest.Classpath(t, append(slices.Clone(jars), "org.apache.flink:flink-sql-client:"+flinkVersion)...)
+	client := enginetest.Java(t, classpath, "-Duser.home="+folder, "--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
+		"org.apache.flink.table.client.SqlClient", "-f", filepath.Join(folder, "script.sql"))
+	client.Env = append(os.Environ(), "FLINK_CONF_DIR="+folder)
+	// The client exits with 0 even when a statement has failed.
+	if printed := enginetest.Output(t, client); strings.Contains(printed, "[ERROR]") {
+		t.Fatalf("the SQL client refused a statement:\n%s", printed[max(0, len(printed)-3000):])
+	}
+}
+
 // Row is one row of a result. Decimals, dates and times are JSON strings, and bytes are in base64.
 type Row map[string]json.RawMessage
 
 type reply struct {
 	Job, Savepoint, Error string
+	Port                  int
 	Rows                  []Row
 }
 
