@@ -29,7 +29,8 @@ type door struct {
 
 // doors opens each front end on a server. A new front end joins the tests here.
 var doors = map[string]func(*testing.T, *servertest.Server) door{
-	"REST": restDoor,
+	"REST":         restDoor,
+	"command line": commandLineDoor,
 }
 
 func restDoor(_ *testing.T, s *servertest.Server) door {
