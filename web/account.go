@@ -1,0 +1,109 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/service"
+)
+
+const accountPath = home + "/account"
+
+type accountView struct {
+	service.PrincipalView
+	HasPassword bool
+	Tokens      []service.TokenView
+	// Holders are those for whom a token is offered.
+	Holders []string
+	Scopes  []scopeChoice
+}
+
+type scopeChoice struct {
+	Name    auth.Scope
+	Meaning string
+	Usual   bool
+}
+
+var scopeMeanings = map[auth.Scope]string{
+	auth.ScopeRead: "the catalog, proposals and the ledger", auth.ScopePropose: "and comment", auth.ScopeSend: "the module's events",
+	auth.ScopeDecide: "whoever holds the token signs as you", auth.ScopeErase: "a person's data from a register",
+	auth.ScopeAdmin: "principals, tokens and webhooks",
+}
+
+func (u *ui) account(v *visit) (err error) {
+	view := accountView{Holders: []string{v.caller.Name}}
+	if view.PrincipalView, err = u.service.Principal(v.ctx, v.caller, v.caller.Name); err != nil {
+		return err
+	}
+	if view.Tokens, err = all(func(page service.Page) (service.List[service.TokenView], error) {
+		return u.service.Tokens(v.ctx, v.caller, "", page)
+	}); err != nil {
+		return err
+	}
+	principals, err := u.principalsOf(v)
+	if err != nil {
+		return err
+	}
+	for _, p := range principals {
+		if !p.Disabled && (p.Sponsor == v.caller.Name || v.caller.Admin && p.Kind != auth.Human) {
+			view.Holders = append(view.Holders, p.Name)
+		}
+	}
+	for _, scope := range v.caller.Scopes {
+		view.Scopes = append(view.Scopes, scopeChoice{scope, scopeMeanings[scope], slices.Contains(auth.DefaultScopes(), scope)})
+	}
+	view.HasPassword = u.service.HasPassword(v.caller)
+	return v.show("account", "Your account", view)
+}
+
+func (u *ui) principalsOf(v *visit) ([]service.PrincipalView, error) {
+	return all(func(page service.Page) (service.List[service.PrincipalView], error) {
+		return u.service.Principals(v.ctx, v.caller, page)
+	})
+}
+
+func (u *ui) setPassword(v *visit) error {
+	if v.field("password") != v.field("again") {
+		return service.Refuse(service.Invalid, "The two passwords differ. Type the same one twice.")
+	}
+	if err := u.service.SetPassword(v.ctx, v.caller, v.field("password")); err != nil {
+		return err
+	}
+	return v.done(accountPath, "password")
+}
+
+func (u *ui) setEmail(v *visit) error {
+	if _, err := u.service.UpdatePrincipal(v.ctx, v.caller, v.caller.Name, service.PrincipalChange{Email: new(v.word("email"))}); err != nil {
+		return err
+	}
+	return v.done(accountPath, "saved")
+}
+
+func (u *ui) createToken(v *visit) error {
+	const day, mostDays = 24 * time.Hour, 36_500
+	days := numberOf(v.word("days"))
+	if days < 1 || days > mostDays {
+		return service.Refuse(service.Invalid, "Say for how many days the token works, as a whole number such as 90.")
+	}
+	request := service.TokenRequest{Principal: v.word("principal"), Name: v.word("name"), Life: time.Duration(days) * day}
+	for _, scope := range v.r.PostForm["scope"] {
+		request.Scopes = append(request.Scopes, auth.Scope(scope))
+	}
+	if len(request.Scopes) == 0 {
+		return service.Refuse(service.Invalid, "Tick at least one thing that the token may do.")
+	}
+	made, err := u.service.CreateToken(v.ctx, v.caller, request)
+	if err != nil {
+		return err
+	}
+	v.secret = &secret{"The new token of " + made.Principal, made.Token, "Programs read it from `COUNTERSIGN_TOKEN`."}
+	return u.account(v)
+}
+
+func (u *ui) revokeToken(v *visit) error {
+	if err := u.service.RevokeToken(v.ctx, v.caller, v.param("id")); err != nil {
+		return err
+	}
+	return v.done(accountPath, "revoked")
+}

@@ -1,0 +1,74 @@
+package web
+
+import (
+	"errors"
+	"strings"
+
+	"countersign/approvals"
+	"countersign/internal/service"
+)
+
+func (u *ui) decide(v *visit) error {
+	request := service.DecisionRequest{
+		Verdict: approvals.Verdict(v.field("verdict")), Digest: v.field("digest"),
+		Comment: v.field("comment"), Acknowledge: v.r.PostForm["acknowledge"],
+	}
+	p, err := u.service.Decide(v.ctx, v.caller, v.number("id"), request)
+	if err != nil {
+		return forPeople(err, request)
+	}
+	return v.done(proposalPath(p.ID), outcome(request.Verdict))
+}
+
+// forPeople rewords the two refusals that the service words for the author of a request's body.
+func forPeople(err error, request service.DecisionRequest) error {
+	refusal, ok := errors.AsType[*service.Refusal](err)
+	if !ok || refusal.Reason != service.Invalid || request.Digest == "" {
+		return err
+	}
+	objects := request.Verdict == approvals.Reject || request.Verdict == approvals.RequestChanges
+	switch {
+	case len(refusal.Findings) > 0:
+		return service.Refuse(service.Invalid, "You have not ticked %s. Read and tick each hazard, and approve again.", count(len(refusal.Findings), "hazard"))
+	case objects && strings.TrimSpace(request.Comment) == "":
+		return service.Refuse(service.Invalid, "Give your reason in the comment, so that the author can learn from it.")
+	}
+	return err
+}
+
+func (u *ui) comment(v *visit) error {
+	request := service.CommentRequest{Text: v.field("text")}
+	request.Document, request.Path, _ = strings.Cut(v.field("about"), " ")
+	p, err := u.service.Comment(v.ctx, v.caller, v.number("id"), request)
+	if err != nil {
+		return err
+	}
+	return v.redirect(proposalPath(p.ID) + "#conversation")
+}
+
+func (u *ui) withdraw(v *visit) error {
+	p, err := u.service.Withdraw(v.ctx, v.caller, v.number("id"), v.field("why"))
+	if err != nil {
+		return err
+	}
+	return v.done(proposalPath(p.ID), "withdrawn")
+}
+
+func (u *ui) revertProposal(v *visit) error {
+	return v.proposed(u.service.RevertProposal(v.ctx, v.caller, v.number("id"), v.revertRequest()))
+}
+
+func (v *visit) revertRequest() service.RevertRequest {
+	return service.RevertRequest{Reasoning: v.field("reasoning"), Breaking: v.word("breaking")}
+}
+
+// proposed goes on to a proposal that a form has made.
+func (v *visit) proposed(p *service.Proposal, opened bool, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case !opened:
+		return v.done(proposalPath(p.ID), "repeated")
+	}
+	return v.done(proposalPath(p.ID), "proposed")
+}

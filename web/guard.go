@@ -1,0 +1,143 @@
+package web
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"mime"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/go-chi/chi/v5/middleware"
+
+	"countersign/internal/service"
+)
+
+const (
+	maxFormBytes = 4 << 20
+
+	sessionCookie = "countersign_session"
+	tokenField    = "csrf"
+)
+
+var securityHeaders = map[string]string{
+	"Content-Security-Policy":      "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"X-Frame-Options":              "DENY",
+	"X-Content-Type-Options":       "nosniff",
+	"Referrer-Policy":              "same-origin",
+	"Cross-Origin-Opener-Policy":   "same-origin",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Cache-Control":                "no-store",
+}
+
+// guard sets the headers of every reply, and turns away a form that a browser sent from another site.
+func (u *ui) guard(next http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	// A proxy may rewrite the Host header, by which the check would otherwise go.
+	if err := origins.AddTrustedOrigin(u.service.PublicURL()); err != nil {
+		u.service.Log().Warn("the public URL is no origin", "error", err)
+	}
+	origins.SetDenyHandler(u.anyone(func(*visit) error {
+		return service.Refuse(service.Forbidden, "This form was sent from another site, so nothing was done. Open the page here, and send it again.")
+	}))
+	guarded := origins.Handler(middleware.StripSlashes(middleware.GetHead(next)))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range securityHeaders {
+			w.Header().Set(name, value)
+		}
+		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+// anyone serves a page that needs no session.
+func (u *ui) anyone(handle handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{ui: u, w: w, r: r, ctx: r.Context(), status: http.StatusOK}
+		err := readForm(r)
+		if err == nil {
+			err = handle(v)
+		}
+		if err != nil {
+			v.fail(err)
+		}
+	}
+}
+
+func readForm(r *http.Request) (err error) {
+	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "multipart/form-data" {
+		err = r.ParseMultipartForm(maxFormBytes)
+	} else {
+		err = r.ParseForm()
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return service.Refuse(service.TooLarge, "The form is over the limit of %d MiB. Send less, or use `countersign propose`.", maxFormBytes>>20)
+	} else if err != nil {
+		return service.Refuse(service.Malformed, "The address or the form cannot be read: %v. Go back, and try again.", err)
+	}
+	return nil
+}
+
+// signedIn serves a page to a person with a session, and takes their form only with that session's token.
+func (u *ui) signedIn(handle handler) http.HandlerFunc {
+	return u.anyone(func(v *visit) error {
+		secret := v.cookie(sessionCookie)
+		caller, err := u.service.AuthenticateSession(v.ctx, secret)
+		if err != nil && service.Explain(err).Reason == service.Unauthenticated {
+			return u.askToSignIn(v, err)
+		} else if err != nil {
+			return err
+		}
+		v.caller, v.token = caller, formToken(secret)
+		if err := u.service.Throttle(caller); err != nil {
+			return err
+		}
+		if v.r.Method == http.MethodPost && !hmac.Equal([]byte(v.field(tokenField)), []byte(v.token)) {
+			return service.Refuse(service.Forbidden, "This form is from another session, so nothing was done. Open the page again, and send it from there.")
+		}
+		return handle(v)
+	})
+}
+
+// formToken is derived from the session's secret, so that every instance knows it and it gives the secret away to nobody.
+func formToken(secret string) string {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte("form"))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
+
+// cookieName has, over HTTPS, the prefix that stops a neighbouring host from setting the cookie.
+func (u *ui) cookieName(name string) string {
+	if u.secure {
+		return "__Host-" + name
+	}
+	return name
+}
+
+func (v *visit) cookie(name string) string {
+	cookie, err := v.r.Cookie(v.ui.cookieName(name))
+	if err != nil {
+		return ""
+	}
+	value, _ := url.QueryUnescape(cookie.Value) // One that was spoilt counts as none.
+	return value
+}
+
+// setCookie removes the cookie if its life is negative. Lax lets a link in an e-mail arrive signed in.
+func (v *visit) setCookie(name, value string, life time.Duration) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name: v.ui.cookieName(name), Value: url.QueryEscape(value), Path: "/", MaxAge: int(life.Seconds()),
+		HttpOnly: true, Secure: v.ui.secure, SameSite: http.SameSiteLaxMode,
+	})
+}
+
+// takeCookie reads a cookie that serves once.
+func (v *visit) takeCookie(name string) string {
+	value := v.cookie(name)
+	if value != "" {
+		v.setCookie(name, "", -time.Second)
+	}
+	return value
+}

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"slices"
+
+	"countersign/approvals"
+	"countersign/internal/document"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+type inboxView struct {
+	Waiting []service.ProposalSummary
+	Next    string
+	// Own are those that the person wrote or sponsors, and that are not closed.
+	Own        service.List[service.ProposalSummary]
+	Recoveries []service.RecoveryView
+	// Stranded says that the person has no way to sign in again.
+	Stranded bool
+	// Start is set while there is no event yet.
+	Start *startView
+}
+
+type startView struct{ HasModule bool }
+
+func (u *ui) inbox(v *visit) error {
+	waiting, err := u.service.Proposals(v.ctx, v.caller, service.ProposalFilter{Inbox: true}, v.page())
+	if err != nil {
+		return err
+	}
+	view := inboxView{Waiting: waiting.Items, Next: v.nextPage(waiting.Next), Stranded: !u.service.HasPassword(v.caller) && !u.service.OffersOIDC()}
+	if view.Own, err = u.service.Proposals(v.ctx, v.caller, service.ProposalFilter{Mine: true, Live: true}, service.Page{Limit: pageSize}); err != nil {
+		return err
+	}
+	recoveries, err := u.pendingRecoveries(v)
+	if err != nil {
+		return err
+	}
+	view.Recoveries = slices.DeleteFunc(recoveries, func(r service.RecoveryView) bool { return !r.MayCancel })
+	catalog, err := u.service.Catalog(v.caller)
+	if err != nil {
+		return err
+	}
+	if !holdsAny(catalog, document.KindEvent) {
+		view.Start = &startView{HasModule: holdsAny(catalog, document.KindModule)}
+	}
+	return v.show("inbox", "Inbox", view)
+}
+
+func holdsAny(catalog *registry.Catalog, kind document.Kind) bool {
+	for range catalog.Entries(kind, "") {
+		return true
+	}
+	return false
+}
+
+func namesOf(catalog *registry.Catalog, kind document.Kind) (names []string) {
+	for entry := range catalog.Entries(kind, "") {
+		names = append(names, entry.Document.Ref().Name)
+	}
+	return names
+}
+
+func (u *ui) pendingRecoveries(v *visit) ([]service.RecoveryView, error) {
+	return all(func(page service.Page) (service.List[service.RecoveryView], error) {
+		return u.service.Recoveries(v.ctx, v.caller, service.RecoveryPending, page)
+	})
+}
+
+func (u *ui) cancelRecovery(v *visit) error {
+	if _, err := u.service.CancelRecovery(v.ctx, v.caller, v.number("id")); err != nil {
+		return err
+	}
+	return v.done(home, "cancelled")
+}
+
+type proposalsView struct {
+	Items   []service.ProposalSummary
+	Next    string
+	States  []approvals.State
+	Modules []string
+}
+
+func (u *ui) proposals(v *visit) error {
+	filter := service.ProposalFilter{
+		State: approvals.State(v.query("state")), Author: v.query("author"), Module: v.query("module"),
+		Document: v.query("document"), Mine: v.query("mine") != "",
+	}
+	list, err := u.service.Proposals(v.ctx, v.caller, filter, v.page())
+	if err != nil {
+		return err
+	}
+	catalog, err := u.service.Catalog(v.caller)
+	if err != nil {
+		return err
+	}
+	return v.show("proposals", "Proposals", proposalsView{
+		Items: list.Items, Next: v.nextPage(list.Next), Modules: namesOf(catalog, document.KindModule),
+		States: []approvals.State{
+			approvals.Open, approvals.ChangesRequested, approvals.Blocked, approvals.Stale, approvals.Applied, approvals.Rejected, approvals.Withdrawn,
+		},
+	})
+}

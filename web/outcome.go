@@ -1,0 +1,25 @@
+package web
+
+import "time"
+
+// An outcome names what a form did. A cookie carries it to the next page, so that no link can claim it.
+type outcome string
+
+const (
+	outcomeCookie = "countersign_outcome"
+	outcomeLife   = time.Minute
+)
+
+var outcomes = map[outcome]string{
+	"approve":         "Your approval is recorded.",
+	"reject":          "You rejected the proposal.",
+	"request_changes": "Your request for changes is recorded.",
+	"withdrawn":       "The proposal is withdrawn.",
+	"proposed":        "Your proposal is recorded.",
+	"repeated":        "You had already proposed this. Here it is.",
+	"cancelled":       "The recovery is cancelled.",
+	"password":        "Your password is set, and your other sessions have ended.",
+	"saved":           "Saved.",
+	"revoked":         "The token is revoked.",
+	"signed-out":      "You are signed out.",
+}

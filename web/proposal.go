@@ -1,0 +1,101 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"countersign/approvals"
+	"countersign/internal/auth"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+type proposalView struct {
+	*service.Proposal
+	Review *planView
+	// Asked are the reader's modules, each with why it must sign.
+	Asked                []registry.Approver
+	Evidence, Parameters *valueView
+	Since                *sinceView
+	Timeline             []moment
+	// Signed says that the reader's approval counts, and is all that is asked of them.
+	Signed     bool
+	Approvable bool
+	// Moved says that the form which was sent is of an earlier draft.
+	Moved bool
+	// Ticked are the hazards that the reader had ticked in a form that was refused.
+	Ticked []string
+	// NextUp is the oldest other proposal that waits for the reader, once this one does not.
+	NextUp *service.ProposalSummary
+}
+
+// moment is a decision or a comment.
+type moment struct {
+	Seq             int64
+	Who             string
+	Kind            auth.Kind
+	Verdict         approvals.Verdict
+	Modules         []string
+	Text            string
+	Document, Place string
+	Draft           int
+	At              time.Time
+}
+
+func (u *ui) proposal(v *visit) error {
+	p, err := u.service.Proposal(v.ctx, v.caller, v.number("id"))
+	if err != nil {
+		return err
+	}
+	catalog, err := u.service.Catalog(v.caller)
+	if err != nil {
+		return err
+	}
+	view := proposalView{
+		Proposal: p, Review: newPlanView(p.Plan, catalog), Timeline: u.timeline(v, p), Evidence: newValueView(p.Evidence),
+		Approvable: p.State == approvals.Open || p.State == approvals.ChangesRequested,
+		Moved:      v.field("digest") != "" && v.field("digest") != p.Digest,
+	}
+	if p.Action != nil {
+		view.Parameters = newValueView(p.Action.Parameters)
+	}
+	for _, approver := range p.Plan.Approvers {
+		if slices.Contains(p.DecidesFor, approver.Module) {
+			view.Asked = append(view.Asked, approver)
+		}
+	}
+	awaited := p.Awaits(v.caller.Name)
+	view.Signed = !awaited && slices.ContainsFunc(p.Signatures, func(s approvals.Signature) bool { return slices.Contains(s.Signed, v.caller.Name) })
+	if !view.Moved {
+		view.Ticked = v.r.PostForm["acknowledge"]
+	}
+	if view.Since, err = u.sinceLastLook(v, p, view.Timeline); err != nil {
+		return err
+	}
+	if !awaited {
+		waiting, err := u.service.Proposals(v.ctx, v.caller, service.ProposalFilter{Inbox: true}, service.Page{Limit: 1})
+		if err != nil {
+			return err
+		}
+		if len(waiting.Items) > 0 {
+			view.NextUp = &waiting.Items[0]
+		}
+	}
+	return v.show("proposal", fmt.Sprintf("#%d %s", p.ID, p.Title), view)
+}
+
+func (u *ui) timeline(v *visit, p *service.Proposal) []moment {
+	var moments []moment
+	for _, d := range p.Decisions {
+		moments = append(moments, moment{Seq: d.ID, Who: d.Principal, Verdict: d.Verdict, Modules: d.Modules, Text: d.Comment, Draft: d.Draft, At: d.At})
+	}
+	for _, c := range p.Comments {
+		// The kind only adds a mark, which is not worth failing the page for.
+		author, _ := u.service.Principal(v.ctx, v.caller, c.Author)
+		moments = append(moments, moment{Seq: c.ID, Who: c.Author, Kind: author.Kind, Text: c.Text, Document: c.Document, Place: c.Path, Draft: c.Draft, At: c.At})
+	}
+	slices.SortFunc(moments, func(a, b moment) int { return cmp.Compare(a.Seq, b.Seq) })
+	return moments
+}

@@ -1,0 +1,154 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"countersign/internal/service"
+)
+
+const (
+	// returnCookie remembers the page that was asked for while its reader fetches a link, or visits the provider.
+	returnCookie = "countersign_return"
+	flowCookie   = "countersign_flow"
+	signInLife   = 15 * time.Minute
+
+	signInPath = home + "/sign-in"
+)
+
+type signInView struct {
+	Next string
+	OIDC bool
+	// Holder is whom Code would sign in.
+	Holder, Code string
+}
+
+// askToSignIn answers a visit that has no session.
+func (u *ui) askToSignIn(v *visit, why error) error {
+	if v.r.Method == http.MethodPost {
+		// No redirect, which would lose what was typed.
+		v.refuse(why)
+		var next string
+		if referrer, err := url.Parse(v.r.Referer()); err == nil {
+			next = ownPage(referrer.RequestURI())
+		}
+		return v.show("sign_in", "Sign in", signInView{Next: next, OIDC: u.service.OffersOIDC()})
+	}
+	next := ownPage(v.r.URL.RequestURI())
+	if next == "" {
+		return v.redirect(signInPath)
+	}
+	v.setCookie(returnCookie, next, signInLife)
+	return v.redirect(signInPath + "?" + url.Values{"next": {next}}.Encode())
+}
+
+// ownPage returns an address if it is of a page to come back to, and otherwise nothing.
+func ownPage(address string) string {
+	target, err := url.Parse(address)
+	if err != nil || target.Scheme != "" || target.Host != "" || strings.Contains(target.Path, `\`) {
+		return ""
+	}
+	target.Path, target.RawPath = path.Clean(target.Path), ""
+	section, ok := strings.CutPrefix(target.Path, home+"/")
+	if !ok || section == "sign-in" || section == "modules.css" || strings.HasPrefix(section, "oidc") {
+		return ""
+	}
+	return target.RequestURI()
+}
+
+// signInPage is also where a link leads. Opening one signs in at once, but merely looking at it leaves it working.
+func (u *ui) signInPage(v *visit) error {
+	code := v.query("code")
+	view := signInView{Next: ownPage(cmp.Or(v.field("next"), v.query("next"))), OIDC: u.service.OffersOIDC()}
+	if code == "" || v.refusal != nil {
+		return v.show("sign_in", "Sign in", view)
+	}
+	if v.r.Method == http.MethodGet && !prefetched(v.r) {
+		return form(func(v *visit) error { return u.redeem(v, code) }, u.signInPage)(v)
+	}
+	holder, err := u.service.LinkHolder(v.ctx, code)
+	if err != nil {
+		v.refuse(err)
+		return v.show("sign_in", "Sign in", view)
+	}
+	view.Holder, view.Code = holder, code
+	return v.show("sign_in", "Sign in", view)
+}
+
+func prefetched(r *http.Request) bool {
+	purpose := strings.ToLower(cmp.Or(r.Header.Get("Sec-Purpose"), r.Header.Get("Purpose"), r.Header.Get("X-Purpose"), r.Header.Get("X-Moz")))
+	destination := r.Header.Get("Sec-Fetch-Dest")
+	// Browsers say "document" for a page that someone opens, and some scripts say "empty".
+	embedded := destination != "" && destination != "document" && destination != "empty"
+	return embedded || strings.Contains(purpose, "prefetch") || strings.Contains(purpose, "preview")
+}
+
+func (u *ui) signIn(v *visit) error {
+	return form(func(v *visit) error {
+		if code := v.word("code"); code != "" {
+			return u.redeem(v, code)
+		}
+		session, err := u.service.SignInWithPassword(v.ctx, v.field("name"), v.field("password"), v.r.RemoteAddr)
+		if err != nil {
+			return err
+		}
+		return u.enter(v, session)
+	}, u.signInPage)(v)
+}
+
+func (u *ui) redeem(v *visit, code string) error {
+	session, err := u.service.RedeemLink(v.ctx, code)
+	if err != nil {
+		return err
+	}
+	return u.enter(v, session)
+}
+
+func (u *ui) beginOIDC(v *visit) error {
+	provider, flow, err := u.service.BeginOIDC(v.ctx)
+	if err != nil {
+		return err
+	}
+	v.setCookie(flowCookie, flow, signInLife)
+	if next := ownPage(v.query("next")); next != "" {
+		v.setCookie(returnCookie, next, signInLife)
+	}
+	return v.redirect(provider)
+}
+
+func (u *ui) finishOIDC(v *visit) error {
+	return form(func(v *visit) error {
+		flow := v.takeCookie(flowCookie)
+		if v.query("error") != "" {
+			return service.Refuse(service.Unauthenticated, "The provider did not sign you in. Begin again, or ask an administrator.")
+		}
+		session, err := u.service.FinishOIDC(v.ctx, flow, v.query("state"), v.query("code"))
+		if err != nil {
+			return err
+		}
+		return u.enter(v, session)
+	}, u.signInPage)(v)
+}
+
+// enter gives the browser its session, in place of any that it had.
+func (u *ui) enter(v *visit, session service.Session) error {
+	if earlier := v.cookie(sessionCookie); earlier != "" {
+		if err := u.service.SignOut(v.ctx, earlier); err != nil {
+			u.service.Log().Warn("ending a replaced session failed", "error", err)
+		}
+	}
+	// The cookie has no end of its own: the server knows when the session ends.
+	v.setCookie(sessionCookie, session.Secret, 0)
+	return v.redirect(cmp.Or(ownPage(v.field("next")), ownPage(v.takeCookie(returnCookie)), home))
+}
+
+func (u *ui) signOut(v *visit) error {
+	if err := u.service.SignOut(v.ctx, v.takeCookie(sessionCookie)); err != nil {
+		return err
+	}
+	return v.done(signInPath, "signed-out")
+}

@@ -1,0 +1,74 @@
+// Package web is the front end for people, under /ui. A handler reads a form,
+// calls the service and fills a template. It holds no rule.
+//
+// Much of what a person reads here was written by a program that wants their
+// signature. So the pages run no script at all, which the content security
+// policy enforces, and every character that would not show is spelled out.
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/service"
+)
+
+const home = "/ui"
+
+type ui struct {
+	service *service.Service
+	// secure says that people reach the server by HTTPS.
+	secure bool
+}
+
+// Handler serves /ui, and sends / there. It is made for Countersign's own server, which alone has a service to pass.
+func Handler(s *service.Service) http.Handler {
+	u := &ui{service: s, secure: strings.HasPrefix(s.PublicURL(), "https:")}
+	root := chi.NewRouter()
+	root.Use(u.guard)
+	root.NotFound(u.signedIn(func(*visit) error {
+		return service.Refuse(service.NotFound, "There is no such page. Look for it in the catalog, or go back to the inbox.")
+	}))
+	root.MethodNotAllowed(u.signedIn(func(*visit) error {
+		return service.Refuse(service.NotFound, "This address only takes a form. Go back to the page that has the form.")
+	}))
+	root.Get("/", http.RedirectHandler(home, http.StatusFound).ServeHTTP)
+	root.Route(home, func(r chi.Router) {
+		r.Get("/static/{file}", serveStatic)
+		r.Get("/sign-in", u.anyone(u.signInPage))
+		r.Post("/sign-in", u.anyone(u.signIn))
+		r.Get("/oidc", u.anyone(u.beginOIDC))
+		r.Get(strings.TrimPrefix(service.OIDCCallbackPath, home), u.anyone(u.finishOIDC))
+		for route, handle := range u.routes() {
+			method, pattern, _ := strings.Cut(route, " ")
+			r.Method(method, pattern, u.signedIn(handle))
+		}
+	})
+	return root
+}
+
+// routes are those that need a session.
+func (u *ui) routes() map[string]handler {
+	return map[string]handler{
+		"POST /sign-out":   u.signOut,
+		"GET /modules.css": u.moduleColours,
+
+		"GET /":                          u.inbox,
+		"GET /inbox":                     u.inbox,
+		"GET /proposals":                 u.proposals,
+		"GET /proposals/{id}":            u.proposal,
+		"POST /proposals/{id}/decisions": form(u.decide, u.proposal),
+		"POST /proposals/{id}/comments":  form(u.comment, u.proposal),
+		"POST /proposals/{id}/withdraw":  form(u.withdraw, u.proposal),
+		"POST /proposals/{id}/revert":    form(u.revertProposal, u.proposal),
+		"POST /recoveries/{id}/cancel":   form(u.cancelRecovery, u.inbox),
+
+		"GET /account":                     u.account,
+		"POST /account/password":           form(u.setPassword, u.account),
+		"POST /account/email":              form(u.setEmail, u.account),
+		"POST /account/tokens":             form(u.createToken, u.account),
+		"POST /account/tokens/{id}/revoke": form(u.revokeToken, u.account),
+	}
+}

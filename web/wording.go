@@ -1,0 +1,153 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"countersign/approvals"
+	"countersign/internal/avro"
+	"countersign/internal/document"
+	"countersign/registry"
+)
+
+var templateFuncs = template.FuncMap{
+	"static":   func(name string) string { return home + "/static/" + name + "?v=" + staticVersion() },
+	"ago":      humanize.Time,
+	"stamp":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
+	"iso":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"count":    count,
+	"and_list": andList,
+	"has":      slices.Contains[[]string],
+	"phrases":  phrases,
+	"indented": indented,
+	"link":     documentPath,
+	"state":    func(s approvals.State) string { return stateWords[s] },
+	"verdict":  func(v approvals.Verdict) string { return verdictWords[v] },
+	"signer":   signer,
+	"rule":     func(r document.Rule) string { return ruleWords[r] },
+	"previous": func(n int) int { return n - 1 },
+	"rescuable": func() map[string]string {
+		return map[string]string{"comment": "Your comment", "text": "Your remark", "reasoning": "Your reasoning", "documents": "Your documents"}
+	},
+}
+
+var stateWords = map[approvals.State]string{
+	approvals.Open: "Open", approvals.Blocked: "Blocked", approvals.Stale: "Stale", approvals.ChangesRequested: "Changes requested",
+	approvals.Applied: "Applied", approvals.Rejected: "Rejected", approvals.Withdrawn: "Withdrawn",
+}
+
+var verdictWords = map[approvals.Verdict]string{
+	approvals.Approve: "approved", approvals.Reject: "rejected", approvals.RequestChanges: "asked for changes",
+}
+
+var ruleWords = map[document.Rule]string{
+	"": "part of the key", document.Latest: "the latest value", document.SetOnce: "the first value",
+	document.Sum: "the sum", document.Min: "the smallest value", document.Max: "the largest value",
+}
+
+func signer(module string) string {
+	if module == registry.Administrators {
+		return "an administrator"
+	}
+	return module
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+func andList(words []string) string {
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " and " + words[last]
+}
+
+// phrase is a part of a message. The service puts names between backticks.
+type phrase struct {
+	Text string
+	Code bool
+}
+
+func phrases(message string) []phrase {
+	parts := strings.Split(message, "`")
+	if len(parts)%2 == 0 {
+		return []phrase{{Text: message}}
+	}
+	found := make([]phrase, len(parts))
+	for i, part := range parts {
+		found[i] = phrase{Text: part, Code: i%2 == 1}
+	}
+	return found
+}
+
+// indented lays JSON out, unless it is so deep that the spaces would outweigh it many times.
+func indented(raw json.RawMessage) string {
+	const deepest = 64
+	var out bytes.Buffer
+	if nesting(raw) > deepest || json.Indent(&out, raw, "", "  ") != nil {
+		return string(raw)
+	}
+	return out.String()
+}
+
+func nesting(raw json.RawMessage) (deepest int) {
+	depth := 0
+	for tokens := json.NewDecoder(bytes.NewReader(raw)); ; {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return deepest
+		case token == json.Delim('['), token == json.Delim('{'):
+			depth++
+			deepest = max(deepest, depth)
+		case token == json.Delim(']'), token == json.Delim('}'):
+			depth--
+		}
+	}
+}
+
+func documentPath(kind document.Kind, name string) string {
+	return fmt.Sprintf("%s/catalog/%s/%s", home, url.PathEscape(string(kind)), url.PathEscape(name))
+}
+
+func proposalPath(id int64) string { return fmt.Sprintf("%s/proposals/%d", home, id) }
+
+var kindWords = map[avro.Kind]string{
+	avro.Null: "nothing", avro.Boolean: "yes or no", avro.Int: "whole number", avro.Long: "whole number",
+	avro.Float: "approximate number", avro.Double: "approximate number", avro.Bytes: "binary data", avro.Fixed: "binary data",
+	avro.String: "text", avro.Record: "group of fields", avro.Array: "list", avro.Map: "named entries", avro.Union: "one of several types",
+}
+
+// typeWords is short enough for a table's cell, beside Avro's own name for the type.
+func typeWords(s *avro.Schema) string {
+	if inner, optional := s.Optional(); optional && inner != s {
+		return typeWords(inner) + ", optional"
+	}
+	switch {
+	case s.Logical == avro.Decimal, s.Logical == avro.BigDecimal:
+		return "exact number"
+	case s.Logical == avro.Date:
+		return "date"
+	case s.Logical.IsInstant():
+		return "point in time"
+	case s.Logical.IsLocalTimestamp():
+		return "local date and time"
+	case s.Logical.IsTimeOfDay():
+		return "time of day"
+	case s.Kind == avro.Enum:
+		return "one of " + strings.Join(s.Symbols, ", ")
+	}
+	return kindWords[s.Kind]
+}
