@@ -82,4 +82,3 @@ func (v *visit) show(page, title string, view any) error {
 	_, _ = v.w.Write(reveal(html.Bytes())) // The browser has gone, and there is nobody else to tell.
 	return nil
 }
-

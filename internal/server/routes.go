@@ -10,6 +10,7 @@ import (
 	"countersign/api"
 	"countersign/internal/problem"
 	"countersign/internal/service"
+	"countersign/web"
 )
 
 const readyTimeout = 2 * time.Second
@@ -17,7 +18,10 @@ const readyTimeout = 2 * time.Second
 // routes hands each request to a front end by the first part of its path.
 func routes(s *service.Service) http.Handler {
 	rest := api.Handler(s)
+	pages := web.Handler(s)
 	frontEnds := map[string]http.Handler{
+		"":        pages,
+		"ui":      pages,
 		"api":     rest,
 		"healthz": probe(s, func(context.Context) error { return nil }),
 		"readyz":  probe(s, s.Ready),
