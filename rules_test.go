@@ -37,6 +37,8 @@ var ruleTopics = []struct{ folder, heading string }{
 	{"statetables", "State tables"},
 	{"register", "Registers"},
 	{"registry", "The catalog"},
+	{"internal/checkout", "Files and the server"},
+	{"internal/cli", "Files and the server"},
 }
 
 func TestRuleReference(t *testing.T) {
@@ -80,7 +82,7 @@ func ruleReference(t *testing.T) string {
 		headings = append(headings, topic.heading)
 	}
 	page := rulesIntroduction
-	for _, heading := range append(headings, otherRules) {
+	for _, heading := range append(slices.Compact(headings), otherRules) {
 		if rows[heading] != "" {
 			page += "\n## " + heading + "\n\n| rule | severity | raised when |\n| --- | --- | --- |\n" + rows[heading]
 		}

@@ -66,7 +66,9 @@ func (c check) report(proposed *avro.Schema) []finding.Finding {
 		return nil
 	}
 	attachWitnesses(found.faults)
-	c.attachFixes(proposed, found.faults)
+	if !found.exhausted {
+		c.attachFixes(proposed, found.faults)
+	}
 	findings := make([]finding.Finding, len(found.faults))
 	for i, f := range found.faults {
 		findings[i] = f.Finding
@@ -90,6 +92,9 @@ func (c check) faults(proposed *avro.Schema) faultList {
 			all.add(f)
 		}
 		all.overflowed = all.overflowed || found.overflowed
+		if all.exhausted = found.exhausted; all.exhausted || all.overflowed && all.errors == maxFindings {
+			break
+		}
 	}
 	return all
 }

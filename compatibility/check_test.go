@@ -203,3 +203,20 @@ func BenchmarkParseAndCheck(b *testing.B) {
 	run("parse-and-full-check", func() bool { s, _ := avro.Parse(text); return Check(document.Full, s, earlier) == nil })
 	b.Logf("the schema has %d bytes", len(text))
 }
+
+// The manual shows this finding.
+func ExampleCheck() {
+	order := func(field string) *avro.Schema {
+		s, _ := avro.Parse(recordOf("Order", "lines "+arrayOf(recordOf("Line", field+` "int"`))))
+		return s
+	}
+	for _, f := range Check(document.Backward, order("quantity"), []Version{{"version 1", order("qty")}}) {
+		fmt.Printf("%s\n%s\n%s\n%s %s\n%s\n", f.Rule, f.Message, f.Fix, f.Witness.Written, f.Witness.Encoded, f.Witness.Error)
+	}
+	// Output:
+	// missing-default
+	// The proposed schema needs "lines[].quantity" and has no default for it, but version 1 does not write it.
+	// If it is the new name of "qty", add "aliases": ["qty"] to the field. Otherwise give it a default.
+	// {"lines":[{"qty":42}]} 025400
+	// lines[].quantity: the data lacks this field, and the reader has no default for it
+}

@@ -66,7 +66,8 @@ type faultList struct {
 	faults          []*fault
 	errors, hazards int
 	seen            map[faultKey]bool
-	overflowed      bool
+	// overflowed says that faults were left out, and exhausted that the search for them was given up.
+	overflowed, exhausted bool
 }
 
 func (l *faultList) add(f *fault) {

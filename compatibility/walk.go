@@ -57,6 +57,7 @@ func (c check) walk(found *faultList, r *roles) {
 	}
 	switch {
 	case w.judge.exhausted():
+		found.exhausted = true
 		w.raise(comparisonTooLarge, "",
 			fmt.Sprintf("Comparing %s with %s exceeds the limit of %d steps.", theProposal, r.label, maxSteps),
 			"Use fewer branches in unions, or split the event.").evidence.none = true
@@ -81,17 +82,17 @@ func (w *walker) path(field string) string {
 
 // raise reports a fault where the walk stands, or at one of its fields. The caller adds what else it knows.
 func (w *walker) raise(rule finding.Rule, field, message, fix string) *fault {
-	const cost = 100 // in steps, so that a flood of faults ends too
+	path := w.path(field)
+	w.judge.steps += 20 + len(w.trail) + len(path)/8 // A flood of faults must end too.
 	f := &fault{roles: w.roles, owner: w.site.record}
 	if rule.Severity == finding.Error && w.hazardsOnly {
 		return f
 	}
 	w.raised++
-	w.judge.steps += cost
 	if w.subscriber {
 		fix += " Or change " + w.readerName() + " in the same proposal."
 	}
-	f.Finding = rule.At(w.path(field), capitalize(message), fix)
+	f.Finding = rule.At(path, capitalize(message), fix)
 	f.Against = w.label
 	f.evidence.trail = slices.Clone(w.trail)
 	if last := len(w.trail) - 1; last >= 0 && w.trail[last].from.Kind == avro.Union {

@@ -12,6 +12,10 @@ func subject(path string) string {
 	if path == "" {
 		return "the event"
 	}
+	const longest = 300
+	if len(path) > longest {
+		path = "…" + path[len(path)-longest:] // Names are ASCII.
+	}
 	return fmt.Sprintf("%q", path)
 }
 

@@ -56,9 +56,14 @@ func errorf(format string, args ...any) *Error {
 
 // under puts a field's name, "[]" or "{}" before the error's path.
 func (e *Error) under(step string) *Error {
-	e.Path = JoinPath(step, e.Path)
+	const longest = 4096 // Of a longer path, only the inner end is kept.
+	if len(e.Path) < longest {
+		e.Path = JoinPath(step, e.Path)
+	} else if !strings.HasPrefix(e.Path, "…") {
+		e.Path = "…" + e.Path
+	}
 	for _, other := range e.others {
-		other.Path = JoinPath(step, other.Path)
+		other.under(step)
 	}
 	return e
 }
@@ -68,10 +73,8 @@ func (e *Error) and(next *Error) *Error {
 	if e == nil {
 		return next
 	}
-	if len(e.others) < maxErrors {
-		e.others = append(append(e.others, next), next.others...)
-		next.others = nil
-	}
+	e.others = append(append(e.others, next), next.others...)
+	e.others, next.others = e.others[:min(len(e.others), maxErrors-1)], nil
 	return e
 }
 
@@ -94,8 +97,8 @@ func excerpt(text string) string {
 
 // suggest asks about the candidate that name most likely misspells, or else says otherwise.
 func suggest(name string, candidates []string, otherwise string) string {
-	const longest = 100 // the distance costs the product of the lengths
-	if len(name) > longest {
+	const longest, most = 100, 5000 // Each distance costs the product of the lengths.
+	if len(name) > longest || len(candidates) > most {
 		return otherwise
 	}
 	best, least := "", len(name)/3+2

@@ -15,6 +15,8 @@ const (
 	MaxNameBytes = 1024
 	// MaxAliases limits the aliases of one type or field.
 	MaxAliases = 1000
+
+	maxParseMemory = 64 << 20
 )
 
 // The limits on data.

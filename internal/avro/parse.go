@@ -86,6 +86,7 @@ type parser struct {
 	lent, named map[string]*Schema
 	path        []string
 	depth       int
+	memory      int
 	// open holds the records whose definitions have not ended.
 	open []*Schema
 	// reused says that some type is used by name, so the schema may be larger than its text.
@@ -126,7 +127,23 @@ func (p *parser) fail(v jsonValue, message, fix string) {
 	}
 }
 
-func (p *parser) enough() bool { return p.err != nil && len(p.err.others) >= maxErrors-1 }
+// enough reports whether there is no use in looking for more faults.
+func (p *parser) enough() bool {
+	return p.err != nil && (len(p.err.others) >= maxErrors-1 || p.memory > maxParseMemory)
+}
+
+// afford counts memory that the text alone does not bound, such as a long
+// namespace that is joined to many short names, and reports whether to go on.
+func (p *parser) afford(bytes int) bool {
+	if p.memory <= maxParseMemory && p.memory+bytes > maxParseMemory {
+		p.err = p.err.and(&Error{
+			Message: fmt.Sprintf("the schema's names and fields take more memory than the limit of %d MiB", maxParseMemory>>20),
+			Fix:     "Use shorter namespaces and less nesting, or split the event.",
+		})
+	}
+	p.memory += bytes
+	return !p.enough()
+}
 
 func (p *parser) ignore(v jsonValue, message, fix string) {
 	if len(p.ignored) < maxErrors {
@@ -136,6 +153,8 @@ func (p *parser) ignore(v jsonValue, message, fix string) {
 
 // later keeps the present path for work that is put off.
 func (p *parser) later(work func()) func() {
+	const bytesPerLevel = 24
+	p.afford(bytesPerLevel * p.depth)
 	path := slices.Clone(p.path)
 	return func() {
 		p.path = path
@@ -231,6 +250,7 @@ func (p *parser) reference(slot **Schema, v jsonValue, namespace string) {
 	full := name
 	if namespace != "" && !strings.Contains(name, ".") {
 		full = namespace + "." + name
+		p.afford(len(full))
 	}
 	if *slot = cmp.Or(p.find(full), p.find(name)); *slot != nil {
 		return

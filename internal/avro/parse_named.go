@@ -22,7 +22,7 @@ func validName(name string) bool {
 }
 
 func (p *parser) checkName(v jsonValue, what, name string) {
-	if !validName(name) {
+	if !validName(name) && !p.enough() {
 		p.fail(v, fmt.Sprintf("%q is not valid as %s", excerpt(name), what),
 			"Use only the letters A to Z and a to z, digits and _, and do not start with a digit.")
 	}
@@ -72,6 +72,7 @@ func (p *parser) heading(v jsonValue, kind Kind, namespace string) *Schema {
 		s.Aliases = append(s.Aliases, short)
 	}
 	s.Aliases = distinct(s.Aliases)
+	p.afford(len(s.Name) * (1 + len(s.Aliases)))
 	return s
 }
 
@@ -137,6 +138,10 @@ func (p *parser) record(v jsonValue, isError bool, namespace string) *Schema {
 		p.fail(v, "the record has no list of fields", `Add "fields": [{"name": …, "type": …}].`)
 		return p.define(s, v)
 	}
+	const bytesPerField = 160
+	if !p.afford(bytesPerField * list.count()) {
+		return unreadable
+	}
 	fields := make([]Field, list.count())
 	s.Fields = make([]*Field, 0, len(fields))
 	if len(fields) >= indexFrom {
@@ -145,6 +150,9 @@ func (p *parser) record(v jsonValue, isError bool, namespace string) *Schema {
 	p.open = append(p.open, s)
 	namespace = s.Namespace()
 	for item := range list.children() {
+		if p.enough() {
+			break
+		}
 		name := item.get("name")
 		if item.kind() != jsonObject || name.kind() != jsonString {
 			p.fail(item, "a field has no name", `Write each field as {"name": …, "type": …}.`)
@@ -217,6 +225,9 @@ func (p *parser) enum(v jsonValue, namespace string) *Schema {
 		s.positions = make(map[string]int, list.count())
 	}
 	for item := range list.children() {
+		if p.enough() {
+			break
+		}
 		symbol := item.text()
 		if item.kind() != jsonString {
 			p.fail(item, "the symbol "+excerpt(item.compact())+" is not a string", "Put it in quotes.")

@@ -149,16 +149,19 @@ func (r *Resolver) Branch(writer, reader *Schema, position int) int {
 	if branch := written[position]; !branch.Named() {
 		return r.firstMatch(branch, reader)
 	}
+	const undecided = -2
 	key := [2]*Schema{writer, reader}
 	chosen := r.branches[key]
 	if chosen == nil {
-		chosen = remember(&r.branches, key, make([]int, len(written)))
-		twins := r.twins(writer, reader)
-		for i, branch := range written {
-			if chosen[i] = i; !twins {
-				chosen[i] = r.firstMatch(branch, reader)
+		chosen = remember(&r.branches, key, slices.Repeat([]int{undecided}, len(written)))
+		if r.twins(writer, reader) {
+			for i := range chosen {
+				chosen[i] = i
 			}
 		}
+	}
+	if chosen[position] == undecided {
+		chosen[position] = r.firstMatch(written[position], reader)
 	}
 	return chosen[position]
 }

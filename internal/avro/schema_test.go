@@ -167,6 +167,7 @@ func TestSchemaLimits(t *testing.T) {
 		"depth of JSON": strings.Repeat("[", 1_000_000),
 		"depth by name": chain(MaxDepth+1, 1),
 		"expansion":     chain(60, 2),
+		"memory":        recordOf("R", strings.Repeat("0,", 1<<19)+"0"),
 		"name":          recordOf(strings.Repeat("n", MaxNameBytes+1)),
 		"aliases":       `{"type":"fixed","name":"F","size":1,"aliases":[` + strings.Repeat(`"a",`, MaxAliases) + `"b"]}`,
 	} {
