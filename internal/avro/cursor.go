@@ -214,7 +214,7 @@ func (c *Cursor) eachField(s *Schema, depth int, read func(*Field)) {
 	}
 	for _, f := range s.Fields {
 		if read(f); c.err != nil {
-			c.err.under(f.Name)
+			c.err = c.err.under(f.Name)
 			return
 		}
 	}
@@ -228,7 +228,7 @@ func (c *Cursor) eachItem(s *Schema, depth int, read func(key []byte)) {
 				key = c.ReadString()
 			}
 			if read(key); c.err != nil {
-				c.err.under(s.ElementStep())
+				c.err = c.err.under(s.ElementStep())
 				return
 			}
 		}

@@ -62,8 +62,8 @@ func (e *Error) under(step string) *Error {
 	} else if !strings.HasPrefix(e.Path, "…") {
 		e.Path = "…" + e.Path
 	}
-	for _, other := range e.others {
-		other.under(step)
+	for i, other := range e.others {
+		e.others[i] = other.under(step)
 	}
 	return e
 }
