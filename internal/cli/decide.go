@@ -77,10 +77,11 @@ func decide(cmd *cobra.Command, c *client.Client, proposal *service.Proposal, re
 }
 
 func confirmApproval(cmd *cobra.Command, proposal *service.Proposal, request *service.DecisionRequest) error {
-	screen, keyboard := newPrinter(cmd.ErrOrStderr()), bufio.NewScanner(cmd.InOrStdin())
+	screen, keyboard := newPrinter(cmd.ErrOrStderr()), bufio.NewReader(cmd.InOrStdin())
 	agrees := func(question string) bool {
 		screen.write("\n" + harmless(question) + " [y/N] ")
-		return keyboard.Scan() && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(keyboard.Text())))
+		answer, err := untilInterrupted(cmd.Context(), func() ([]byte, error) { return keyboard.ReadBytes('\n') })
+		return err == nil && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(string(answer))))
 	}
 	screen.exactChanges(proposal.Plan)
 	screen.proposal(proposal)

@@ -68,10 +68,14 @@ type changeSet struct {
 
 // delete adds deletions. Each replaces any change from a file that is still there.
 func (d *changeSet) delete(refs []document.Ref, base func(document.Ref) *int) {
+	if len(refs) == 0 {
+		return
+	}
+	d.changes = slices.DeleteFunc(d.changes, func(change registry.Change) bool {
+		header, _ := document.Identify(change.Document)
+		return slices.Contains(refs, header.Ref())
+	})
 	for _, ref := range refs {
-		d.changes = slices.DeleteFunc(d.changes, func(change registry.Change) bool {
-			return slices.Contains(registry.Refs([]registry.Change{change}), ref)
-		})
 		d.changes = append(d.changes, registry.Change{Delete: &ref, Base: base(ref)})
 	}
 }

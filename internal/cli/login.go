@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -88,16 +87,26 @@ func readToken(cmd *cobra.Command, server string) (string, error) {
 	var typed []byte
 	var err error
 	if keyboard, ok := cmd.InOrStdin().(*os.File); ok && isTerminal(keyboard) {
-		prompt := newPrinter(cmd.ErrOrStderr())
-		prompt.write("Paste a token for " + server + ": ")
-		typed, err = term.ReadPassword(int(keyboard.Fd()))
-		prompt.write("\n")
+		typed, err = askUnseen(cmd, int(keyboard.Fd()), "Paste a token for "+server+": ")
 	} else {
-		typed, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), 64<<10))
+		typed, err = readInput(cmd, "-")
 	}
 	token := cmp.Or(strings.TrimSpace(string(document.PlainText(typed))), os.Getenv(client.TokenVariable))
 	if err == nil && token == "" {
 		err = errors.New("no token came on standard input")
 	}
 	return token, err
+}
+
+// askUnseen turns the terminal's echo on again even if it is interrupted.
+func askUnseen(cmd *cobra.Command, keyboard int, question string) ([]byte, error) {
+	before, err := term.GetState(keyboard)
+	if err != nil {
+		return nil, err
+	}
+	prompt := newPrinter(cmd.ErrOrStderr())
+	prompt.write(question)
+	typed, err := untilInterrupted(cmd.Context(), func() ([]byte, error) { return term.ReadPassword(keyboard) })
+	prompt.write("\n")
+	return typed, errors.Join(err, term.Restore(keyboard, before))
 }

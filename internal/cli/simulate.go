@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"fmt"
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"countersign/internal/document"
@@ -89,25 +85,4 @@ func (o *simulateOptions) start(catalog *registry.Catalog) (*ontology.Simulation
 		object = object.WithEngine(layout.Engine)
 	}
 	return ontology.NewSimulation(object, catalog)
-}
-
-// maxInput bounds a file that is read into memory whole.
-const maxInput = 256 << 20
-
-// readInput reads a file, or standard input for "-".
-func readInput(cmd *cobra.Command, name string) ([]byte, error) {
-	source := cmd.InOrStdin()
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
-	}
-	saved, err := io.ReadAll(io.LimitReader(source, maxInput+1))
-	if len(saved) > maxInput {
-		return nil, fmt.Errorf("%s is larger than 256 MiB; take a part of it", name)
-	}
-	return saved, err
 }

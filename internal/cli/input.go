@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// maxInput bounds a file that is read into memory whole.
+const maxInput = 256 << 20
+
+// readInput reads a file, or standard input for "-".
+func readInput(cmd *cobra.Command, name string) ([]byte, error) {
+	source := cmd.InOrStdin()
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	saved, err := untilInterrupted(cmd.Context(), func() ([]byte, error) { return io.ReadAll(io.LimitReader(source, maxInput+1)) })
+	if len(saved) > maxInput {
+		return nil, fmt.Errorf("%s is larger than 256 MiB; take a part of it", name)
+	}
+	return saved, err
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// untilInterrupted lets Ctrl-C end a read from the keyboard, which no context can. The process is about to end, and the read with it.
+func untilInterrupted(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var text []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return nil, errInterrupted
+	}
+}

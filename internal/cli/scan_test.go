@@ -1,0 +1,48 @@
+package cli_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"countersign/internal/client"
+	"countersign/internal/server/servertest"
+)
+
+func TestScan(t *testing.T) {
+	s := servertest.Demo(t)
+	var records strings.Builder
+	for i, lot := range []string{"007", "007", "a, b", "x"} {
+		fmt.Fprintf(&records, `{"event_id": "scan-%d", "occurred_at": %q, "supplier_id": "scanned", "item_id": "I", "ordered_qty": 2, "received_qty": %[1]d, "lot": %[3]q, "confirmed_by": "ada"}`+"\n",
+			i, time.Now().UTC().Format(time.RFC3339), lot)
+	}
+	app, err := client.New(s.URL, s.Token("warehouse-app"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	sent, err := app.Send(t.Context(), http.MethodPost, "/api/v1/events/goods-receipt/records", "application/x-ndjson", strings.NewReader(records.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer sent.Body.Close()
+	s.As("warehouse-owner").Post("/api/v1/registers/goods_receipts/flush", nil).Want(200)
+
+	w := newWorkspace(t).as(s, "finance-agent")
+	const scan = "scan goods_receipts --where supplier_id=scanned "
+	for condition, count := range map[string]string{
+		"lot = 007": "2", "received_qty>=1": "3", "received_qty < @ordered_qty": "2", `lot IN ("a, b", x)`: "2", "lot <> 'x'": "3", "lot is not null": "4", "lot is null": "0",
+	} {
+		if got := w.run(0, scan+"--where", condition).stdout; got != "count\n"+count+"\n" {
+			t.Errorf("%s: got %q", condition, got)
+		}
+	}
+	w.run(0, scan+"--group-by lot --sum received_qty").says("lot   count  sum(received_qty)\n007   2      1\n")
+	w.run(0, scan+"--columns lot,received_qty --limit 1").says("007  0\n", "There is more")
+	w.run(0, scan+"--format json").says(`"count": 4`)
+	w.run(2, scan+"--columns confirmed_by").says("403").lacks("ada")
+	w.run(2, scan+"--where lto=1").says("Did you mean lot")
+	w.run(2, scan+"--where lot").says("not a condition")
+	w.run(2, scan+"--where", "lot = x and item_id = I").says("two conditions")
+}
