@@ -66,7 +66,7 @@ func approvedEarlier(ctx context.Context, c *client.Client, doc document.Documen
 	if _, isEvent := doc.(*document.Event); !isEvent || now[doc.Ref()].Version < 2 {
 		return 0, nil
 	}
-	versions, err := client.List[service.DocumentVersion](ctx, c, documentPath(doc.Ref())+"/versions", nil, 0)
+	versions, err := fetchVersions(ctx, c, doc.Ref())
 	if err != nil {
 		return 0, err
 	}

@@ -123,6 +123,12 @@ func (in *intent) forServer(cmd *cobra.Command, c *client.Client, paths []string
 		deleted = append(deleted, in.pruned(cmd, files, published, deleted)...)
 	}
 	d := &changeSet{files: files, lock: lock}
+	if lock == nil && len(files.Entries) > 0 {
+		if lock, err = checkout.Borrow(files, now, historyOn(cmd.Context(), c)); err != nil {
+			return nil, err
+		}
+		newPrinter(cmd.ErrOrStderr()).line("The files have no lock file for %s, so what differs may be someone else's newer change. `countersign pull` makes one.", c.URL())
+	}
 	d.changes, d.notes = lock.Changes(files, now)
 	d.delete(deleted, func(ref document.Ref) *int { return lock.Base(ref, now) })
 	return d, nil

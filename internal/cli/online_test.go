@@ -70,7 +70,7 @@ func TestFromPullToDeployment(t *testing.T) {
 	w.run(0, "check a").says("version 2 to 3")
 	w.run(0, "impact goods-receipt received_qty").says("finance", "subscription/finance-goods-receipt", "supplier_deliveries")
 	w.run(0, "impact assembly_order status").says("object/assembly_order")
-	w.run(2, "impact goods-reciept").says("Did you mean goods-receipt")
+	w.run(2, "impact goods-receipts").says("Did you mean goods-receipt")
 	w.run(0, "export goods-receipt").says("status: active", "name: carrier", "classification: personal")
 }
 
@@ -84,10 +84,15 @@ func TestOldFilesCannotUndoAChange(t *testing.T) {
 	w.sign(s, w.propose(s, 0, "theirs"))
 
 	w.run(0, "propose idle --reasoning none").says("file-behind", "nothing was proposed")
-	w.run(0, "pull idle").says("updated")
+	// Under another address the server has no lock file, and the one that is there still tells.
+	w.Setenv("COUNTERSIGN_URL", strings.Replace(s.URL, "127.0.0.1", "localhost", 1))
+	w.run(0, "check idle").says("file-behind", "No changes.", "no lock file")
+	w.edit("busy"+lotFile, "5m", "10m")
+	w.run(1, "check busy").says("stale-base")
+	w.run(0, "check example/contracts").says("no lock file")
+	w.as(s, "ops-agent").run(0, "pull idle").says("updated")
 	w.file("idle"+lotFile).says("60d", "# yaml-language-server")
 
-	w.edit("busy"+lotFile, "5m", "10m")
 	w.run(1, "check busy"+lotFile).says("stale-base")
 	stale := w.propose(s, 1, "busy")
 	w.run(1, "pull busy").says("conflict object/lot", "-  keep_snapshots: 60d", "nothing was written")

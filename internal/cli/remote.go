@@ -115,6 +115,21 @@ func checkLock(ctx context.Context, c *client.Client, lock *checkout.Lock, refs 
 	return nil
 }
 
+func fetchVersions(ctx context.Context, c *client.Client, ref document.Ref) ([]service.DocumentVersion, error) {
+	return client.List[service.DocumentVersion](ctx, c, documentPath(ref)+"/versions", nil, 0)
+}
+
+func historyOn(ctx context.Context, c *client.Client) checkout.History {
+	return func(ref document.Ref) ([]checkout.Published, error) {
+		versions, err := fetchVersions(ctx, c, ref)
+		history := make([]checkout.Published, len(versions))
+		for i := 0; i < len(versions) && err == nil; i++ {
+			history[i], err = published(versions[i].Document)
+		}
+		return history, err
+	}
+}
+
 func fetchEvent(ctx context.Context, c *client.Client, name string) (odcs.Event, error) {
 	var view service.Document
 	if err := c.Do(ctx, http.MethodGet, documentPath(document.Ref{Kind: document.KindEvent, Name: name}), nil, &view); err != nil {

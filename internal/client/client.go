@@ -139,7 +139,9 @@ func (c *Client) Send(ctx context.Context, method, path, contentType string, bod
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := c.http.Do(request)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return nil, fmt.Errorf("stopped before %s answered: %w", c.base, context.Cause(ctx))
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach %s; check %s and that the server runs: %w", c.base, URLVariable, errors.Unwrap(err))
 	}
 	if response.StatusCode/100 == 2 {

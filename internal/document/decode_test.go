@@ -33,7 +33,7 @@ func TestRefusals(t *testing.T) {
 		line               int
 		says               string
 	}{
-		"misspelt key":     {anEvent + "schema: string\ncompatability: FULL", "unknown-key", "compatability", 5, "`compatibility`"},
+		"misspelt key":     {anEvent + "schema: string\ncompatibiliti: FULL", "unknown-key", "compatibiliti", 5, "`compatibility`"},
 		"camel case":       {anObject + "fields:\n- {name: a, type: int, skipNull: true}", "unknown-key", "fields.a.skipNull", 5, "`skip_null`"},
 		"another word":     {anObject + "description: x", "unknown-key", "description", 4, "`doc`"},
 		"comma in braces":  {anObject + "fields:\n- {name: a, type: decimal(12,2)}", "unknown-key", "fields.a.2)", 5, "quotes"},

@@ -61,6 +61,8 @@ type disk struct{}
 
 func (disk) Open(name string) (fs.File, error) { return os.Open(name) }
 
+func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+
 type loader struct {
 	Files
 	fsys        fs.FS
@@ -71,21 +73,44 @@ type loader struct {
 func load(fsys fs.FS, paths []string) (*Files, error) {
 	l := loader{fsys: fsys, seen: map[string]bool{}}
 	for _, root := range paths {
-		root = filepath.ToSlash(filepath.Clean(root))
-		err := fs.WalkDir(fsys, root, func(name string, entry fs.DirEntry, err error) error {
-			if err != nil {
-				return err
-			}
-			return l.visit(name, entry, name != root)
-		})
-		if err != nil {
+		if err := l.walk(filepath.ToSlash(filepath.Clean(root))); err != nil {
 			return nil, err
 		}
 	}
 	return l.finish(), nil
 }
 
-func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+func (l *loader) walk(root string) error {
+	return fs.WalkDir(l.fsys, root, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return l.visit(name, entry, name != root)
+	})
+}
+
+// firstVisit keeps a file that is named twice from being read twice, and a link to a parent from being followed for ever.
+func (l *loader) firstVisit(name string) bool {
+	if _, onDisk := l.fsys.(disk); onDisk {
+		if absolute, err := filepath.Abs(name); err == nil {
+			name = absolute
+		}
+		if target, err := filepath.EvalSymlinks(name); err == nil {
+			name = target
+		}
+	}
+	first := !l.seen[name]
+	l.seen[name] = true
+	return first
+}
+
+func (l *loader) linksToFolder(name string, entry fs.DirEntry) bool {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return false
+	}
+	info, err := fs.Stat(l.fsys, name)
+	return err == nil && info.IsDir()
+}
 
 // UnreadFolder is passed over like a hidden one, since it is full of other people's JSON.
 const UnreadFolder = "node_modules"
@@ -95,19 +120,15 @@ var extensions = []string{".yaml", ".yml", ".json"}
 func (l *loader) visit(name string, entry fs.DirEntry, inFolder bool) error {
 	hidden := inFolder && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == UnreadFolder)
 	switch {
-	case hidden && entry.IsDir():
+	case entry.IsDir() && (hidden || !l.firstVisit(name)):
 		return fs.SkipDir
-	case hidden, entry.IsDir(), inFolder && !slices.Contains(extensions, strings.ToLower(path.Ext(name))):
+	case hidden, entry.IsDir():
+		return nil
+	case l.linksToFolder(name, entry):
+		return l.walk(name)
+	case inFolder && !slices.Contains(extensions, strings.ToLower(path.Ext(name))), !l.firstVisit(name):
 		return nil
 	}
-	identity := name
-	if absolute, err := filepath.Abs(name); err == nil {
-		identity = absolute
-	}
-	if l.seen[identity] {
-		return nil
-	}
-	l.seen[identity] = true
 	saved, err := l.readFile(name)
 	if err == nil {
 		l.read(name, saved, inFolder)

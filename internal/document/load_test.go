@@ -98,3 +98,16 @@ func TestLocate(t *testing.T) {
 		}
 	}
 }
+
+func TestLinkedFoldersAreReadOnce(t *testing.T) {
+	t.Chdir(t.TempDir())
+	err := errors.Join(os.Mkdir("ours", 0o700), os.Mkdir("shared", 0o700), os.WriteFile("shared/o.yaml", []byte(anObject), 0o600),
+		os.Symlink("../shared", "ours/a"), os.Symlink("../shared", "ours/b"), os.Symlink(".", "ours/loop"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, err := Load("ours")
+	if err != nil || len(files.Entries) != 1 || len(files.Findings) > 0 {
+		t.Errorf("got %+v, %v", files, err)
+	}
+}
