@@ -19,6 +19,9 @@ type Client struct {
 	token string
 }
 
+// NewClient returns a client of a server that was started some other way.
+func NewClient(t testing.TB, url, token string) Client { return Client{t: t, url: url, token: token} }
+
 // Reply is an answer, read to its end.
 type Reply struct {
 	Status int
