@@ -117,7 +117,7 @@ func TestAFirstStartLetsInOneAdministratorAndTheDemoLeavesItAlone(t *testing.T) 
 		finish(t, command, code)
 	}
 	signIn(0)
-	signIn(2)
+	signIn(1)
 	if err := server.stop(syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}

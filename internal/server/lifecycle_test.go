@@ -230,7 +230,7 @@ func TestRoutineChanges(t *testing.T) {
 
 	other := g.open("billing-agent", g.Edit("register/orders", `"1m"`, `"5m"`))
 	waits(agent, resort)
-	g.allowed(g.withdraw("billing-agent", other))
+	g.want(g.revise(other, g.Edit("register/orders", `"1m"`, `"soon"`)), approvals.Blocked, "shop")
 
 	p := g.want(g.open(agent, resort, rebucket), approvals.Applied, "shop")
 	if history := g.history(p); !strings.Contains(p.Explanation, "auto_accept") || len(history) != 2 {

@@ -31,6 +31,8 @@ type ProposalRequest struct {
 	Evidence json.RawMessage   `json:"evidence,omitempty"`
 	Changes  []registry.Change `json:"changes,omitempty"`
 	Action   *Action           `json:"action,omitempty"`
+	// Replaces, if set, is the draft that an amendment was made from. It is refused if another came between.
+	Replaces int `json:"-"`
 }
 
 var actionName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"slices"
 
 	"countersign/approvals"
@@ -63,7 +64,7 @@ func (s *Service) propose(ctx context.Context, w *writer, caller auth.Caller, re
 	if err := p.checkNotEmpty(); err != nil {
 		return nil, false, err
 	}
-	routine, err := w.autoAccepts(ctx, caller, p)
+	routine, err := s.autoAccepts(ctx, w, caller, p)
 	if err == nil && !routine {
 		err = s.checkOpenLimit(ctx, w, caller)
 	}
@@ -136,12 +137,14 @@ func (s *Service) checkOpenLimit(ctx context.Context, w *writer, caller auth.Cal
 }
 
 // autoAccepts also asks that no other proposal is under review on its documents, since applying this one would make that stale.
-func (w *writer) autoAccepts(ctx context.Context, caller auth.Caller, p *proposal) (bool, error) {
+func (s *Service) autoAccepts(ctx context.Context, w *writer, caller auth.Caller, p *proposal) (bool, error) {
 	if !approvals.AutoAccepts(p.plan, w.directory.principals[caller.Name].Module) {
 		return false, nil
 	}
-	others, err := w.tx.Proposals(ctx, store.ProposalFilter{Live: true, Documents: p.Documents}, 1)
-	return len(others) == 0, err
+	others, err := s.loadProposals(ctx, w.tx.Queries, w.snapshot, store.ProposalFilter{Live: true, Documents: p.Documents}, math.MaxInt32)
+	return !slices.ContainsFunc(others, func(other *proposal) bool {
+		return other.status.State == approvals.Open || other.status.State == approvals.ChangesRequested
+	}), err
 }
 
 func (w *writer) saveDraft(ctx context.Context, p *proposal, entryType string) (err error) {
@@ -191,6 +194,9 @@ func (s *Service) Amend(ctx context.Context, caller auth.Caller, id int64, reque
 		}
 		if p.Outcome != "" {
 			return p.closed()
+		}
+		if request.Replaces != 0 && request.Replaces != p.Number {
+			return Refuse(Conflict, "Proposal %d was amended meanwhile. Read it again.", id)
 		}
 		digest := p.Digest
 		if err := w.draft(p, request); err != nil || p.Digest == digest {
