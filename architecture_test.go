@@ -28,7 +28,7 @@ var (
 	vocabulary = slices.Concat(leaves, core, []string{"internal/auth", "internal/ledger"})
 	adapters   = []string{"internal/store", "internal/ledger", "internal/auth", "internal/landing", "internal/postgres",
 		"internal/notify", "migrations"}
-	frontEnds = []string{"api", "web", "internal/confluent", "internal/mcp", "internal/paimon", "internal/iceberg"}
+	frontEnds = []string{"api", "web", "internal/confluent", "internal/mcp", "internal/metrics", "internal/paimon", "internal/iceberg"}
 
 	layers = []layer{
 		{[]string{".", "examples"}, nil},

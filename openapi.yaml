@@ -30,6 +30,14 @@ paths:
       responses:
         "200": {description: It does., content: {text/plain: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [Server]
+      summary: Gauges for Prometheus
+      responses:
+        "200": {description: The text exposition format., content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/openapi.yaml:
     get:
       operationId: getDescription

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"countersign/api"
+	"countersign/internal/metrics"
 	"countersign/internal/problem"
 	"countersign/internal/service"
 	"countersign/web"
@@ -23,6 +24,7 @@ func routes(s *service.Service) http.Handler {
 		"":        pages,
 		"ui":      pages,
 		"api":     rest,
+		"metrics": metrics.Handler(s),
 		"healthz": probe(s, func(context.Context) error { return nil }),
 		"readyz":  probe(s, s.Ready),
 	}

@@ -1,0 +1,117 @@
+// Package metrics serves /metrics for Prometheus. Everything is read when it is
+// scraped, so all instances of one database agree and no request pays for it.
+package metrics
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"countersign/approvals"
+	"countersign/internal/auth"
+	"countersign/internal/problem"
+	"countersign/internal/service"
+)
+
+// Handler answers a caller whose token may read.
+func Handler(s *service.Service) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		registry, err := scrape(r, s)
+		if err != nil {
+			problem.From(w, r, s.Log(), err).Write(w)
+			return
+		}
+		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	})
+}
+
+// gauges is the registry of one scrape.
+type gauges struct{ *prometheus.Registry }
+
+func (g gauges) add(name, help string, labels ...string) *prometheus.GaugeVec {
+	gauge := prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: "countersign", Name: name, Help: help}, labels)
+	g.MustRegister(gauge)
+	return gauge
+}
+
+func scrape(r *http.Request, s *service.Service) (*prometheus.Registry, error) {
+	_, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	caller, err := s.Authenticate(r.Context(), token)
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := s.Catalog(caller)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Throttle(caller); err != nil {
+		return nil, err
+	}
+	g := gauges{prometheus.NewRegistry()}
+	g.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	g.add("catalog_revision", "The revision of the catalog that this instance serves.").WithLabelValues().Set(float64(catalog.Revision()))
+	up := g.add("database_up", "Whether the database answers. The gauges of proposals and registers need it.").WithLabelValues()
+	if s.Ready(r.Context()) == nil {
+		up.Set(1)
+		if err := g.addProposals(r.Context(), s, caller); err != nil {
+			return nil, err
+		}
+		err = g.addRegisters(r.Context(), s, caller)
+	}
+	return g.Registry, err
+}
+
+func (g gauges) addProposals(ctx context.Context, s *service.Service, caller auth.Caller) error {
+	states := g.add("proposals", "Proposals that are not closed.", "state")
+	for _, state := range []approvals.State{approvals.Open, approvals.Blocked, approvals.Stale, approvals.ChangesRequested} {
+		states.WithLabelValues(string(state))
+	}
+	waits := g.add("proposal_longest_wait_seconds", "The age of the oldest open proposal that a module has yet to sign.", "module")
+	return each(func(page service.Page) (service.List[service.ProposalSummary], error) {
+		return s.Proposals(ctx, caller, service.ProposalFilter{Live: true}, page)
+	}, func(p service.ProposalSummary) {
+		states.WithLabelValues(string(p.State)).Inc()
+		for _, signature := range p.Signatures {
+			if p.State == approvals.Open && !signature.Complete {
+				// The list ends with the oldest.
+				waits.WithLabelValues(signature.Module).Set(time.Since(p.CreatedAt).Seconds())
+			}
+		}
+	})
+}
+
+func (g gauges) addRegisters(ctx context.Context, s *service.Service, caller auth.Caller) error {
+	rows := g.add("register_rows", "Rows in a register's table.", "register")
+	staged := g.add("register_staged_rows", "Rows that are durable and wait for their batch.", "register")
+	lag := g.add("register_lag_seconds", "How long the oldest staged row has waited.", "register")
+	return each(func(page service.Page) (service.List[service.RegisterView], error) {
+		return s.Registers(ctx, caller, page)
+	}, func(r service.RegisterView) {
+		rows.WithLabelValues(r.Name).Set(float64(r.Rows))
+		staged.WithLabelValues(r.Name).Set(float64(r.Freshness.StagedRows))
+		waited := lag.WithLabelValues(r.Name)
+		if since := r.Freshness.StagedSince; !since.IsZero() {
+			waited.Set(time.Since(since).Seconds())
+		}
+	})
+}
+
+func each[T any](list func(service.Page) (service.List[T], error), visit func(T)) error {
+	for page := (service.Page{}); ; {
+		part, err := list(page)
+		if err != nil {
+			return err
+		}
+		for _, item := range part.Items {
+			visit(item)
+		}
+		if page.Cursor = part.Next; part.Next == "" {
+			return nil
+		}
+	}
+}
