@@ -708,6 +708,15 @@ paths:
           description: The delivery, now pending.
           content: {application/json: {schema: {$ref: "#/components/schemas/Delivery"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/advice:
+    get:
+      operationId: getSortAdvice
+      tags: [Registers]
+      summary: How a register was read in the last 30 days, and a ready proposal if another order would serve better
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200": {description: The advice., content: {application/json: {schema: {$ref: "#/components/schemas/SortAdvice"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/ledger:
     get:
       operationId: listLedger
@@ -1546,6 +1555,33 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Delivery"}}
         next: {type: string}
+    SortAdvice:
+      type: object
+      required: [register, current, reason, usage]
+      properties:
+        register: {type: string}
+        current: {type: array, items: {type: string}}
+        advised: {type: array, items: {type: string}, description: Left out when the order should stay.}
+        reason: {type: string}
+        usage:
+          type: object
+          required: [since, scans, bytes_read, columns, readers]
+          properties:
+            since: {type: string, format: date}
+            scans: {type: integer}
+            bytes_read: {type: integer}
+            readers: {type: object, additionalProperties: {type: integer}, description: The scans of each principal.}
+            columns:
+              type: array
+              items:
+                type: object
+                required: [column, reads, filters, bytes_read]
+                properties:
+                  column: {type: string}
+                  reads: {type: integer}
+                  filters: {type: integer, description: The scans that compared it with a value.}
+                  bytes_read: {type: integer, description: What those scans read of all columns.}
+        proposal: {$ref: "#/components/schemas/ProposalRequest"}
     LedgerEntry:
       type: object
       required: [seq, time, type, actor]

@@ -18,7 +18,7 @@ func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name str
 		return nil, err
 	}
 	// A condition or a grouping tells as much of a column as listing it does.
-	_, result, err := s.registers.landing.Scan(ctx, r.ID, query, func(plan *scan.Plan) error {
+	plan, result, err := s.registers.landing.Scan(ctx, r.ID, query, func(plan *scan.Plan) error {
 		access := accessTo(catalog, caller, plan.Layout)
 		for _, path := range plan.Reads {
 			if err := access.column(path); err != nil {
@@ -30,5 +30,11 @@ func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name str
 	if fault, ok := errors.AsType[scan.Error](err); ok {
 		return nil, Refuse(Invalid, "%s", fault)
 	}
-	return result, explainLanding(name, err)
+	if err != nil {
+		return nil, explainLanding(name, err)
+	}
+	if err := s.countScan(ctx, caller, r.ID, plan.Reads, plan.Selective(), result.Statistics.BytesRead); err != nil {
+		s.Log().Warn("counting a scan failed", "register", name, "error", err)
+	}
+	return result, nil
 }
