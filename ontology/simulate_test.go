@@ -192,7 +192,7 @@ func TestBadSamplesNameTheirLine(t *testing.T) {
 		`goods-receipt,1`:                           "on each line",
 		`"text"`:                                    "out of place",
 		`}`:                                         "brackets",
-		strings.Replace(good, "goods-receipt", "goods-reciept", 1): "Did you mean goods-receipt?",
+		strings.Replace(good, "goods-receipt", "goods-receipts", 1): "Did you mean goods-receipt?",
 		strings.Replace(good, `"lot": "L", `, "", 1):               "lot",
 		strings.Replace(good, `"L"`, "\"\xe9\"", 1):                "UTF-8",
 	} {
@@ -229,4 +229,21 @@ func TestExamplesReachEveryFieldThatIsFed(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnEventWithAHugeArrayIsRefused(t *testing.T) {
+	catalog := ontologytest.Read(t, fmt.Sprintf(tieEvent, "a", "long"), `
+{kind: object, name: o, module: m, key: [k], feeds: [{event: a, each: vs, set: {k: $each}}],
+ fields: [{name: k, type: string}`+manyFields(500)+`]}`)
+	samples := ontologytest.Samples(t, `{"event": "a", "data": {"id": 1, "at": 1, "vs": [`+strings.Repeat(`"x", `, 1000)+`"x"]}}`)
+	if _, err := ontology.Simulate(catalog.Bind(t, "o"), catalog, samples); err == nil || !strings.Contains(err.Error(), "line 1: its arrays would set more than") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func manyFields(count int) (list string) {
+	for i := range count {
+		list += fmt.Sprintf(", {name: f%d, type: int}", i)
+	}
+	return list
 }

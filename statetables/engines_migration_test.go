@@ -106,7 +106,7 @@ func everyKindOfMigration(t *testing.T, e *engines) {
 		// The events on the topic have the old schema, and the new job replays them.
 		{statetables.ActionAlter, slices.Concat(addLabel, dropFirst, widenAll, changeDocs), reading(11, `, "label": "x"`)},
 		{statetables.ActionAlter, slices.Concat(addSum, moreBuckets), reading(12, "")},
-		{statetables.ActionAlter, addFeed, `{"event": "reset", "data": {"id": 1, "at": 99, "meter": "M1"}}`},
+		{statetables.ActionAlter, addFeed, `{"event": "reset", "data": {"id": 1, "at": 12500, "meter": "M1"}}`},
 		{statetables.ActionAlter, longerSnapshots, reading(13, "")},
 		{statetables.ActionRebuild, changeRule, reading(14, "")},
 	} {

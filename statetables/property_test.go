@@ -170,3 +170,15 @@ func (feed worldFeed) record(layout *statetables.Layout, obj *ontology.Object, r
 	}
 	return r
 }
+
+func TestMadeUpEventsFitAnyOntology(t *testing.T) {
+	for seed := range uint64(60) {
+		w := newWorld(rand.New(rand.NewPCG(seed, 1)), ontology.PartialUpdate, 6)
+		catalog := ontologytest.Read(t, w.documents(nil)...)
+		obj := catalog.Bind(t, "thing")
+		examples := ontology.Examples(obj)
+		if len(examples) < len(obj.Inputs) || len(catalog.Rows(t, obj, examples)) == 0 {
+			t.Errorf("seed %d: %d examples of %d events, or no row", seed, len(examples), len(obj.Inputs))
+		}
+	}
+}

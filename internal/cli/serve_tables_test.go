@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"countersign/statetables"
+)
+
+func TestJobSettingsKeepCommasAndQuotes(t *testing.T) {
+	var config statetables.Config
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	tableFlags(flags, &config)
+	t.Setenv("COUNTERSIGN_JOB_SETTING", "a=1\r\nb = 2\n")
+	if err := flags.Parse([]string{"--job-source-option", `jaas=user="x", password="${P}";`, "--job-source-option", "c=3"}); err != nil {
+		t.Fatal(err)
+	}
+	if err := flagsFromEnvironment(flags); err != nil {
+		t.Fatal(err)
+	}
+	if !maps.Equal(config.SourceOptions, map[string]string{"jaas": `user="x", password="${P}";`, "c": "3"}) ||
+		!maps.Equal(config.FlinkSettings, map[string]string{"a": "1", "b": "2"}) {
+		t.Errorf("%+v", config)
+	}
+	if flags.Set("job-setting", "no value") == nil {
+		t.Error("a setting without = was taken")
+	}
+}
