@@ -89,7 +89,7 @@ func addedFieldKeepsTheMemoryOfSums(t *testing.T, e *engines) {
 
 func everyKindOfMigration(t *testing.T, e *engines) {
 	reading := func(id int, more string) string {
-		return fmt.Sprintf(`{"event": "read", "data": {"id": %d, "at": %[1]d, "meter": "M%d", "n": %[1]d, "price": "1.5", "heat": 0.25%[3]s}}`+"\n", id, id%3, more)
+		return fmt.Sprintf(`{"event": "read", "data": {"id": %d, "at": %[1]d, "meter": "M%d", "n": %[1]d, "price": "1.5", "heat": %[1]d.25%[3]s}}`+"\n", id, id%3, more)
 	}
 	s := e.site(t, ontologytest.Read(t, meters))
 	s.evolve(t, "meter")

@@ -287,8 +287,14 @@ func (a *alteration) stopStep() Step {
 	if !a.from.streams() {
 		return Step{Kind: StepStopJob, Text: "Pause the job's schedule, and wait for a run that has begun."}
 	}
-	return Step{Kind: StepStopJob, Text: "Stop the job with a savepoint, and anything else that writes or compacts the table."}
+	text := "Stop the job with a savepoint, and anything else that writes or compacts the table."
+	if a.to.continuesSums(a.from) && !a.savepointFits() {
+		text += " The new job will start at the offsets that this one commits, and Flink does not promise the last commit, so first let its topics go quiet for a checkpoint."
+	}
+	return Step{Kind: StepStopJob, Text: text}
 }
+
+func (a *alteration) savepointFits() bool { return slices.Equal(a.from.operators(), a.to.operators()) }
 
 func (a *alteration) startStep() Step {
 	step := Step{Kind: StepStartJob}
@@ -297,7 +303,7 @@ func (a *alteration) startStep() Step {
 		step.Text = fmt.Sprintf("Schedule the new job to run every %s.", a.to.Refresh)
 	case !a.to.continuesSums(a.from):
 		step.Text = "Start the new job without the savepoint. It reads its topics from the start, which fills in what is new and does no harm to the rest."
-	case slices.Equal(a.from.operators(), a.to.operators()):
+	case a.savepointFits():
 		step.Text, step.FromSavepoint = "Start the new job from the savepoint, which holds the ids that the sums have counted.", true
 	default:
 		step.Text = "Start the new job without the savepoint, which does not fit a job with other feeds. It resumes from the offsets of its consumer group, " +
