@@ -107,7 +107,10 @@ func seaweed(t *testing.T, bucket string) string {
 		arguments = append(arguments, fmt.Sprintf("-%s=%d", flag, enginetest.FreePort(t)))
 	}
 	address := "127.0.0.1:" + port
-	enginetest.Serve(t, enginetest.Command(t, enginetest.Conda(t, "seaweedfs=4.18", "weed"), arguments...), address)
+	command := enginetest.Command(t, enginetest.Conda(t, "seaweedfs=4.18", "weed"), arguments...)
+	// Growing a bucket by the usual seven volumes holds up its first write for a quarter of a minute.
+	command.Env = append(command.Environ(), "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
+	enginetest.Serve(t, command, address)
 	client, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: "us-east-1"})
 	check(t, err)
 	check(t, client.MakeBucket(t.Context(), bucket, minio.MakeBucketOptions{}))
