@@ -217,4 +217,5 @@ func TestBatchClosesAtItsIntervalAndFullStagingPushesBack(t *testing.T) {
 	if reply := sendLines(small, receipts(6, 9, 0)).Want(429, "is full"); reply.Header.Get("Retry-After") == "" {
 		t.Error("a full staging area must say when to try again")
 	}
+	small.As("warehouse-app").Post(receiptsPath+"/flush", nil).Want(503, "cannot be reached")
 }

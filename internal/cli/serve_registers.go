@@ -17,6 +17,8 @@ func registerFlags(flags *pflag.FlagSet, config *service.RegisterConfig) {
 	flags.StringVar(&config.S3.Region, "s3-region", "", "its `region` (default: us-east-1)")
 	flags.StringVar(&config.S3.AccessKey, "s3-access-key", "", "its access `key` (default: from AWS_ACCESS_KEY_ID, then the AWS credentials file)")
 	flags.StringVar(&config.S3.SecretKey, "s3-secret-key", "", "its secret `key`; pass it in the variable, since a command line is no secret")
+	flags.StringVar(&config.ErasureSecret, "erasure-secret", "",
+		"a `secret` that goes into the hashes of erased people, and can never be changed once there are any; pass it in the variable")
 	flags.Func("dedup-window", "the `duration` for which an event's id is remembered, so that a repeat is dropped (default: 7d)", func(text string) error {
 		window, err := document.ParseDuration(text)
 		config.DedupWindow = time.Duration(window)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -58,7 +59,7 @@ func (l *Landing) locked(ctx context.Context, id int32, wait bool, work func(*ed
 			return err
 		}
 		e := &edit{Table: t, l: l, tx: tx, now: l.Now()}
-		if err = work(e); err != nil {
+		if err = e.attempt(work); err != nil {
 			// Only here is it certain that no commit refers to them. What stays is swept later.
 			cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 			defer cancel()
@@ -66,6 +67,17 @@ func (l *Landing) locked(ctx context.Context, id int32, wait bool, work func(*ed
 		}
 		return err
 	})
+}
+
+// attempt turns a panic into an error. Rows and files are read without checks, and one
+// that was damaged in storage must stop its own register and not the whole registry.
+func (e *edit) attempt(work func(*edit) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a staged block or a file may be damaged: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work(e)
 }
 
 // edit lets work change a table that has its approved layout, and commits the change.

@@ -3,7 +3,9 @@ package landing
 import (
 	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,6 +18,31 @@ import (
 	"countersign/register"
 )
 
+// keyMarkBytes at the start of each hash tell which key made it.
+const keyMarkBytes = 8
+
+var errOtherSecret = errors.New("people were erased under another --erasure-secret, and could not be kept out with this one; give every instance the secret that was used then, or none if there was none")
+
+func (l *Landing) loadErasureKey(ctx context.Context) error {
+	stored, err := l.Store.ErasureKey(ctx, []byte(rand.Text()+rand.Text()))
+	if err != nil {
+		return err
+	}
+	l.erasureKey = append(stored, l.ErasureSecret...)
+	mark := sha256.Sum256(append([]byte("mark"), l.erasureKey...))
+	l.keyMark = mark[:keyMarkBytes:keyMarkBytes]
+	return l.CheckErasureKey(ctx, l.Store.Queries)
+}
+
+// CheckErasureKey fails if any erasure was hashed with another key than this instance's.
+func (l *Landing) CheckErasureKey(ctx context.Context, q store.Queries) error {
+	other, err := q.ErasedUnderOtherKey(ctx, l.keyMark)
+	if other {
+		return errOtherSecret
+	}
+	return err
+}
+
 // SubjectHash is all that is kept of the value that names a person of some kind.
 func (l *Landing) SubjectHash(kind, subject string) []byte {
 	// Letter case means nothing in a UUID, and producers differ in it.
@@ -24,7 +51,7 @@ func (l *Landing) SubjectHash(kind, subject string) []byte {
 	}
 	mac := hmac.New(sha256.New, l.erasureKey)
 	mac.Write([]byte(kind + "\x00" + subject))
-	return mac.Sum(nil)
+	return mac.Sum(l.keyMark)
 }
 
 // subjects hashes the values of one eraser's subject column. People recur, so it remembers many.
@@ -73,6 +100,9 @@ func (l *Landing) Erase(ctx context.Context, id int32) error { return l.erase(ct
 func (l *Landing) erase(ctx context.Context, id int32, wait bool) error {
 	open, err := l.Store.OpenErasures(ctx, id)
 	if err != nil || len(open) == 0 {
+		return err
+	}
+	if err := l.CheckErasureKey(ctx, l.Store.Queries); err != nil {
 		return err
 	}
 	// After this, whatever is staged without regard to these requests is there to be found.

@@ -12,7 +12,6 @@ package landing
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -40,12 +39,14 @@ type Config struct {
 	StagingLimit int64
 	// FileBytes is how many bytes of rows are sorted in memory at a time, and so go into one file.
 	FileBytes int
+	// ErasureSecret keeps someone who has only the database from testing guesses against the hashes of erased people.
+	ErasureSecret string
 }
 
 // Landing is one instance's access to the registers.
 type Landing struct {
 	Config
-	erasureKey []byte
+	erasureKey, keyMark []byte
 	// turn lets one table at a time be changed, which bounds the memory and the connections that it takes.
 	turn chan struct{}
 	// held is the bytes of all the batches that are being filled.
@@ -63,11 +64,8 @@ func Open(ctx context.Context, config Config) (*Landing, error) {
 	config.Window = cmp.Or(config.Window, DefaultWindow)
 	config.StagingLimit = cmp.Or(config.StagingLimit, DefaultStagingLimit)
 	config.FileBytes = cmp.Or(config.FileBytes, defaultFileBytes)
-	key, err := config.Store.ErasureKey(ctx, []byte(rand.Text()+rand.Text()))
-	return &Landing{
-		Config: config, erasureKey: key, turn: make(chan struct{}, 1),
-		swept: map[int32]time.Time{}, resting: map[int32]time.Time{},
-	}, err
+	l := &Landing{Config: config, turn: make(chan struct{}, 1), swept: map[int32]time.Time{}, resting: map[int32]time.Time{}}
+	return l, l.loadErasureKey(ctx)
 }
 
 const (

@@ -196,6 +196,9 @@ func firstOfEach(rows [][]byte, hashes, repeated [][16]byte) [][]byte {
 
 // keepErased scrubs the rows that date from before the request of someone whom they name.
 func (b *Batch) keepErased(ctx context.Context, tx *store.Tx, rows [][]byte) error {
+	if err := b.l.CheckErasureKey(ctx, tx.Queries); err != nil {
+		return err
+	}
 	all := b.l.subjectsOf(b.Register.Layout)
 	var hashes [][]byte
 	requested := map[string]int64{}

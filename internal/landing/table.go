@@ -109,7 +109,7 @@ func (e *edit) follow(ctx context.Context) error {
 		}
 		return err
 	}
-	return fmt.Errorf("%s is missing; every instance needs the same --register-warehouse, on shared storage", e.MetadataLocation())
+	return fmt.Errorf("%w lacks %s; every instance needs the same --register-warehouse, on shared storage", warehouse.ErrStorage, e.MetadataLocation())
 }
 
 func fetch(ctx context.Context, storage warehouse.Storage, location string, size int64) ([]byte, error) {

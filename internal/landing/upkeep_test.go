@@ -2,6 +2,7 @@ package landing
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -169,5 +170,52 @@ func TestErasureWaitsForABatchThatIsBeingStaged(t *testing.T) {
 	r.flush()
 	if nameless := *r.scan(`{"where":[{"column":"confirmed_by","op":"is_null"}]}`).Count; nameless == 0 || len(landingtest.Search(t, r.Warehouse, clerk)) > 0 {
 		t.Errorf("the batch slipped past the erasure; %d rows lost their name", nameless)
+	}
+}
+
+func TestInstanceWithAnotherSecretCannotLetAnErasedPersonBackIn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, receiptsFile)
+	config := r.Config
+	config.ErasureSecret = "another"
+	other, err := Open(t.Context(), config)
+	check(t, err)
+	r.order("employee", "clerk07@example.com")
+	if _, err := Open(t.Context(), config); !errors.Is(err, errOtherSecret) {
+		t.Errorf("starting: %v", err)
+	}
+	if err := other.Erase(t.Context(), r.register.ID); !errors.Is(err, errOtherSecret) {
+		t.Errorf("erasing: %v", err)
+	}
+	batch := other.NewBatch(r.register, r.schema)
+	defer batch.Close()
+	check(t, batch.AddMessage(r.schema, r.recent(0, 1)[0]))
+	err = r.Store.Transact(t.Context(), func(tx *store.Tx) error {
+		_, err := other.Stage(t.Context(), tx, batch)
+		return err
+	})
+	if !errors.Is(err, errOtherSecret) {
+		t.Errorf("staging: %v", err)
+	}
+}
+
+func TestDamagedFileStopsOnlyItsOwnUpkeep(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, receiptsFile)
+	r.stage(r.schema, r.recent(0, 500))
+	table := r.flush()
+	path := strings.TrimPrefix(table.Locate(table.Files[0].Path), "file://")
+	data, err := os.ReadFile(path)
+	check(t, err)
+	data[1000] ^= 0xff
+	check(t, os.WriteFile(path, data, 0o600))
+	r.stage(r.schema, r.recent(500, 600))
+	r.flush()
+	r.clock = r.clock.Add(settleTime)
+	if _, err := r.Work(t.Context()); err == nil || !strings.Contains(err.Error(), path) {
+		t.Errorf("compaction should name the file: %v", err)
+	}
+	if rows, _ := Totals(r.table().Files); rows != 600 {
+		t.Errorf("the table has %d rows", rows)
 	}
 }

@@ -138,6 +138,9 @@ func mayErase(catalog *registry.Catalog, caller auth.Caller, registers []store.R
 }
 
 func (s *Service) recordErasure(ctx context.Context, w *writer, caller auth.Caller, kind, subject string, registers []store.Register) (int64, error) {
+	if err := s.registers.landing.CheckErasureKey(ctx, w.tx.Queries); err != nil {
+		return 0, err
+	}
 	entry := ledger.Entry{Type: "erasure.ordered", Actor: caller.Name}
 	var ids []int32
 	for _, r := range registers {

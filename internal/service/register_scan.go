@@ -31,7 +31,7 @@ func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name str
 		return nil, Refuse(Invalid, "%s", fault)
 	}
 	if err != nil {
-		return nil, explainLanding(name, err)
+		return nil, s.explainFiles(name, err)
 	}
 	if err := s.countScan(ctx, caller, r.ID, plan.Reads, plan.Selective(), result.Statistics.BytesRead); err != nil {
 		s.Log().Warn("counting a scan failed", "register", name, "error", err)

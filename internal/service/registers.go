@@ -27,6 +27,8 @@ type RegisterConfig struct {
 	DedupWindow time.Duration
 	// StagingLimit is how many bytes one register may have staged.
 	StagingLimit int64
+	// ErasureSecret is the part of the key of erasures' hashes that is not in the database.
+	ErasureSecret string
 }
 
 type registerState struct {
@@ -44,6 +46,7 @@ func (s *Service) openRegisters(ctx context.Context) error {
 	s.registers.nudge = make(chan struct{}, 1)
 	s.registers.landing, err = landing.Open(ctx, landing.Config{
 		Store: s.store, Warehouse: files, Now: s.now, Window: config.DedupWindow, StagingLimit: config.StagingLimit,
+		ErasureSecret: config.ErasureSecret,
 	})
 	if err == nil {
 		s.spawn(s.land)
@@ -255,7 +258,17 @@ func (s *Service) FlushRegister(ctx context.Context, caller auth.Caller, name st
 	if flushed.Landed, err = s.registers.landing.Flush(ctx, r.ID); err == nil {
 		flushed.RegisterView, err = s.registerView(ctx, catalog, caller, name)
 	}
-	return flushed, explainLanding(name, err)
+	return flushed, s.explainFiles(name, err)
+}
+
+// explainFiles is explainLanding for a call that reads or writes the register's files.
+func (s *Service) explainFiles(name string, err error) error {
+	if !errors.Is(err, warehouse.ErrStorage) {
+		return explainLanding(name, err)
+	}
+	s.Log().Warn("a register's files cannot be reached", "register", name, "error", err)
+	return &Refusal{Reason: Unavailable, RetryAfter: 5 * time.Second,
+		Message: "The files of " + name + " cannot be reached, and the server has logged why. Events that were acknowledged are safe. Try again later."}
 }
 
 // explainLanding words the errors of landing that the caller can do something about.

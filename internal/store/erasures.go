@@ -31,6 +31,13 @@ func (q Queries) ErasureKey(ctx context.Context, offered []byte) (key []byte, er
 	return key, err
 }
 
+// ErasedUnderOtherKey reports whether any hash does not start with a key's mark.
+func (q Queries) ErasedUnderOtherKey(ctx context.Context, mark []byte) (other bool, err error) {
+	// A mark is only ever stored beside its like, so one hash speaks for all.
+	err = q.db.QueryRow(ctx, `SELECT coalesce((SELECT position($1 IN hash) <> 1 FROM erasures ORDER BY id LIMIT 1), false)`, mark).Scan(&other)
+	return other, err
+}
+
 // AddErasure records a request, with a task for each of the registers, and returns its ID.
 func (tx *Tx) AddErasure(ctx context.Context, e Erasure, registers []int32) (id int64, err error) {
 	err = tx.db.QueryRow(ctx, `WITH added AS (

@@ -14,8 +14,9 @@ import (
 const (
 	// pageRows is the fewest rows that the page index lets a reader skip.
 	pageRows = 8192
-	// shredRows are taken apart at a time: few enough to stay in the processor's cache.
-	shredRows = 256
+	// Up to shredRows and shredBytes are taken apart at a time: few enough to stay in the processor's cache.
+	shredRows  = 256
+	shredBytes = 256 << 10
 	// pageMemory is shared among the columns' page buffers.
 	pageMemory        = 4 << 20
 	bloomBitsPerValue = 10
@@ -57,10 +58,11 @@ func Write(out io.Writer, layout *register.Layout, rows [][]byte) (Statistics, e
 }
 
 func writePage(writers []*parquet.ColumnWriter, s *shredder, rows [][]byte, page []int32) error {
-	for some := range slices.Chunk(page, shredRows) {
+	for len(page) > 0 {
 		s.reset()
-		for _, i := range some {
-			s.add(rows[i])
+		for count, size := 0, 0; len(page) > 0 && count < shredRows && size < shredBytes; count, page = count+1, page[1:] {
+			s.add(rows[page[0]])
+			size += len(rows[page[0]])
 		}
 		for i, w := range writers {
 			if _, err := w.WriteRowValues(s.columns[i]); err != nil {

@@ -78,7 +78,8 @@ def check_duckdb(table: StaticTable, want: dict[int, Row]) -> None:
     files = [task.file.file_path.removeprefix("file://") for task in table.scan().plan_files()]
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.read_parquet(files, union_by_name=True).create_view("register")
-    compare("DuckDB", connection.sql("SELECT * FROM register").to_arrow_table().to_pylist(), want)
+    rows = connection.sql("SELECT * FROM register").to_arrow_table().to_pylist()
+    compare("DuckDB", [row | {"token": uuid.UUID(row["token"])} for row in rows], want)
     for column in ("id", "text", "debt", "price", "blob"):
         for row in list(want.values())[:20]:
             count = sum(row[column] is not None and other[column] == row[column] for other in want.values())

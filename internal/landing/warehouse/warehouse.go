@@ -68,9 +68,9 @@ func New(root string, config S3Config) (*Warehouse, error) {
 func (w *Warehouse) At(location string) (Storage, error) {
 	switch {
 	case !strings.HasPrefix(location, s3Scheme):
-		return disk{}, nil
+		return marked{disk{}}, nil
 	case w.s3 == nil:
 		return nil, fmt.Errorf("%s is in S3 storage; give its address with --s3-endpoint, such as https://s3.eu-west-1.amazonaws.com", location)
 	}
-	return w.s3, nil
+	return marked{w.s3}, nil
 }

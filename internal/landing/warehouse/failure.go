@@ -1,0 +1,45 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// ErrStorage is in every error that a Storage or its Reader returns, so that it is not taken for the database's.
+var ErrStorage = errors.New("the warehouse")
+
+func mark(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrStorage, err)
+}
+
+type marked struct{ Storage }
+
+func (m marked) Put(ctx context.Context, location string, data []byte) error {
+	return mark(m.Storage.Put(ctx, location, data))
+}
+
+func (m marked) Open(ctx context.Context, location string) (Reader, error) {
+	reader, err := m.Storage.Open(ctx, location)
+	return markedReader{reader}, mark(err)
+}
+
+func (m marked) List(ctx context.Context, folder string) ([]string, error) {
+	locations, err := m.Storage.List(ctx, folder)
+	return locations, mark(err)
+}
+
+func (m marked) Delete(ctx context.Context, location string) error {
+	return mark(m.Storage.Delete(ctx, location))
+}
+
+// markedReader may mark the end of a file too: we know each file's size, so meeting its end means that it is damaged.
+type markedReader struct{ Reader }
+
+func (m markedReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := m.Reader.ReadAt(p, offset)
+	return n, mark(err)
+}
