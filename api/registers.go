@@ -10,8 +10,6 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"countersign/internal/auth"
-	"countersign/internal/landing/records"
-	"countersign/internal/landing/scan"
 	"countersign/internal/service"
 )
 
@@ -42,20 +40,20 @@ func (a *api) flushRegister(r *http.Request, caller auth.Caller) (any, error) {
 }
 
 func (a *api) scanRegister(r *http.Request, caller auth.Caller) (any, error) {
-	query, err := decode[scan.Query](r)
+	query, err := decode[service.ScanQuery](r)
 	if err != nil {
 		return nil, err
 	}
 	return a.service.ScanRegister(r.Context(), caller, param(r, "name"), query)
 }
 
-var recordFormats = map[string]records.Format{
-	"application/x-ndjson":     records.JSONLines,
-	"application/ndjson":       records.JSONLines,
-	"application/jsonl":        records.JSONLines,
-	"application/avro":         records.Avro,
-	"avro/binary":              records.Avro,
-	"application/octet-stream": records.Avro,
+var recordFormats = map[string]service.RecordFormat{
+	"application/x-ndjson":     service.JSONRecords,
+	"application/ndjson":       service.JSONRecords,
+	"application/jsonl":        service.JSONRecords,
+	"application/avro":         service.AvroRecords,
+	"avro/binary":              service.AvroRecords,
+	"application/octet-stream": service.AvroRecords,
 }
 
 func (a *api) sendRecords(r *http.Request, caller auth.Caller) (any, error) {

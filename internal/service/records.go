@@ -14,9 +14,18 @@ import (
 	"countersign/registry"
 )
 
+// RecordFormat is how a batch is written.
+type RecordFormat = records.Format
+
+// The formats.
+const (
+	JSONRecords = records.JSONLines
+	AvroRecords = records.Avro
+)
+
 // Records is a batch of one event's records.
 type Records struct {
-	Format records.Format
+	Format RecordFormat
 	// Version is the schema version that JSON records are written for. If it is 0, each is read with the newest that it fits.
 	Version int
 	Body    io.Reader

@@ -8,8 +8,15 @@ import (
 	"countersign/internal/landing/scan"
 )
 
+// The parts of a scan, for the front ends.
+type (
+	ScanQuery  = scan.Query
+	ScanFilter = scan.Filter
+	ScanResult = scan.Result
+)
+
 // ScanRegister answers a question from the rows that have landed.
-func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name string, query scan.Query) (*scan.Result, error) {
+func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name string, query ScanQuery) (*ScanResult, error) {
 	catalog, r, err := s.findRegister(ctx, name)
 	if err != nil {
 		return nil, err
