@@ -30,7 +30,10 @@ type Catalog struct {
 	entries   index[*Entry]  // by "kind/name", the deleted too
 	schemas   index[*Schema] // by ID
 	contents  index[*Schema] // by contentKey
-	claims    index[string]  // "subject/NAME" to an event, "topic/NAME" to a module
+	guids     index[*Schema]
+	usages    index[struct{}] // "ID/EVENT", for each event that has had a schema
+	borrowers index[*Schema]  // by the event and the version that they refer to, and then by ID
+	claims    index[string]   // by a ClaimRow's space and name
 	uses      index[document.Ref]
 	tables    index[*statetables.Layout]
 	registers index[*register.Layout]

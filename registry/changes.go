@@ -11,7 +11,7 @@ import (
 
 var (
 	ruleChangeInvalid = finding.Define("change-invalid", finding.Error,
-		"A change has both `document` and `delete`, or neither, or deletes something that is no kind of document.")
+		"A change has both `document` and `delete`, or neither, has keys that do not go together, or deletes something that is no kind of document.")
 	ruleChangeRepeated = finding.Define("change-repeated", finding.Error,
 		"Two changes are about the same document, so it is unclear which is meant.")
 	ruleStaleBase = finding.Define("stale-base", finding.Error,
@@ -53,6 +53,10 @@ func readChange(change Change) (*edit, []finding.Finding) {
 func (p *planner) read(changes []Change) {
 	seen := map[document.Ref]bool{}
 	for i, change := range changes {
+		if change.DefaultLevel != nil {
+			p.report(fmt.Sprintf("changes/%d", i), p.setDefaultLevel(change)...)
+			continue
+		}
 		e, findings := readChange(change)
 		if e == nil {
 			p.report(fmt.Sprintf("changes/%d", i), findings...)
@@ -68,6 +72,7 @@ func (p *planner) read(changes []Change) {
 		e.former, e.before = p.before.Entry(e.ref), p.before.Document(e.ref)
 		e.Breaking = strings.TrimSpace(e.Breaking)
 		p.checkBase(e)
+		p.report(e.ref.String(), e.checkHistoryKeys()...)
 		if p.changesSomething(e) {
 			p.edits, p.edited[e.ref] = append(p.edits, e), e
 		}
@@ -104,6 +109,9 @@ func (p *planner) checkBase(e *edit) {
 
 func (p *planner) changesSomething(e *edit) bool {
 	switch {
+	case e.deletes() && e.former != nil && len(e.PurgeVersions) > 0:
+		e.owner = e.former.Document.Owner()
+		return true
 	case e.deletes() && e.before == nil:
 		p.report(e.ref.String(), ruleDeleteMissing.At("",
 			fmt.Sprintf("There is no %s %q to delete.", e.ref.Kind, e.ref.Name),
@@ -112,7 +120,7 @@ func (p *planner) changesSomething(e *edit) bool {
 	case e.deletes():
 		e.owner = e.before.Owner()
 		return true
-	case e.before == nil || e.broken:
+	case e.before == nil || e.broken || len(e.DeleteVersions)+len(e.PurgeVersions) > 0:
 		return true
 	}
 	return !document.Equal(e.before, e.after) && !p.onlyRespelled(e)

@@ -37,6 +37,7 @@ type SchemaRow struct {
 	Text       string
 	References []document.Reference
 	Identity   []byte
+	GUID       string
 }
 
 // SchemaVersionRow adds a schema version to an event, or marks one as deleted.
@@ -46,6 +47,7 @@ type SchemaVersionRow struct {
 	SchemaID int
 	Break    bool
 	Deleted  bool
+	Purged   bool
 }
 
 // LayoutRow is the approved layout of an object's table, or of a register.
@@ -55,9 +57,9 @@ type LayoutRow struct {
 	JSON string
 }
 
-// ClaimRow gives a subject to an event, or a topic to a module.
+// ClaimRow gives a subject to an event, a topic to a module, or a value to a setting of the catalog.
 type ClaimRow struct {
-	// Space is "subject" or "topic".
+	// Space is "subject", "topic" or "setting".
 	Space  string
 	Name   string
 	Holder string
@@ -66,7 +68,9 @@ type ClaimRow struct {
 const (
 	subjectClaim = "subject"
 	topicClaim   = "topic"
+	settingClaim = "setting"
 	keySuffix    = "-key"
+	valueSuffix  = "-value"
 )
 
 // Apply returns the catalog with a delta added. A delta of layouts alone gives
@@ -102,7 +106,7 @@ func (c *Catalog) applyDocuments(delta Delta) error {
 
 func (c *Catalog) applySchemas(delta Delta) error {
 	for _, row := range delta.Schemas {
-		schema := &Schema{ID: row.ID, Text: row.Text, References: row.References}
+		schema := &Schema{ID: row.ID, Text: row.Text, References: row.References, GUID: row.GUID}
 		copy(schema.Identity[:], row.Identity)
 		c.putSchema(schema)
 	}
@@ -127,12 +131,13 @@ func (c *Catalog) applySchemas(delta Delta) error {
 
 func (c *Catalog) putSchemaVersion(row SchemaVersionRow) {
 	entry := *c.Entry(eventRef(row.Event))
-	version := SchemaVersion{Schema: c.Schema(row.SchemaID), Version: row.Version, Break: row.Break, Deleted: row.Deleted}
+	version := SchemaVersion{Schema: c.Schema(row.SchemaID), Version: row.Version, Break: row.Break, Deleted: row.Deleted, Purged: row.Purged}
 	entry.Schemas = slices.Clone(entry.Schemas)
 	if i, found := entry.findVersion(row.Version); found {
 		entry.Schemas[i] = version
 	} else {
 		entry.Schemas = slices.Insert(entry.Schemas, i, version)
+		c.usages.set(usageKey(row.SchemaID)+row.Event, struct{}{})
 	}
 	c.entries.set(eventRef(row.Event).String(), &entry)
 }

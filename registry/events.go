@@ -137,7 +137,7 @@ func (p *planner) claim(e *edit, event *document.Event) []finding.Finding {
 }
 
 func topicOf(event *document.Event) string {
-	for _, suffix := range []string{"-value", keySuffix} {
+	for _, suffix := range []string{valueSuffix, keySuffix} {
 		if topic, named := strings.CutSuffix(event.SubjectName(), suffix); named {
 			return topic
 		}

@@ -36,19 +36,29 @@ func (p *planner) versionSchema(e *edit) {
 	}
 	e.versioning = underWay
 	defer func() { e.versioning = done }()
-	if e.deletes() {
-		p.hideSchemas(e)
+	if e.former != nil {
+		p.report(e.ref.String(), p.hideVersions(e)...)
 	}
 	event, ok := e.after.(*document.Event)
 	if !ok {
 		return
 	}
-	schema, model, findings := p.parseEvent(event)
+	if e.Import != nil && e.former == nil {
+		findings := p.importHistory(e, event)
+		p.report(e.ref.String(), findings...)
+		e.broken = finding.HasErrors(findings) || p.after.Entry(e.ref).SchemaVersion(e.schemaVersion) == nil
+		return
+	}
+	schema, model, findings := p.parse(string(event.Schema), event.References, false)
 	p.report(e.ref.String(), findings...)
 	if e.broken = schema == nil; e.broken {
 		return
 	}
-	if e.before != nil && e.former.Current() != nil && e.former.Current().contentKey() == schema.contentKey() {
+	_, previous := p.before.Event(event.Name)
+	if current := p.after.Entry(e.ref).Current(); current != nil && current.contentKey() == schema.contentKey() {
+		if current.Version != e.former.Current().Version { // The newest version is deleted, and an earlier one takes its place.
+			e.schemaDiff = compatibility.Diff(previous, model)
+		}
 		if e.Breaking != "" {
 			p.report(e.ref.String(), breaksNothing("The schema is the same as before"))
 		}
@@ -56,21 +66,12 @@ func (p *planner) versionSchema(e *edit) {
 	}
 	p.report(e.ref.String(), p.judge(e, model)...)
 	p.report(e.ref.String(), p.noteBorrowers(e)...)
-	_, previous := p.before.Event(event.Name)
 	e.schemaDiff = compatibility.Diff(previous, model)
 	e.schemaVersion = 1
 	if history := p.after.Entry(e.ref).Schemas; len(history) > 0 {
 		e.schemaVersion = history[len(history)-1].Version + 1
 	}
 	p.addSchemaVersion(SchemaVersionRow{Event: event.Name, Version: e.schemaVersion, SchemaID: p.identify(schema), Break: e.Breaking != ""})
-}
-
-func (p *planner) hideSchemas(e *edit) {
-	for _, v := range e.former.Schemas {
-		if !v.Deleted {
-			p.addSchemaVersion(SchemaVersionRow{Event: e.ref.Name, Version: v.Version, SchemaID: v.ID, Break: v.Break, Deleted: true})
-		}
-	}
 }
 
 func (p *planner) addSchemaVersion(row SchemaVersionRow) {
@@ -83,29 +84,37 @@ func (p *planner) identify(schema *Schema) int {
 	if known := p.after.contents.get(schema.contentKey()); known != nil {
 		return known.ID
 	}
-	schema.ID = p.after.lastSchemaID + 1
-	p.after.putSchema(schema)
-	p.delta.Schemas = append(p.delta.Schemas,
-		SchemaRow{ID: schema.ID, Text: schema.Text, References: schema.References, Identity: schema.Identity[:]})
+	schema.ID = p.after.nextSchemaID()
+	p.addSchema(schema)
 	return schema.ID
 }
 
-// parseEvent returns no schema if the findings hold an error, or if one that it refers to is broken.
-func (p *planner) parseEvent(event *document.Event) (*Schema, *avro.Schema, []finding.Finding) {
-	schema := &Schema{References: slices.Clone(event.References)}
+func (p *planner) addSchema(schema *Schema) {
+	if schema.GUID == "" {
+		schema.GUID = p.after.guidOf(schema)
+	}
+	p.after.putSchema(schema)
+	p.delta.Schemas = append(p.delta.Schemas,
+		SchemaRow{ID: schema.ID, Text: schema.Text, References: schema.References, Identity: schema.Identity[:], GUID: schema.GUID})
+}
+
+// parse returns no schema if the findings hold an error, or if one that it refers to is broken.
+// A schema of the past may refer to versions that are deleted.
+func (p *planner) parse(text string, references []document.Reference, past bool) (*Schema, *avro.Schema, []finding.Finding) {
+	schema := &Schema{References: slices.Clone(references)}
 	var findings []finding.Finding
-	for i, reference := range event.References {
-		lender, problems := p.resolve(reference)
+	for i, reference := range references {
+		lender, problems := p.resolve(reference, past)
 		findings = append(findings, problems...)
 		if lender != nil {
 			schema.References[i].Version = lender.Version
 			schema.lenders = append(schema.lenders, lender.Schema)
 		}
 	}
-	if len(schema.lenders) < len(event.References) {
+	if len(schema.lenders) < len(references) {
 		return nil, nil, findings
 	}
-	model, err := parseWith(string(event.Schema), schema.lenders)
+	model, err := parseWith(text, schema.lenders)
 	if err != nil {
 		return nil, nil, schemaErrors("schema", err)
 	}
@@ -113,7 +122,7 @@ func (p *planner) parseEvent(event *document.Event) (*Schema, *avro.Schema, []fi
 	return schema, model, nil
 }
 
-func (p *planner) resolve(reference document.Reference) (*SchemaVersion, []finding.Finding) {
+func (p *planner) resolve(reference document.Reference, past bool) (*SchemaVersion, []finding.Finding) {
 	ref := eventRef(reference.Event)
 	refuse := func(message, fix string) (*SchemaVersion, []finding.Finding) {
 		return nil, []finding.Finding{ruleReferenceInvalid.At("references."+reference.Event, message, fix)}
@@ -128,6 +137,9 @@ func (p *planner) resolve(reference document.Reference) (*SchemaVersion, []findi
 		}
 	}
 	entry := p.after.Entry(ref)
+	if past && entry != nil && entry.SchemaVersion(reference.Version) != nil {
+		return entry.SchemaVersion(reference.Version), nil
+	}
 	if entry == nil || entry.Deleted || entry.Current() == nil {
 		return refuse(fmt.Sprintf("There is no event %q to refer to.", reference.Event),
 			suggesting(p.after, ref, "Propose that event too, or define its types here."))
@@ -135,7 +147,7 @@ func (p *planner) resolve(reference document.Reference) (*SchemaVersion, []findi
 	if version := entry.SchemaVersion(reference.Version); version != nil && !version.Deleted {
 		return version, nil
 	}
-	if p.offline() {
+	if p.offline() && !past {
 		return entry.Current(), nil
 	}
 	return refuse(fmt.Sprintf("The event %s has no schema version %d.", reference.Event, reference.Version),
@@ -155,16 +167,37 @@ func schemaErrors(key string, err error) []finding.Finding {
 
 // Judge checks a schema against an event's earlier versions, by the event's level.
 func (e *Entry) Judge(proposed *avro.Schema) []finding.Finding {
-	event, _ := e.Document.(*document.Event)
-	binding := e.Binding()
-	if !event.Level().Transitive() && len(binding) > 1 {
-		binding = binding[len(binding)-1:]
-		// After its newest version is deleted, clients take an older one for the last. Both count then.
-		if current := e.Current(); current != nil && current.Version != binding[0].Version {
-			return append(judge(event.Level(), proposed, []SchemaVersion{*current}), judge(event.Level(), proposed, binding)...)
-		}
+	level, versions := e.event().Level(), e.checked()
+	if !level.Transitive() && len(versions) > 1 {
+		return append(judge(level, proposed, versions[:1]), judge(level, proposed, versions[1:])...)
 	}
-	return judge(event.Level(), proposed, binding)
+	return judge(level, proposed, versions)
+}
+
+// Accepts reports whether Judge would find no error. It is far quicker, since it explains nothing.
+func (e *Entry) Accepts(proposed *avro.Schema) bool {
+	level := e.event().Level()
+	return !slices.ContainsFunc(e.checked(), func(version SchemaVersion) bool {
+		earlier, err := version.Parse()
+		return err != nil || level.Backward() && !compatibility.Compatible(proposed, earlier) ||
+			level.Forward() && !compatibility.Compatible(earlier, proposed)
+	})
+}
+
+// checked returns the versions that the event's level holds a new schema against.
+func (e *Entry) checked() []SchemaVersion {
+	versions := e.Binding()
+	if len(versions) == 0 {
+		return nil
+	}
+	if !e.event().Level().Transitive() {
+		versions = versions[len(versions)-1:]
+	}
+	// After its newest version is deleted, clients take an older one for the last. Both count then.
+	if current := e.Current(); current != nil && current.Version < versions[0].Version {
+		return append([]SchemaVersion{*current}, versions...)
+	}
+	return versions
 }
 
 func judge(level document.Level, proposed *avro.Schema, versions []SchemaVersion) []finding.Finding {

@@ -11,7 +11,7 @@ import (
 	"countersign/statetables"
 )
 
-// Change writes one document, or deletes one.
+// Change writes one document, deletes one, or sets a default level.
 type Change struct {
 	Document json.RawMessage `json:"document,omitempty"`
 	Delete   *document.Ref   `json:"delete,omitempty"`
@@ -19,6 +19,15 @@ type Change struct {
 	Base *int `json:"base,omitempty"`
 	// Breaking says why an event's schema is meant to break with its earlier versions.
 	Breaking string `json:"breaking,omitempty"`
+
+	// DeleteVersions are schema versions of the event that Kafka clients no longer list or produce with.
+	DeleteVersions []int `json:"delete_versions,omitempty"`
+	// PurgeVersions are deleted ones that they no longer list as deleted either.
+	PurgeVersions []int `json:"purge_versions,omitempty"`
+	// Import is the past of a new event, from another registry.
+	Import *Import `json:"import,omitempty"`
+	// DefaultLevel stands alone in a change.
+	DefaultLevel *DefaultLevel `json:"default_level,omitempty"`
 }
 
 // Plan is what some changes would do to a catalog.
@@ -129,7 +138,7 @@ func (p *Plan) Stale() bool {
 }
 
 // Empty reports whether the catalog holds all this already.
-func (p *Plan) Empty() bool { return len(p.Documents) == 0 && !p.Blocked() }
+func (p *Plan) Empty() bool { return len(p.Documents) == 0 && len(p.delta.Claims) == 0 && !p.Blocked() }
 
 // Signers returns the document that says who signs for a module, or nil.
 //

@@ -34,6 +34,8 @@ type edit struct {
 	versioning    progress
 	schemaDiff    []compatibility.Change
 	schemaVersion int
+	// historyDiff is what becomes of schema versions other than the new one.
+	historyDiff []document.Change
 }
 
 func (e *edit) deletes() bool { return e.Delete != nil }
@@ -59,9 +61,9 @@ func (p *planner) report(doc string, findings ...finding.Finding) {
 // stage writes the documents into the next catalog, where they are then checked against each other.
 func (p *planner) stage() {
 	for _, e := range p.edits {
-		entry := &Entry{Document: e.after, Version: versionOf(e.former) + 1, Revision: p.after.revision}
+		entry := &Entry{Document: e.after, Version: versionOf(e.former) + 1, Revision: p.after.revision, Deleted: e.Import.AllDeleted()}
 		if e.deletes() {
-			entry.Document, entry.Deleted = e.before, true
+			entry.Document, entry.Deleted = e.former.Document, true
 		}
 		if entry.Document == nil {
 			continue
@@ -127,6 +129,9 @@ func (p *planner) downstream(e *edit) []document.Ref {
 
 func (p *planner) check(ref document.Ref) []finding.Finding {
 	e, doc := p.edited[ref], p.after.Document(ref)
+	if e != nil && e.Import.AllDeleted() {
+		doc = e.after // It still takes its subject, and needs an owner.
+	}
 	switch {
 	case e != nil && e.deletes():
 		return p.checkDeletion(e)
@@ -189,7 +194,7 @@ func (p *planner) finish() *Plan {
 func (p *planner) describe(e *edit) DocumentChange {
 	change := DocumentChange{
 		Ref: e.ref, Module: e.owner, Action: Update, Base: versionOf(e.former), Version: versionOf(e.former) + 1,
-		Breaking: e.Breaking, Diff: append([]document.Change{}, document.Diff(e.before, e.after)...),
+		Breaking: e.Breaking, Diff: append(append([]document.Change{}, document.Diff(e.before, e.after)...), e.historyDiff...),
 		SchemaDiff: e.schemaDiff, SchemaVersion: e.schemaVersion,
 	}
 	if e.before == nil {
@@ -217,7 +222,7 @@ func (p *planner) routine() bool {
 		slices.ContainsFunc(p.Tables, func(t TableChange) bool { return t.Rebuild }) {
 		return false
 	}
-	return len(p.edits) > 0 && !slices.ContainsFunc(p.edits, func(e *edit) bool {
+	return len(p.edits) > 0 && len(p.delta.SchemaVersions)+len(p.delta.Claims) == 0 && !slices.ContainsFunc(p.edits, func(e *edit) bool {
 		return e.before == nil || e.after == nil || !document.Equal(reserved(e.before), reserved(e.after))
 	})
 }

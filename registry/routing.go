@@ -70,6 +70,9 @@ func (p *planner) routeOwners(e *edit) {
 	case e.before != nil:
 		p.require(e.before.Owner(), "It owns the %s %s.", kind, name)
 	case e.former == nil:
+	case e.deletes():
+		p.require(e.owner, "It owned the deleted %s %s.", kind, name)
+		return
 	case p.offline() || p.before.Module(e.former.Document.Owner()) != nil:
 		p.require(e.former.Document.Owner(), "It owned the deleted %s %s, whose name is used again.", kind, name)
 	default:

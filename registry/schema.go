@@ -18,6 +18,8 @@ type Schema struct {
 	References []document.Reference
 	// Identity is the same for all spellings of a schema, with or without references.
 	Identity [32]byte
+	// GUID names the schema in a message's headers.
+	GUID string
 
 	lenders []*Schema // what References point at
 }
@@ -30,6 +32,8 @@ type SchemaVersion struct {
 	Break bool
 	// Deleted hides the version from Kafka clients' lists. Later schemas are still checked against it.
 	Deleted bool
+	// Purged hides it from their lists of deleted versions too, and changes nothing else.
+	Purged bool
 }
 
 // Parsed schemas take about ten times the memory of their text, so only those in use are kept.
@@ -72,6 +76,12 @@ func (c *Catalog) putSchema(s *Schema) {
 	c.schemas.set(strconv.Itoa(s.ID), s)
 	if c.contents.get(s.contentKey()) == nil {
 		c.contents.set(s.contentKey(), s)
+	}
+	if s.GUID != "" && c.guids.get(s.GUID) == nil {
+		c.guids.set(s.GUID, s)
+	}
+	for _, reference := range s.References {
+		c.borrowers.set(borrowerKey(reference.Event, reference.Version)+strconv.Itoa(s.ID), s)
 	}
 	c.lastSchemaID = max(c.lastSchemaID, s.ID)
 }

@@ -88,14 +88,14 @@ func Vouch(delta registry.Delta) *Written {
 		add(fmt.Sprintf("document %s %d", document.Ref{Kind: row.Kind, Name: row.Name}, row.Version), row.Deleted, row.JSON)
 	}
 	for _, row := range delta.Schemas {
-		content := []any{row.Text, hex.EncodeToString(row.Identity)}
+		content := []any{row.Text, hex.EncodeToString(row.Identity), row.GUID}
 		for _, reference := range row.References {
 			content = append(content, reference.Event, reference.Version, reference.Name)
 		}
 		add(fmt.Sprintf("schema %d", row.ID), content...)
 	}
 	for _, row := range delta.SchemaVersions {
-		add(fmt.Sprintf("schema-version %s %d", row.Event, row.Version), row.SchemaID, row.Break, row.Deleted)
+		add(fmt.Sprintf("schema-version %s %d", row.Event, row.Version), row.SchemaID, row.Break, row.Deleted, row.Purged)
 	}
 	for _, row := range delta.Layouts {
 		add(fmt.Sprintf("layout %s", document.Ref{Kind: row.Kind, Name: row.Name}), row.JSON)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,6 +51,11 @@ func (g gate) required() []string {
 	var modules []string
 	if g.proposal.Addressee != "" {
 		modules = append(modules, g.proposal.Addressee)
+	}
+	for _, change := range g.proposal.Changes {
+		if change.DefaultLevel != nil {
+			modules = append(modules, cmp.Or(change.DefaultLevel.Module, registry.Administrators))
+		}
 	}
 	for _, next := range g.versions {
 		ref := next.Ref()

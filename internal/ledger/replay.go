@@ -188,7 +188,7 @@ func (r *replay) after(change registry.Change) *version {
 			return nil
 		}
 		ref := next.Ref()
-		next.DocumentRow = registry.DocumentRow{Kind: ref.Kind, Name: ref.Name, JSON: string(change.Document)}
+		next.DocumentRow = registry.DocumentRow{Kind: ref.Kind, Name: ref.Name, JSON: string(change.Document), Deleted: change.Import.AllDeleted()}
 	}
 	next.Version = 1
 	if last := r.documents[next.Ref()]; last != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"countersign/api"
+	"countersign/internal/confluent"
 	"countersign/internal/metrics"
 	"countersign/internal/problem"
 	"countersign/internal/service"
@@ -27,6 +28,10 @@ func routes(s *service.Service) http.Handler {
 		"metrics": metrics.Handler(s),
 		"healthz": probe(s, func(context.Context) error { return nil }),
 		"readyz":  probe(s, s.Ready),
+	}
+	kafka := confluent.Handler(s)
+	for _, root := range confluent.Roots {
+		frontEnds[root] = kafka
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")

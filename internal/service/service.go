@@ -53,6 +53,7 @@ type Service struct {
 	notifications notificationState
 	proposals     proposalState
 	registers     registerState
+	subjects      subjectState
 }
 
 // Open connects to the database, loads the catalog and starts the background work.
@@ -71,7 +72,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	s.running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.draining, s.drain = context.WithCancel(s.running)
 	for _, open := range []func(context.Context) error{
-		s.openTables, s.openSnapshot, s.openLedger, s.openIdentity, s.openProposals, s.openRegisters, s.openIntake, s.openNotifications,
+		s.openTables, s.openSnapshot, s.openLedger, s.openIdentity, s.openProposals, s.openRegisters, s.openIntake, s.openSubjects, s.openNotifications,
 	} {
 		if err := open(ctx); err != nil {
 			s.Close()

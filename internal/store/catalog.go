@@ -29,12 +29,12 @@ func (tx *Tx) InsertDelta(ctx context.Context, delta registry.Delta, origin Orig
 			row.Kind, row.Name, row.Version, revision, row.Deleted, row.JSON)
 	}
 	for _, row := range delta.Schemas {
-		batch.Queue(`INSERT INTO schemas (id, revision, text, refs, identity) VALUES ($1, $2, $3, $4, $5)`,
-			row.ID, revision, row.Text, row.References, row.Identity)
+		batch.Queue(`INSERT INTO schemas (id, revision, text, refs, identity, guid) VALUES ($1, $2, $3, $4, $5, $6)`,
+			row.ID, revision, row.Text, row.References, row.Identity, row.GUID)
 	}
 	for _, row := range delta.SchemaVersions {
-		batch.Queue(`INSERT INTO schema_versions (event, version, revision, schema_id, break, deleted) VALUES ($1, $2, $3, $4, $5, $6)`,
-			row.Event, row.Version, revision, row.SchemaID, row.Break, row.Deleted)
+		batch.Queue(`INSERT INTO schema_versions (event, version, revision, schema_id, break, deleted, purged) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+			row.Event, row.Version, revision, row.SchemaID, row.Break, row.Deleted, row.Purged)
 	}
 	for _, row := range delta.Layouts {
 		batch.Queue(`INSERT INTO layouts (kind, name, revision, layout) VALUES ($1, $2, $3, $4)`, row.Kind, row.Name, revision, row.JSON)
@@ -54,8 +54,8 @@ func (q Queries) Delta(ctx context.Context, after, upTo int64) (registry.Delta, 
 	var batch pgx.Batch
 	queueRows(&batch, &delta.Documents, `SELECT DISTINCT ON (kind, name) kind, name, version, revision, deleted, document
 		FROM document_versions`+between+`ORDER BY kind, name, version DESC`, after, upTo)
-	queueRows(&batch, &delta.Schemas, `SELECT id, text, refs, identity FROM schemas`+between+`ORDER BY id`, after, upTo)
-	queueRows(&batch, &delta.SchemaVersions, `SELECT DISTINCT ON (event, version) event, version, schema_id, break, deleted
+	queueRows(&batch, &delta.Schemas, `SELECT id, text, refs, identity, guid FROM schemas`+between+`ORDER BY id`, after, upTo)
+	queueRows(&batch, &delta.SchemaVersions, `SELECT DISTINCT ON (event, version) event, version, schema_id, break, deleted, purged
 		FROM schema_versions`+between+`ORDER BY event, version, revision DESC`, after, upTo)
 	queueRows(&batch, &delta.Layouts, `SELECT DISTINCT ON (kind, name) kind, name, layout
 		FROM layouts`+between+`ORDER BY kind, name, revision DESC`, after, upTo)

@@ -47,8 +47,8 @@ func (q Queries) Inventory(ctx context.Context) (int64, ledger.Inventory, error)
 
 	var schema registry.SchemaRow
 	var references []byte
-	each(`SELECT revision, id, text, coalesce(refs, 'null'), identity FROM schemas`,
-		[]any{&schema.ID, &schema.Text, &references, &schema.Identity},
+	each(`SELECT revision, id, text, coalesce(refs, 'null'), identity, guid FROM schemas`,
+		[]any{&schema.ID, &schema.Text, &references, &schema.Identity, &schema.GUID},
 		func() {
 			schema.References = nil
 			if json.Unmarshal(references, &schema.References) != nil {
@@ -58,8 +58,8 @@ func (q Queries) Inventory(ctx context.Context) (int64, ledger.Inventory, error)
 		})
 
 	var version registry.SchemaVersionRow
-	each(`SELECT revision, event, version, schema_id, break, deleted FROM schema_versions`,
-		[]any{&version.Event, &version.Version, &version.SchemaID, &version.Break, &version.Deleted},
+	each(`SELECT revision, event, version, schema_id, break, deleted, purged FROM schema_versions`,
+		[]any{&version.Event, &version.Version, &version.SchemaID, &version.Break, &version.Deleted, &version.Purged},
 		func() { vouch(registry.Delta{SchemaVersions: []registry.SchemaVersionRow{version}}) })
 
 	var layout registry.LayoutRow

@@ -1,0 +1,122 @@
+package confluent
+
+import (
+	"slices"
+
+	"countersign/internal/service"
+)
+
+const avroType = "AVRO"
+
+// schemaReply is a schema, or a version of a subject.
+type schemaReply struct {
+	service.SchemaView
+	SchemaType string `json:"schemaType"`
+	MaxID      int    `json:"maxId,omitempty"`
+}
+
+func replyOf(view service.SchemaView, err error) (schemaReply, error) {
+	return schemaReply{SchemaView: view, SchemaType: avroType}, err
+}
+
+// finder finds the schema that a path names.
+type finder func(*call) (service.SchemaView, error)
+
+func typed(find finder) handler { return func(c *call) (any, error) { return replyOf(find(c)) } }
+
+func textOf(find finder) handler {
+	return func(c *call) (any, error) {
+		view, err := find(c)
+		return bareSchema(view.Schema), err
+	}
+}
+
+// schemaOfID takes the parameter subject for a hint at the context only: deserializers send their own topic's.
+func schemaOfID(c *call) (service.SchemaView, error) {
+	id, err := c.id()
+	if err == nil {
+		_, err = unqualified(c.query.Get("subject"))
+	}
+	if err != nil {
+		return service.SchemaView{}, err
+	}
+	return c.subjects.ByID(id)
+}
+
+func schemaByID(c *call) (any, error) {
+	answer, err := replyOf(schemaOfID(c))
+	if c.flag("fetchMaxId") {
+		answer.MaxID = c.subjects.HighestID()
+	}
+	return answer, err
+}
+
+func schemaByGUID(c *call) (any, error) { return replyOf(c.subjects.ByGUID(c.param("guid"))) }
+
+func idsOfGUID(c *call) (any, error) {
+	view, err := c.subjects.ByGUID(c.param("guid"))
+	return []map[string]any{{"context": defaultContext, "id": view.ID}}, err
+}
+
+func usages(c *call) ([]service.SubjectVersion, error) {
+	view, err := schemaOfID(c)
+	if err != nil {
+		return nil, err
+	}
+	return c.subjects.Usages(view.ID, c.visibility())
+}
+
+// versionsOfID catches up first: a client asks it for the version that it has just registered, perhaps at another instance.
+func versionsOfID(c *call) (any, error) {
+	if err := c.refresh(); err != nil {
+		return nil, err
+	}
+	found, err := usages(c)
+	if err != nil {
+		return nil, err
+	}
+	return page(c, found)
+}
+
+func subjectsOfID(c *call) (any, error) {
+	found, err := usages(c)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(found))
+	for i, usage := range found {
+		names[i] = usage.Subject
+	}
+	slices.Sort(names)
+	return page(c, slices.Compact(names))
+}
+
+func listSchemas(c *call) (any, error) {
+	names, err := subjectNames(c)
+	if err != nil {
+		return nil, err
+	}
+	var listed []service.SubjectVersion
+	for _, name := range names {
+		numbers, err := c.subjects.Versions(name, c.visibility())
+		if err != nil {
+			return nil, err
+		}
+		if c.flag("latestOnly") {
+			numbers = numbers[len(numbers)-1:]
+		}
+		for _, number := range numbers {
+			listed = append(listed, service.SubjectVersion{Subject: name, Version: number})
+		}
+	}
+	if listed, err = page(c, listed); err != nil {
+		return nil, err
+	}
+	schemas := make([]schemaReply, len(listed))
+	for i, each := range listed {
+		if schemas[i], err = replyOf(c.subjects.Version(each.Subject, each.Version, c.visibility())); err != nil {
+			return nil, err
+		}
+	}
+	return schemas, nil
+}
