@@ -1133,12 +1133,39 @@ components:
     Verdict: {type: string, enum: [approve, reject, request_changes]}
     Change:
       type: object
-      description: "Has `document` or `delete`."
+      description: "Has `document`, `delete` or `default_level`."
       properties:
         document: {nullable: true, description: "A whole document, to create or replace."}
         delete: {type: object, required: [kind, name], properties: {kind: {type: string}, name: {type: string}}}
         base: {type: integer, description: "The version that it builds on, or 0 if the document should not exist."}
         breaking: {type: string, description: "Why the schema is meant to break with earlier versions."}
+        delete_versions: {type: array, items: {type: integer}, description: "Schema versions of the event that Kafka clients no longer list or produce with. If the newest is among them, `document` has the schema of the newest that stays."}
+        purge_versions: {type: array, items: {type: integer}, description: "Deleted schema versions that Kafka clients no longer list as deleted. Their IDs still resolve. For a deleted event, send it with `delete`."}
+        import:
+          type: object
+          description: "The history that a new event had in another registry. `document` has the schema of the newest version that is not deleted."
+          required: [versions]
+          properties:
+            reserve_ids: {type: integer, description: "That registry's highest ID. New schemas are numbered above it."}
+            versions:
+              type: array
+              items:
+                type: object
+                required: [version, id, schema]
+                properties:
+                  version: {type: integer}
+                  id: {type: integer}
+                  guid: {type: string}
+                  schema: {type: string}
+                  deleted: {type: boolean}
+                  references: {type: array, items: {type: object, required: [event, version], properties: {event: {type: string}, version: {type: integer}, name: {type: string}}}}
+        default_level:
+          type: object
+          description: "Sets the level that a subject starts with when a Kafka client creates it: for all (an administrator signs), or for one `subject` of one `module`."
+          properties:
+            compatibility: {type: string, description: "Left out, the setting is undone."}
+            module: {type: string}
+            subject: {type: string}
     Action:
       type: object
       description: "A business step, which changes no document and is announced when approved."
