@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,11 +37,6 @@ func (u *ui) account(v *visit) (err error) {
 	if view.PrincipalView, err = u.service.Principal(v.ctx, v.caller, v.caller.Name); err != nil {
 		return err
 	}
-	if view.Tokens, err = all(func(page service.Page) (service.List[service.TokenView], error) {
-		return u.service.Tokens(v.ctx, v.caller, "", page)
-	}); err != nil {
-		return err
-	}
 	principals, err := u.principalsOf(v)
 	if err != nil {
 		return err
@@ -50,6 +46,11 @@ func (u *ui) account(v *visit) (err error) {
 			view.Holders = append(view.Holders, p.Name)
 		}
 	}
+	if view.Tokens, err = u.tokensOf(v, ""); err != nil {
+		return err
+	}
+	// An administrator has another page for everyone else's.
+	view.Tokens = slices.DeleteFunc(view.Tokens, func(t service.TokenView) bool { return !slices.Contains(view.Holders, t.Principal) })
 	for _, scope := range v.caller.Scopes {
 		view.Scopes = append(view.Scopes, scopeChoice{scope, scopeMeanings[scope], slices.Contains(auth.DefaultScopes(), scope)})
 	}
@@ -60,6 +61,12 @@ func (u *ui) account(v *visit) (err error) {
 func (u *ui) principalsOf(v *visit) ([]service.PrincipalView, error) {
 	return all(func(page service.Page) (service.List[service.PrincipalView], error) {
 		return u.service.Principals(v.ctx, v.caller, page)
+	})
+}
+
+func (u *ui) tokensOf(v *visit, principal string) ([]service.TokenView, error) {
+	return all(func(page service.Page) (service.List[service.TokenView], error) {
+		return u.service.Tokens(v.ctx, v.caller, principal, page)
 	})
 }
 
@@ -105,5 +112,5 @@ func (u *ui) revokeToken(v *visit) error {
 	if err := u.service.RevokeToken(v.ctx, v.caller, v.param("id")); err != nil {
 		return err
 	}
-	return v.done(accountPath, "revoked")
+	return v.done(cmp.Or(ownPage(v.field("next")), accountPath), "revoked")
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"slices"
 
 	"countersign/approvals"
@@ -71,7 +72,7 @@ func (u *ui) cancelRecovery(v *visit) error {
 	if _, err := u.service.CancelRecovery(v.ctx, v.caller, v.number("id")); err != nil {
 		return err
 	}
-	return v.done(home, "cancelled")
+	return v.done(cmp.Or(ownPage(v.field("next")), home), "cancelled")
 }
 
 type proposalsView struct {

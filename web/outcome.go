@@ -21,5 +21,12 @@ var outcomes = map[outcome]string{
 	"password":        "Your password is set, and your other sessions have ended.",
 	"saved":           "Saved.",
 	"revoked":         "The token is revoked.",
+	"activated":       "The approved layout is now the active one.",
+	"flushed":         "Every event that was waiting is now in the files.",
+	"added":           "The principal is added.",
+	"recovering":      "The recovery is announced to the present approvers. It happens unless one of them cancels it.",
+	"delivered":       "The test was delivered.",
+	"retried":         "The delivery will be tried again.",
+	"deleted":         "The webhook is deleted.",
 	"signed-out":      "You are signed out.",
 }

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"html/template"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"path"
 	"slices"
@@ -42,13 +43,22 @@ type frame struct {
 	Query, Form url.Values
 	V           any
 
-	path string
+	path   string
+	posted bool
 }
 
 // In reports whether the page is in one of some sections, such as "proposals".
 func (f frame) In(sections ...string) bool {
 	section, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(f.path, home), "/"), "/")
 	return slices.Contains(sections, section)
+}
+
+// Here is the page's address, for a form to come back to. It is empty if the page itself answers a form.
+func (f frame) Here() string {
+	if f.posted {
+		return ""
+	}
+	return f.path
 }
 
 // Sent reports whether the form that is shown again is the one whose address ends like this.
@@ -68,7 +78,7 @@ func (f frame) Typed(action, field string) string {
 func (v *visit) show(page, title string, view any) error {
 	f := frame{
 		Title: title, Caller: v.caller, Token: v.token, Outcome: outcomes[outcome(v.takeCookie(outcomeCookie))],
-		Refusal: v.refusal, Secret: v.secret, Query: v.r.URL.Query(), V: view, path: v.r.URL.Path,
+		Refusal: v.refusal, Secret: v.secret, Query: v.r.URL.Query(), V: view, path: v.r.URL.Path, posted: v.r.Method == http.MethodPost,
 	}
 	if v.secret == nil {
 		f.Form = v.r.PostForm

@@ -81,3 +81,20 @@ func followable(text string) bool {
 	address, err := url.Parse(text)
 	return err == nil && plainAddress.MatchString(text) && !strings.Contains(address.Path, "sign-in")
 }
+
+func quoted(text string) json.RawMessage {
+	raw, _ := json.Marshal(text) // A string always can be.
+	return raw
+}
+
+// bare is a JSON value without the quotes of a string.
+func bare(raw json.RawMessage) string {
+	var text *string
+	if json.Unmarshal(raw, &text) != nil {
+		return string(raw)
+	}
+	if text == nil {
+		return "(empty)"
+	}
+	return *text
+}

@@ -51,6 +51,7 @@ func Handler(s *service.Service) http.Handler {
 
 // routes are those that need a session.
 func (u *ui) routes() map[string]handler {
+	principals, modules := u.adminPage("principals", "Principals"), u.adminPage("modules", "Modules")
 	return map[string]handler{
 		"POST /sign-out":   u.signOut,
 		"GET /modules.css": u.moduleColours,
@@ -64,6 +65,46 @@ func (u *ui) routes() map[string]handler {
 		"POST /proposals/{id}/withdraw":  form(u.withdraw, u.proposal),
 		"POST /proposals/{id}/revert":    form(u.revertProposal, u.proposal),
 		"POST /recoveries/{id}/cancel":   form(u.cancelRecovery, u.inbox),
+
+		"GET /propose":  u.editor,
+		"POST /propose": u.submit,
+
+		"GET /catalog":                                          u.catalog,
+		"GET /catalog/{kind}/{name}":                            u.document,
+		"GET /catalog/{kind}/{name}/versions/{version}":         u.version,
+		"POST /catalog/{kind}/{name}/versions/{version}/revert": form(u.revertDocument, u.version),
+		"GET /catalog/{kind:object}/{name}/files/{file}":        u.tableFile,
+		"POST /catalog/{kind:object}/{name}/activations":        form(u.activateTable, u.document),
+		"GET /catalog/{kind:object}/{name}/simulator":           u.simulator,
+		"POST /catalog/{kind:object}/{name}/simulator":          u.simulator,
+		"POST /catalog/{kind:register}/{name}/flush":            form(u.flushRegister, u.document),
+		"GET /catalog/{kind:register}/{name}/scan":              u.scanRegister,
+		"POST /catalog/{kind:register}/{name}/scan":             u.scanRegister,
+		"POST /catalog/{kind:register}/{name}/erasures":         form(u.erase, u.document),
+		"GET /erasures/{id}":                                    u.erasure,
+		"GET /map":                                              u.ontologyMap,
+
+		"GET /ledger":               u.ledger,
+		"GET /ledger/verification":  u.verifyLedger,
+		"POST /ledger/verification": u.verifyLedger,
+		"GET /api":                  u.reference,
+
+		"GET /admin":                                principals,
+		"POST /admin/principals":                    form(u.createPrincipal, principals),
+		"GET /admin/principals/{name}":              u.principal,
+		"POST /admin/principals/{name}/settings":    form(u.changePrincipal, u.principal),
+		"POST /admin/principals/{name}/invitations": form(u.invite, u.principal),
+		"GET /admin/modules":                        modules,
+		"POST /admin/modules/recoveries":            form(u.requestRecovery, modules),
+		"GET /admin/tokens":                         u.tokens,
+		"GET /admin/webhooks":                       u.webhooks,
+		"POST /admin/webhooks":                      form(u.createWebhook, u.webhooks),
+		"GET /admin/webhooks/{name}":                u.webhook,
+		"POST /admin/webhooks/{name}/settings":      form(u.changeWebhook, u.webhook),
+		"POST /admin/webhooks/{name}/secret":        form(u.rotateWebhook, u.webhook),
+		"POST /admin/webhooks/{name}/test":          form(u.testWebhook, u.webhook),
+		"POST /admin/webhooks/{name}/retries":       form(u.retryDelivery, u.webhook),
+		"POST /admin/webhooks/{name}/delete":        form(u.deleteWebhook, u.webhook),
 
 		"GET /account":                     u.account,
 		"POST /account/password":           form(u.setPassword, u.account),

@@ -18,22 +18,32 @@ import (
 	"countersign/registry"
 )
 
+// longestExcerpt keeps a page of the ledger light, though one entry can hold a whole catalog.
+const longestExcerpt = 2000
+
 var templateFuncs = template.FuncMap{
-	"static":   func(name string) string { return home + "/static/" + name + "?v=" + staticVersion() },
-	"ago":      humanize.Time,
-	"stamp":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
-	"iso":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-	"count":    count,
-	"and_list": andList,
-	"has":      slices.Contains[[]string],
-	"phrases":  phrases,
-	"indented": indented,
-	"link":     documentPath,
-	"state":    func(s approvals.State) string { return stateWords[s] },
-	"verdict":  func(v approvals.Verdict) string { return verdictWords[v] },
-	"signer":   signer,
-	"rule":     func(r document.Rule) string { return ruleWords[r] },
-	"previous": func(n int) int { return n - 1 },
+	"static":    func(name string) string { return home + "/static/" + name + "?v=" + staticVersion() },
+	"ago":       humanize.Time,
+	"stamp":     stamp,
+	"size":      func(n int64) string { return humanize.Bytes(uint64(n)) },
+	"figure":    humanize.Comma,
+	"join":      strings.Join,
+	"bare":      bare,
+	"split":     strings.Split,
+	"excerpt":   func(raw json.RawMessage) string { return clipped(indented(raw), longestExcerpt) },
+	"following": func(n int) int { return n + 1 },
+	"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"count":     count,
+	"and_list":  andList,
+	"has":       slices.Contains[[]string],
+	"phrases":   phrases,
+	"indented":  indented,
+	"link":      documentPath,
+	"state":     func(s approvals.State) string { return stateWords[s] },
+	"verdict":   func(v approvals.Verdict) string { return verdictWords[v] },
+	"signer":    signer,
+	"rule":      func(r document.Rule) string { return ruleWords[r] },
+	"previous":  func(n int) int { return n - 1 },
 	"rescuable": func() map[string]string {
 		return map[string]string{"comment": "Your comment", "text": "Your remark", "reasoning": "Your reasoning", "documents": "Your documents"}
 	},
@@ -52,6 +62,8 @@ var ruleWords = map[document.Rule]string{
 	"": "part of the key", document.Latest: "the latest value", document.SetOnce: "the first value",
 	document.Sum: "the sum", document.Min: "the smallest value", document.Max: "the largest value",
 }
+
+func stamp(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
 
 func signer(module string) string {
 	if module == registry.Administrators {

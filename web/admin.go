@@ -1,0 +1,136 @@
+package web
+
+import (
+	"net/url"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+const adminPath = home + "/admin"
+
+type adminView struct {
+	Principals []service.PrincipalView
+	Modules    []*document.Module
+	Recoveries []service.RecoveryView
+}
+
+func (u *ui) adminView(v *visit) (view adminView, err error) {
+	catalog, err := u.service.Catalog(v.caller)
+	if err != nil {
+		return view, err
+	}
+	for _, name := range namesOf(catalog, document.KindModule) {
+		view.Modules = append(view.Modules, catalog.Module(name))
+	}
+	if view.Principals, err = u.principalsOf(v); err != nil {
+		return view, err
+	}
+	view.Recoveries, err = u.pendingRecoveries(v)
+	return view, err
+}
+
+// adminPage shows one of the pages that list principals and modules.
+func (u *ui) adminPage(page, title string) handler {
+	return func(v *visit) error {
+		view, err := u.adminView(v)
+		if err != nil {
+			return err
+		}
+		return v.show(page, title, view)
+	}
+}
+
+func principalPath(name string) string { return adminPath + "/principals/" + url.PathEscape(name) }
+
+func (u *ui) createPrincipal(v *visit) error {
+	principal := auth.Principal{
+		Name: v.word("name"), Kind: auth.Kind(v.field("kind")), Module: v.field("module"), Email: v.word("email"), Admin: v.field("admin") != "",
+	}
+	// The form cannot hide the field from the other kinds.
+	if principal.Kind == auth.Agent {
+		principal.Sponsor = v.field("sponsor")
+	}
+	made, err := u.service.CreatePrincipal(v.ctx, v.caller, principal)
+	if err != nil {
+		return err
+	}
+	return v.done(principalPath(made.Name), "added")
+}
+
+type principalView struct {
+	service.PrincipalView
+	Modules []string
+	Tokens  []service.TokenView
+}
+
+func (u *ui) principal(v *visit) (err error) {
+	var view principalView
+	if view.PrincipalView, err = u.service.Principal(v.ctx, v.caller, v.param("name")); err != nil {
+		return err
+	}
+	if view.Tokens, err = u.tokensOf(v, view.Name); err != nil {
+		return err
+	}
+	catalog, err := u.service.Catalog(v.caller)
+	if err != nil {
+		return err
+	}
+	view.Modules = namesOf(catalog, document.KindModule)
+	return v.show("principal", view.Name, view)
+}
+
+// changePrincipal sends only what differs from the page as it was shown, so that it undoes nobody else's change.
+func (u *ui) changePrincipal(v *visit) error {
+	text := func(name string) *string {
+		if v.word(name) == v.word("was-"+name) {
+			return nil
+		}
+		return new(v.word(name))
+	}
+	flag := func(name string) *bool {
+		if text(name) == nil {
+			return nil
+		}
+		return new(v.word(name) != "")
+	}
+	change := service.PrincipalChange{Module: text("module"), Email: text("email"), Subject: text("subject"), Admin: flag("admin"), Disabled: flag("disabled")}
+	if change != (service.PrincipalChange{}) {
+		if _, err := u.service.UpdatePrincipal(v.ctx, v.caller, v.param("name"), change); err != nil {
+			return err
+		}
+	}
+	return v.done(principalPath(v.param("name")), "saved")
+}
+
+func (u *ui) invite(v *visit) error {
+	invitation, err := u.service.Invite(v.ctx, v.caller, v.param("name"), v.field("reason"))
+	if err != nil {
+		return err
+	}
+	advice := "It works once, until " + stamp(invitation.ExpiresAt) + ". Whoever opens it is signed in as them."
+	if invitation.Recovery != 0 {
+		advice += " Since they are an approver, it works only from " + stamp(invitation.ValidFrom) + ", and they can cancel it."
+	}
+	v.secret = &secret{"The sign-in link of " + invitation.Principal, invitation.URL, advice}
+	return u.principal(v)
+}
+
+func (u *ui) requestRecovery(v *visit) error {
+	request := service.RecoveryRequest{
+		Module: v.field("module"), Approvers: list(v.field("approvers")), Quorum: int(numberOf(v.word("quorum"))), Reason: v.field("reason"),
+	}
+	if _, err := u.service.RequestRecovery(v.ctx, v.caller, request); err != nil {
+		return err
+	}
+	return v.done(adminPath+"/modules", "recovering")
+}
+
+func (u *ui) tokens(v *visit) error {
+	tokens, err := u.tokensOf(v, "")
+	if err != nil {
+		return err
+	}
+	return v.show("tokens", "Tokens", struct{ Tokens []service.TokenView }{tokens})
+}

@@ -1,0 +1,199 @@
+package web
+
+import (
+	"slices"
+
+	"countersign/internal/document"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+type catalogView struct {
+	Hits  []service.SearchHit
+	Next  string
+	Kinds []document.Kind
+}
+
+func (u *ui) catalog(v *visit) error {
+	hits, err := u.service.Search(v.ctx, v.caller, v.query("q"), document.Kind(v.query("kind")), v.page())
+	if err != nil {
+		return err
+	}
+	return v.show("catalog", "Catalog", catalogView{hits.Items, v.nextPage(hits.Next), document.Kinds})
+}
+
+// documentView is what the pages of all five kinds have. Own is the part for one kind, and is nil once the document is deleted.
+type documentView struct {
+	document.Ref
+	Module, Doc string
+	Version     int
+	Deleted     bool
+	YAML        string
+	Reach       reachView
+	// Open are the proposals that would change it.
+	Open         []service.ProposalSummary
+	Versions     []service.DocumentVersion
+	NextVersions string
+	Own          any
+}
+
+func (v *visit) ref() (document.Ref, error) {
+	kind, err := document.ParseKind(v.param("kind"))
+	if err != nil {
+		return document.Ref{}, service.Refuse(service.NotFound, "There is no such kind of document. Search the catalog.")
+	}
+	return document.Ref{Kind: kind, Name: v.param("name")}, nil
+}
+
+func (u *ui) document(v *visit) error {
+	ref, err := v.ref()
+	if err != nil {
+		return err
+	}
+	versions, err := u.service.DocumentVersions(v.ctx, v.caller, ref, v.page())
+	if err != nil {
+		return err
+	}
+	open, err := u.service.Proposals(v.ctx, v.caller, service.ProposalFilter{Live: true, Document: ref.String()}, service.Page{Limit: pageSize})
+	if err != nil {
+		return err
+	}
+	// Read after the versions, so that it has the document too.
+	catalog, err := u.service.Catalog(v.caller)
+	if err != nil {
+		return err
+	}
+	entry := catalog.Entry(ref)
+	view := documentView{
+		Ref: ref, Module: entry.Document.Owner(), Doc: entry.Document.Description(), Version: entry.Version, Deleted: entry.Deleted,
+		YAML: string(document.YAML(entry.Document)), Open: open.Items, Versions: versions.Items, NextVersions: v.nextPage(versions.Next),
+	}
+	if !entry.Deleted {
+		view.Reach = reachView{ref, view.Module, branchesOf(catalog.Impact(ref, "").Receivers, catalog)}
+		if view.Own, err = u.ownPart(v, catalog, entry); err != nil {
+			return err
+		}
+	}
+	return v.show(string(ref.Kind), ref.Name, view)
+}
+
+func (u *ui) ownPart(v *visit, catalog *registry.Catalog, entry *registry.Entry) (any, error) {
+	switch doc := entry.Document.(type) {
+	case *document.Event:
+		return newEventView(catalog, doc, entry.Current()), nil
+	case *document.Object:
+		return u.objectView(v, catalog, doc)
+	case *document.Register:
+		return u.registerView(v, doc)
+	case *document.Module:
+		return newModuleView(catalog, doc), nil
+	case *document.Subscription:
+		return subscriptionView{doc, catalog.Reads(doc)}, nil
+	}
+	return nil, nil
+}
+
+type subscriptionView struct {
+	*document.Subscription
+	Reads []string
+}
+
+type moduleView struct {
+	*document.Module
+	Owns []document.Header
+}
+
+func newModuleView(catalog *registry.Catalog, module *document.Module) moduleView {
+	view := moduleView{Module: module}
+	for _, kind := range document.Kinds {
+		for entry := range catalog.Entries(kind, "") {
+			if doc := entry.Document; kind != document.KindModule && doc.Owner() == module.Name {
+				view.Owns = append(view.Owns, document.Header{Kind: kind, Name: doc.Ref().Name, Doc: doc.Description()})
+			}
+		}
+	}
+	return view
+}
+
+type eventView struct {
+	*document.Event
+	Current    *registry.SchemaVersion
+	Promise    string
+	Fields     []eventField
+	SchemaText string
+}
+
+type eventField struct {
+	Path, Words, Type, Doc, Default string
+	Personal                        bool
+}
+
+func newEventView(catalog *registry.Catalog, event *document.Event, current *registry.SchemaVersion) eventView {
+	view := eventView{Event: event, Current: current, Promise: promiseOf(event.Level()), SchemaText: indented([]byte(event.Schema))}
+	_, schema := catalog.Event(event.Name)
+	if schema == nil {
+		return view
+	}
+	for path, field := range schema.Outline() {
+		view.Fields = append(view.Fields, eventField{
+			Path: path, Words: typeWords(field.Type), Type: field.Type.String(), Doc: field.Doc, Default: field.Default,
+			Personal: slices.Contains(event.Personal, path),
+		})
+	}
+	return view
+}
+
+func promiseOf(level document.Level) string {
+	earlier := "the last one"
+	if level.Transitive() {
+		earlier = "every earlier one"
+	}
+	switch {
+	case level.Backward() && level.Forward():
+		return "A new version and " + earlier + " can read each other's events."
+	case level.Backward():
+		return "A new version can read the events of " + earlier + "."
+	case level.Forward():
+		return "The events of a new version can be read by " + earlier + "."
+	}
+	return "A new version is not checked against earlier ones."
+}
+
+type versionView struct {
+	service.DocumentVersion
+	Present bool
+	YAML    string
+	Changes []diffLine
+}
+
+func (u *ui) version(v *visit) error {
+	ref, err := v.ref()
+	if err != nil {
+		return err
+	}
+	version, err := u.service.DocumentVersion(v.ctx, v.caller, ref, v.number("version"))
+	if err != nil {
+		return err
+	}
+	catalog, err := u.service.FreshCatalog(v.ctx, v.caller)
+	if err != nil {
+		return err
+	}
+	view := versionView{DocumentVersion: version, Present: catalog.Entry(ref).Version == version.Version, YAML: yamlOf(version.Document.Document)}
+	if version.Version > 1 {
+		before, err := u.service.DocumentVersion(v.ctx, v.caller, ref, int64(version.Version-1))
+		if err != nil {
+			return err
+		}
+		view.Changes = textDiff(yamlOf(before.Document.Document), view.YAML)
+	}
+	return v.show("version", ref.Name, view)
+}
+
+func (u *ui) revertDocument(v *visit) error {
+	ref, err := v.ref()
+	if err != nil {
+		return err
+	}
+	return v.proposed(u.service.RevertDocument(v.ctx, v.caller, ref, v.number("version"), v.revertRequest()))
+}

@@ -1,0 +1,77 @@
+package web
+
+import (
+	"cmp"
+	"strings"
+
+	"countersign/internal/document"
+)
+
+// examples are documents to start from. The others build on the event.
+var examples = map[document.Kind]string{
+	document.KindModule: `kind: module
+name: sales
+doc: Customers and their orders.
+approvers: [$person]
+# self lets you sign your own proposals, which suits a team of one.
+# With colleagues, use sponsor: then an author may not sign.
+review: self
+`,
+	document.KindEvent: `kind: event
+name: order-placed
+module: $module
+doc: A customer placed an order.
+id: event_id
+time: occurred_at
+schema:
+  type: record
+  name: OrderPlaced
+  fields:
+    - {name: event_id, type: string}
+    - {name: occurred_at, type: {type: long, logicalType: timestamp-millis}}
+    - {name: customer_id, type: string}
+    - {name: quantity, type: int, doc: How many were ordered.}
+`,
+	document.KindSubscription: `kind: subscription
+name: $module-order-placed
+module: $module
+doc: What the module does with it.
+event: order-placed
+fields: [customer_id, quantity]
+`,
+	document.KindObject: `kind: object
+name: customer
+module: $module
+doc: What each customer has ordered so far.
+key: [customer_id]
+fields:
+  - {name: customer_id, type: string}
+  - {name: ordered, type: long, rule: sum}
+  - {name: last_order_at, type: timestamp, rule: max}
+feeds:
+  - event: order-placed
+    set: {customer_id: customer_id, ordered: quantity, last_order_at: occurred_at}
+table:
+  refresh: stream
+  keep_snapshots: 7d
+`,
+	document.KindRegister: `kind: register
+name: orders_placed
+module: $module
+doc: Every order that was placed.
+event: order-placed
+batch_interval: 1m
+retention: 10y
+erasure: none
+`,
+}
+
+// example fills an example in with the person's own name and module.
+func (u *ui) example(v *visit, kind document.Kind) (string, error) {
+	person, err := u.service.Principal(v.ctx, v.caller, v.caller.Name)
+	if err != nil {
+		return "", err
+	}
+	module := cmp.Or(person.Module, cmp.Or(person.Approves...), "sales")
+	return strings.NewReplacer("$person", string(quoted(person.Name)), "$module", module).Replace(examples[kind]), nil
+}

@@ -1,0 +1,151 @@
+package web
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/internal/landing/scan"
+	"countersign/internal/service"
+	"countersign/register"
+)
+
+const (
+	shownFiles = 50
+	// scanConditions is how many conditions the form has room for.
+	scanConditions = 3
+)
+
+type registerView struct {
+	service.RegisterView
+	Paths []register.Path
+	// Recent are the files with the latest events.
+	Recent []service.RegisterFile
+}
+
+func (u *ui) registerView(v *visit, doc *document.Register) (view registerView, err error) {
+	if view.RegisterView, err = u.service.Register(v.ctx, v.caller, doc.Name); err != nil {
+		return view, err
+	}
+	view.Paths = slices.Collect(view.Layout.Paths())
+	files := slices.SortedFunc(slices.Values(view.Files), func(a, b service.RegisterFile) int { return b.Latest.Compare(a.Latest) })
+	view.Recent = files[:min(len(files), shownFiles)]
+	return view, nil
+}
+
+func (u *ui) flushRegister(v *visit) error {
+	flushed, err := u.service.FlushRegister(v.ctx, v.caller, v.param("name"))
+	if err != nil {
+		return err
+	}
+	return v.done(documentPath(document.KindRegister, flushed.Name), "flushed")
+}
+
+type scanView struct {
+	Register   string
+	Columns    []string
+	Operators  []string
+	Conditions []scanCondition
+	Result     *scan.Result
+	// Heads and Cells are the rows or the groups, as a table.
+	Heads []string
+	Cells [][]string
+}
+
+type scanCondition struct{ Column, Operator, Value string }
+
+// scanRegister takes its question by POST, which keeps the names of people out of addresses and logs.
+func (u *ui) scanRegister(v *visit) error {
+	described, err := u.service.Register(v.ctx, v.caller, v.param("name"))
+	if err != nil {
+		return err
+	}
+	view := scanView{Register: described.Name, Operators: []string{"=", "!=", "<", "<=", ">", ">=", "is_null", "is_not_null"}}
+	for path := range described.Paths() {
+		if !path.Repeated() && !path.Column().Type.Nested() {
+			view.Columns = append(view.Columns, path.String())
+		}
+	}
+	query := scan.Query{Count: true, Columns: v.r.PostForm["show"], GroupBy: strings.Fields(v.field("group")), Sum: strings.Fields(v.field("sum"))}
+	for i := range scanConditions {
+		n := strconv.Itoa(i)
+		condition := scanCondition{v.field("column" + n), v.field("operator" + n), v.field("value" + n)}
+		if view.Conditions = append(view.Conditions, condition); condition.Column != "" {
+			query.Where = append(query.Where, condition.filter(described.Layout))
+		}
+	}
+	if len(query.GroupBy) > 0 {
+		query.Columns = nil
+	}
+	if len(v.r.PostForm) > 0 {
+		if view.Result, err = u.service.ScanRegister(v.ctx, v.caller, view.Register, query); err != nil {
+			v.refuse(err)
+		} else {
+			view.tabulate(query)
+		}
+	}
+	return v.show("scan", "Scan "+view.Register, view)
+}
+
+var unquotedTypes = []register.Type{register.Boolean, register.Int, register.Long, register.Float, register.Double}
+
+// filter spells what was typed as the JSON that the column's type takes.
+func (c scanCondition) filter(layout *register.Layout) scan.Filter {
+	filter := scan.Filter{Column: c.Column, Op: c.Operator}
+	if strings.HasPrefix(c.Operator, "is_") {
+		return filter
+	}
+	literal := []byte(strings.ToLower(strings.TrimSpace(c.Value)))
+	if path := layout.Find(c.Column); path != nil && slices.Contains(unquotedTypes, path.Column().Type) && json.Valid(literal) {
+		filter.Value = literal
+	} else {
+		filter.Value = quoted(c.Value)
+	}
+	return filter
+}
+
+func (s *scanView) tabulate(query scan.Query) {
+	if len(query.GroupBy) == 0 {
+		s.Heads = query.Columns
+		for _, row := range s.Result.Rows {
+			s.Cells = append(s.Cells, cells(row, query.Columns))
+		}
+		return
+	}
+	s.Heads = append(slices.Clone(query.GroupBy), "rows")
+	for _, column := range query.Sum {
+		s.Heads = append(s.Heads, "sum of "+column)
+	}
+	for _, group := range s.Result.Groups {
+		s.Cells = append(s.Cells, slices.Concat(cells(group.Key, query.GroupBy), []string{strconv.FormatInt(group.Count, 10)}, cells(group.Sum, query.Sum)))
+	}
+}
+
+func cells(values scan.Values, columns []string) []string {
+	texts := make([]string, len(columns))
+	for i, column := range columns {
+		texts[i] = bare(values[column])
+	}
+	return texts
+}
+
+func (u *ui) erase(v *visit) error {
+	if v.field("sure") == "" {
+		return service.Refuse(service.Invalid, "Tick that you know that an erasure cannot be undone.")
+	}
+	answer, err := u.service.Erase(v.ctx, v.caller, service.ErasureRequest{Of: v.field("of"), Subject: quoted(v.word("subject"))})
+	if err != nil {
+		return err
+	}
+	return v.show("erasure", "Erasure", answer)
+}
+
+func (u *ui) erasure(v *visit) error {
+	erasure, err := u.service.Erasure(v.ctx, v.caller, v.number("id"))
+	if err != nil {
+		return err
+	}
+	return v.show("erasure", "Erasure", &service.ErasureAnswer{ErasureView: erasure})
+}

@@ -1,0 +1,101 @@
+package web
+
+import (
+	"net/url"
+
+	"countersign/internal/service"
+)
+
+const webhooksPath = adminPath + "/webhooks"
+
+func webhookPath(name string) string { return webhooksPath + "/" + url.PathEscape(name) }
+
+func (u *ui) webhooks(v *visit) error {
+	webhooks, err := u.service.Webhooks(v.ctx, v.caller)
+	if err != nil {
+		return err
+	}
+	return v.show("webhooks", "Webhooks", webhooks.Items)
+}
+
+type webhookView struct {
+	service.WebhookView
+	Deliveries []service.DeliveryView
+	Next       string
+}
+
+func (u *ui) webhook(v *visit) error {
+	webhook, err := u.service.Webhook(v.ctx, v.caller, v.param("name"))
+	if err != nil {
+		return err
+	}
+	deliveries, err := u.service.Deliveries(v.ctx, v.caller, webhook.Name, v.query("state"), v.page())
+	if err != nil {
+		return err
+	}
+	return v.show("webhook", webhook.Name, webhookView{webhook, deliveries.Items, v.nextPage(deliveries.Next)})
+}
+
+func (v *visit) webhookSettings() service.WebhookSettings {
+	settings := service.WebhookSettings{Format: new(v.field("format")), Types: new(list(v.field("types"))), Modules: new(list(v.field("modules")))}
+	// The address is a secret, which the page cannot fill in.
+	if address := v.word("url"); address != "" {
+		settings.URL = &address
+	}
+	return settings
+}
+
+func signingSecret(webhook service.WebhookView) *secret {
+	return &secret{"The secret of " + webhook.Name, webhook.Secret, "The receiver checks each delivery's signature with it."}
+}
+
+func (u *ui) createWebhook(v *visit) error {
+	made, err := u.service.CreateWebhook(v.ctx, v.caller, service.WebhookRequest{Name: v.word("name"), WebhookSettings: v.webhookSettings()})
+	if err != nil {
+		return err
+	}
+	v.secret = signingSecret(made)
+	return u.webhooks(v)
+}
+
+func (u *ui) changeWebhook(v *visit) error {
+	changed, err := u.service.ChangeWebhook(v.ctx, v.caller, v.param("name"), v.webhookSettings())
+	if err != nil {
+		return err
+	}
+	return v.done(webhookPath(changed.Name), "saved")
+}
+
+func (u *ui) rotateWebhook(v *visit) error {
+	rotated, err := u.service.RotateWebhookSecret(v.ctx, v.caller, v.param("name"))
+	if err != nil {
+		return err
+	}
+	v.secret = signingSecret(rotated)
+	return u.webhook(v)
+}
+
+func (u *ui) testWebhook(v *visit) error {
+	test, err := u.service.TestWebhook(v.ctx, v.caller, v.param("name"))
+	if err != nil {
+		return err
+	}
+	if !test.Delivered {
+		return service.Refuse(service.Conflict, "The test was not delivered: %s", test.Error)
+	}
+	return v.done(webhookPath(v.param("name")), "delivered")
+}
+
+func (u *ui) deleteWebhook(v *visit) error {
+	if err := u.service.DeleteWebhook(v.ctx, v.caller, v.param("name")); err != nil {
+		return err
+	}
+	return v.done(webhooksPath, "deleted")
+}
+
+func (u *ui) retryDelivery(v *visit) error {
+	if _, err := u.service.RetryDelivery(v.ctx, v.caller, numberOf(v.field("delivery"))); err != nil {
+		return err
+	}
+	return v.done(webhookPath(v.param("name")), "retried")
+}
