@@ -28,5 +28,6 @@ var outcomes = map[outcome]string{
 	"delivered":       "The test was delivered.",
 	"retried":         "The delivery will be tried again.",
 	"deleted":         "The webhook is deleted.",
+	"link-used":       "That sign-in link has been used, or does not work now. You are still signed in as before.",
 	"signed-out":      "You are signed out.",
 }

@@ -20,6 +20,8 @@ type branch struct {
 	document.Ref
 	Modules, Fields []string
 	Broken          bool
+	// Proposed says that the catalog does not have it yet.
+	Proposed bool
 	// Store is "state table", "Parquet files" or empty, and Fate is what a plan does to that.
 	Store, Fate string
 }
@@ -32,7 +34,7 @@ func branchesOf(receivers []registry.Receiver, catalog *registry.Catalog) (branc
 	for _, receiver := range receivers {
 		b := known[receiver.Ref]
 		if b == nil {
-			b = &branch{Ref: receiver.Ref}
+			b = &branch{Ref: receiver.Ref, Proposed: catalog.Entry(receiver.Ref) == nil}
 			branches, known[receiver.Ref] = append(branches, b), b
 		}
 		b.Modules, b.Fields = append(b.Modules, receiver.Module), append(b.Fields, receiver.Fields...)

@@ -8,6 +8,7 @@ import (
 
 	"countersign/approvals"
 	"countersign/internal/auth"
+	"countersign/internal/document"
 	"countersign/internal/service"
 	"countersign/registry"
 )
@@ -29,6 +30,8 @@ type proposalView struct {
 	Ticked []string
 	// NextUp is the oldest other proposal that waits for the reader, once this one does not.
 	NextUp *service.ProposalSummary
+	// SettingUp says that the catalog has no event yet.
+	SettingUp bool
 }
 
 // moment is a decision or a comment.
@@ -55,6 +58,7 @@ func (u *ui) proposal(v *visit) error {
 	}
 	view := proposalView{
 		Proposal: p, Review: newPlanView(p.Plan, catalog), Timeline: u.timeline(v, p), Evidence: newValueView(p.Evidence),
+		SettingUp:  !holdsAny(catalog, document.KindEvent),
 		Approvable: p.State == approvals.Open || p.State == approvals.ChangesRequested,
 		Moved:      v.field("digest") != "" && v.field("digest") != p.Digest,
 	}

@@ -1,6 +1,8 @@
 package web_test
 
 import (
+	"bytes"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -9,32 +11,6 @@ import (
 	"countersign/internal/service"
 	"countersign/web/webtest"
 )
-
-// The demo's open proposals.
-const (
-	withHazard  = 4
-	ofSeveral   = 5
-	ofAction    = 6
-	hazardTitle = "Time order confirmations to the microsecond, and say who confirmed"
-)
-
-func linkFor(t *testing.T, s *servertest.Server, person string) string {
-	t.Helper()
-	link, err := s.Service.SignInLink(t.Context(), service.Operator(), person)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return link
-}
-
-func read(t *testing.T, s *servertest.Server, id int64) *service.Proposal {
-	t.Helper()
-	p, err := s.Service.Proposal(t.Context(), service.Operator(), id)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
-}
 
 func TestAnOwnerDecidesInTheBrowser(t *testing.T) {
 	t.Parallel()
@@ -71,4 +47,52 @@ func TestAnOwnerDecidesInTheBrowser(t *testing.T) {
 	b.Fill("password", "a few good words").Fill("again", "a few good words").Press("Set the password").Want("Your password is set")
 	b.Press("Sign out").Open(s.Service.ProposalURL(ofSeveral)).Want("Sign in")
 	b.Fill("name", "planning-owner").Fill("password", "a few good words").Enter().Want("Keep what is owed", "is not an approver")
+}
+
+func TestAProposalThatMovesKeepsTheComment(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	b := webtest.NewBrowser(t)
+	b.Screen(375, 800, true)
+	b.Open(linkFor(t, s, "planning-owner")).Press(hazardTitle)
+
+	p := read(t, s, withHazard)
+	amended := service.ProposalRequest{Title: p.Title, Reasoning: p.Reasoning, Evidence: p.Evidence, Changes: p.Changes}
+	amended.Changes[0].Document = bytes.Replace(p.Changes[0].Document, []byte(`"shift"`), []byte(`"clerk"`), 1)
+	s.As("ops-agent").Do(http.MethodPut, servertest.ProposalPath(p), amended).Want(http.StatusOK)
+
+	const comment = "Agreed, <as discussed>.\nSecond line."
+	b.TickHazards()
+	b.Fill("comment", comment).Press("Approve").Want("changed while you were reading it", "Changed since you last looked", "name: clerk")
+	if got := b.Value("comment"); got != comment || len(read(t, s, withHazard).Decisions) > 0 {
+		t.Fatalf("the comment is now %q, and the decisions %+v", got, read(t, s, withHazard).Decisions)
+	}
+
+	// By keyboard: the hazard is to be ticked again, and Enter on it decides nothing.
+	webtest.Evaluate[bool](b, `document.querySelector("[name=acknowledge]").focus(); true`)
+	b.Keys(" \r")
+	if decisions := read(t, s, withHazard).Decisions; len(decisions) > 0 {
+		t.Fatalf("Enter on a checkbox decided: %+v", decisions)
+	}
+	b.Keys("\t\t").Enter().Want("Your approval is recorded.")
+	if p := read(t, s, withHazard); p.State != approvals.Applied || p.Decisions[0].Comment != comment || p.Decisions[0].Draft != 2 {
+		t.Fatalf("the proposal is %s, with %+v", p.State, p.Decisions)
+	}
+}
+
+func TestAnEmptyInstallationLeadsToAFirstEvent(t *testing.T) {
+	t.Parallel()
+	s := servertest.Empty(t)
+	b := webtest.NewBrowser(t).Open(firstLink(t, s))
+	b.Press("Create a module").Fill("reasoning", "Our first.").Press("Submit the proposal").Press("Approve").Want("Applied")
+	b.Press("Continue setting up").Press("Propose an event")
+
+	example := b.Value("documents")
+	b.Fill("documents", strings.Replace(example, "type: int", "type: integer", 1)).Press("See the plan").Want("1 error", "integer")
+	b.Fill("documents", example).Press("See the plan").Want("Who must sign", "order-placed")
+	b.Fill("reasoning", "Billing needs it.").Press("Submit the proposal").Press("Approve").Want("Applied")
+	b.Press("Catalog").Press("order-placed").Want("Approved by admin", "How many were ordered.")
+	if strings.Contains(b.Press("Inbox").Text(), "first approved event") {
+		t.Error("the inbox still leads to a first event")
+	}
 }

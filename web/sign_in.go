@@ -68,7 +68,7 @@ func (u *ui) signInPage(v *visit) error {
 		return v.show("sign_in", "Sign in", view)
 	}
 	if v.r.Method == http.MethodGet && !prefetched(v.r) {
-		return form(func(v *visit) error { return u.redeem(v, code) }, u.signInPage)(v)
+		return form(func(v *visit) error { return u.redeem(v, code) }, u.signInOrInbox)(v)
 	}
 	holder, err := u.service.LinkHolder(v.ctx, code)
 	if err != nil {
@@ -77,6 +77,14 @@ func (u *ui) signInPage(v *visit) error {
 	}
 	view.Holder, view.Code = holder, code
 	return v.show("sign_in", "Sign in", view)
+}
+
+// signInOrInbox follows a link that did not work. Someone who opens theirs a second time is still signed in.
+func (u *ui) signInOrInbox(v *visit) error {
+	if _, err := u.service.AuthenticateSession(v.ctx, v.cookie(sessionCookie)); err == nil {
+		return v.done(home, "link-used")
+	}
+	return u.signInPage(v)
 }
 
 func prefetched(r *http.Request) bool {

@@ -1,0 +1,82 @@
+package server_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"testing"
+
+	"countersign/internal/server/servertest"
+	"countersign/internal/service"
+	"countersign/web/webtest"
+)
+
+// webDoor sends the forms. An agent cannot sign in, so it proposes by REST, and its decisions arrive with its token and no session.
+func webDoor(t *testing.T, s *servertest.Server) door {
+	var lock sync.Mutex
+	visitors := map[string]*webtest.Visitor{}
+	visitor := func(as string) *webtest.Visitor {
+		lock.Lock()
+		defer lock.Unlock()
+		if visitors[as] == nil {
+			visitors[as] = webtest.NewVisitor(t, s.URL)
+			visitors[as].Header.Set("Authorization", "Bearer "+s.Token(as))
+			if link, err := s.Service.SignInLink(t.Context(), service.Operator(), as); err == nil {
+				visitors[as].Get(link)
+			}
+		}
+		return visitors[as]
+	}
+	send := func(as, path string, form url.Values) error {
+		if page := visitor(as).Post(path, form); page.Status != http.StatusOK {
+			return fmt.Errorf("%d: %s", page.Status, page.Text())
+		}
+		return nil
+	}
+	rest := restDoor(t, s)
+	return door{
+		propose: func(as string, request service.ProposalRequest) error {
+			if as == agent {
+				return rest.propose(as, request)
+			}
+			return send(as, "/ui/propose", editorForm(0, request))
+		},
+		amend: func(as string, p *service.Proposal, request service.ProposalRequest) error {
+			if as == agent {
+				return rest.amend(as, p, request)
+			}
+			return send(as, "/ui/propose", editorForm(p.ID, request))
+		},
+		decide: func(as string, p *service.Proposal, request service.DecisionRequest) error {
+			return send(as, fmt.Sprintf("/ui/proposals/%d/decisions", p.ID), url.Values{
+				"verdict": {string(request.Verdict)}, "digest": {request.Digest}, "comment": {request.Comment}, "acknowledge": request.Acknowledge,
+			})
+		},
+		withdraw: func(as string, p *service.Proposal) error {
+			if as == agent {
+				return rest.withdraw(as, p)
+			}
+			return send(as, fmt.Sprintf("/ui/proposals/%d/withdraw", p.ID), nil)
+		},
+	}
+}
+
+func editorForm(amend int64, request service.ProposalRequest) url.Values {
+	var documents, deletes []string
+	form := url.Values{"step": {"submit"}, "amend": {fmt.Sprint(amend)}, "title": {request.Title}, "reasoning": {request.Reasoning}}
+	for _, change := range request.Changes {
+		if change.Delete != nil {
+			deletes = append(deletes, change.Delete.String())
+		} else {
+			documents = append(documents, string(change.Document))
+		}
+		if change.Breaking != "" {
+			form.Set("breaking", change.Breaking)
+		}
+	}
+	form.Set("documents", strings.Join(documents, "\n---\n"))
+	form.Set("deletes", strings.Join(deletes, ", "))
+	return form
+}
