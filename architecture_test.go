@@ -37,7 +37,7 @@ var (
 		{derivers, slices.Concat(leaves, derivers)},
 		{[]string{"registry"}, slices.Concat(leaves, derivers)},
 		{[]string{"approvals"}, slices.Concat(leaves, core)},
-		{[]string{"internal/checkout"}, slices.Concat(leaves, core)},
+		{[]string{"internal/checkout", "internal/importer"}, slices.Concat(leaves, core)},
 		{adapters, slices.Concat(vocabulary, adapters)},
 		{[]string{"internal/service"}, slices.Concat(vocabulary, adapters)},
 		{[]string{"internal/problem"}, slices.Concat(leaves, []string{"internal/service"})},
@@ -47,7 +47,7 @@ var (
 			[]string{".", "internal/service", "internal/problem", "internal/postgres", "internal/demo"})},
 		{[]string{"internal/client"}, slices.Concat(vocabulary, []string{"internal/service", "internal/problem"})},
 		{[]string{"internal/cli"}, slices.Concat(vocabulary, []string{".", "examples", "internal/client", "internal/server",
-			"internal/service", "internal/problem", "internal/postgres", "internal/demo", "internal/mcp", "internal/odcs", "internal/checkout"})},
+			"internal/service", "internal/problem", "internal/postgres", "internal/demo", "internal/mcp", "internal/odcs", "internal/checkout", "internal/importer"})},
 		{[]string{"cmd"}, []string{"internal/cli"}},
 	}
 

@@ -1,0 +1,265 @@
+// Package importer turns the subjects of a running registry into changes that
+// create them here, with the IDs, GUIDs and versions that messages already carry.
+//
+// It keeps no state. Each run reads both registries and works out what is still
+// missing, so an import that was cut short is resumed by running it again. A
+// subject comes whole or not at all, and each one ends with a stated outcome.
+package importer
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"countersign/internal/avro"
+	"countersign/internal/document"
+	"countersign/internal/finding"
+	"countersign/registry"
+)
+
+// TokenVariable holds the bearer token for the registry that is read.
+const TokenVariable = "COUNTERSIGN_FROM_TOKEN"
+
+// State is what becomes of a subject.
+type State string
+
+// The states.
+const (
+	// New subjects are proposed, and Present ones were imported before.
+	New     State = "new"
+	Present State = "present"
+	// Skipped ones are left out by the mapping, and Refused ones cannot be imported.
+	Skipped State = "skipped"
+	Refused State = "refused"
+)
+
+// Outcome is what becomes of one subject.
+type Outcome struct {
+	Subject  string `json:"subject"`
+	State    State  `json:"state"`
+	Module   string `json:"module,omitempty"`
+	Event    string `json:"event,omitempty"`
+	Versions int    `json:"versions"`
+	// Remark says why a subject is refused, or what of a new one is left behind.
+	Remark string `json:"remark,omitempty"`
+
+	source  Subject
+	event   *document.Event
+	change  registry.Change
+	size    int
+	lenders []*Outcome
+}
+
+// Target is what the importer knows of the registry that it fills.
+type Target struct {
+	// Events are all that exist.
+	Events []*document.Event
+	// Subjects are those that the source has too.
+	Subjects []Subject
+	// Plan says what changes would do there.
+	Plan func([]registry.Change) (*registry.Plan, error)
+}
+
+// Import is one run.
+type Import struct {
+	// Outcomes are by subject.
+	Outcomes []*Outcome
+	Batches  []Batch
+
+	bySubject map[string]*Outcome
+	highestID int
+}
+
+// Prepare works out the import of some subjects. Those without a level of their own get the source's global one.
+func Prepare(subjects []Subject, globalLevel string, mapping Mapping, target Target) (*Import, error) {
+	run := &Import{Outcomes: []*Outcome{}, bySubject: map[string]*Outcome{}}
+	for _, subject := range subjects {
+		subject.Level = cmp.Or(subject.Level, globalLevel, string(document.Backward))
+		o := &Outcome{Subject: subject.Name, State: New, Module: mapping.module(subject.Name), Versions: len(subject.Versions), source: subject}
+		run.Outcomes, run.bySubject[subject.Name] = append(run.Outcomes, o), o
+		for _, version := range subject.Versions {
+			run.highestID = max(run.highestID, version.ID)
+		}
+	}
+	run.nameEvents(target.Events)
+	for _, there := range target.Subjects {
+		run.bySubject[there.Name].compare(there)
+	}
+	for _, o := range run.Outcomes {
+		if o.State == New {
+			run.translate(o)
+		}
+	}
+	// One fault can hide another, in a subject that refers to the faulty one.
+	for refused := true; refused; {
+		run.refuseBorrowers()
+		run.Batches = run.batches()
+		var err error
+		if refused, err = run.check(target); err != nil {
+			return nil, err
+		}
+	}
+	return run, nil
+}
+
+func (o *Outcome) refuse(format string, args ...any) {
+	o.State, o.Remark = Refused, fmt.Sprintf(format, args...)
+}
+
+// nameEvents gives the same names in each run. TOPIC-value comes first, so that it gets the topic's name.
+func (run *Import) nameEvents(existing []*document.Event) {
+	subjectOf, eventOf := map[string]string{}, map[string]*document.Event{}
+	for _, event := range existing {
+		subjectOf[event.Name], eventOf[event.SubjectName()] = event.SubjectName(), event
+	}
+	for _, values := range []bool{true, false} {
+		for _, o := range run.Outcomes {
+			if strings.HasSuffix(o.Subject, "-value") != values {
+				continue
+			}
+			if o.event = eventOf[o.Subject]; o.event == nil {
+				o.event = registry.EventFor(o.Subject, o.Module, func(name string) bool { return subjectOf[name] != "" })
+			}
+			subjectOf[o.event.Name], o.Event = o.Subject, o.event.Name
+		}
+	}
+}
+
+// compare settles a subject that the target has already.
+func (o *Outcome) compare(there Subject) {
+	mapped := o.Module
+	o.State, o.Module = Present, o.event.Module
+	for _, version := range o.source.Versions {
+		if slices.ContainsFunc(there.Versions, version.same) {
+			continue
+		}
+		o.refuse("It exists here without version %d as ID %d, and an import only creates subjects.", version.Version, version.ID)
+		if mapped == leaveOut {
+			o.State, o.Remark = Skipped, ""
+		}
+		return
+	}
+}
+
+func (v Version) same(other Version) bool {
+	if v.Version != other.Version || v.ID != other.ID {
+		return false
+	}
+	if v.Schema == other.Schema || v.GUID != "" && v.GUID == other.GUID {
+		return true
+	}
+	one, err := avro.Parse(v.Schema)
+	two, otherErr := avro.Parse(other.Schema)
+	if len(v.References) > 0 { // The target writes the types out, once what they come from is deleted.
+		return otherErr == nil && len(other.References) == 0
+	}
+	return err == nil && otherErr == nil && one.Identity() == two.Identity()
+}
+
+// translate makes a subject's change.
+func (run *Import) translate(o *Outcome) {
+	level, levelErr := document.ParseLevel(o.source.Level)
+	switch nameErr := registry.CheckSubject(o.Subject); {
+	case o.Module == leaveOut:
+		o.State, o.Module, o.Event = Skipped, "", ""
+	case nameErr != nil:
+		o.refuse("Its name is not supported: %v.", nameErr)
+	case o.Module == "":
+		o.refuse("No rule gives it to a module. Add one with --map, or use --module for all the rest.")
+	case levelErr != nil:
+		o.refuse("Its level is not supported: %v.", levelErr)
+	case len(o.source.Versions) == 0:
+		o.refuse("The registry lists it, but no version of it. Run the import again.")
+	}
+	history := new(registry.Import)
+	for _, version := range o.source.Versions {
+		if o.State == New {
+			history.Versions = append(history.Versions, run.translateVersion(o, version))
+			o.size += len(version.Schema)
+		}
+	}
+	if o.State != New {
+		return
+	}
+	event, newest := *o.event, history.Newest()
+	event.Compatibility, event.Schema, event.References = level, document.SchemaText(newest.Schema), newest.References
+	text, err := json.Marshal(event)
+	if err != nil {
+		o.refuse("The schema of version %d is not JSON.", newest.Version)
+	}
+	o.change = registry.Change{Document: text, Base: new(0), Import: history}
+	o.size += len(text)
+}
+
+func (run *Import) translateVersion(o *Outcome, v Version) registry.ImportedVersion {
+	hasRules := slices.ContainsFunc(slices.Collect(maps.Values(v.RuleSet)), func(rules json.RawMessage) bool {
+		var list []any
+		return json.Unmarshal(rules, &list) == nil && len(list) > 0
+	})
+	switch {
+	case v.Type != "" && !strings.EqualFold(v.Type, "AVRO"):
+		o.refuse("Version %d is %s, and only Avro is supported.", v.Version, v.Type)
+	case hasRules:
+		o.refuse("Version %d has a ruleSet, without which clients may misread its messages. Rules are not supported.", v.Version)
+	case len(v.Metadata.Tags)+len(v.Metadata.Properties)+len(v.Metadata.Sensitive) > 0:
+		o.Remark = "Its metadata is left behind. Mark sensitive fields with `personal` in the event."
+	}
+	imported := registry.ImportedVersion{Version: v.Version, ID: v.ID, GUID: strings.ToLower(v.GUID), Schema: v.Schema, Deleted: v.Deleted}
+	for _, reference := range v.References {
+		lender := run.bySubject[strings.TrimPrefix(reference.Subject, ":.:")]
+		if lender == nil {
+			o.refuse("Version %d refers to the subject %s, which the registry does not list.", v.Version, reference.Subject)
+			break
+		}
+		o.lenders = append(o.lenders, lender)
+		imported.References = append(imported.References, document.Reference{Event: lender.event.Name, Version: reference.Version, Name: reference.Name})
+	}
+	return imported
+}
+
+func (run *Import) refuseBorrowers() {
+	for again := true; again; {
+		again = false
+		for _, o := range run.Outcomes {
+			absent := slices.IndexFunc(o.lenders, func(lender *Outcome) bool { return lender.State != New && lender.State != Present })
+			if o.State == New && absent >= 0 {
+				o.refuse("It refers to the subject %s, which is %s.", o.lenders[absent].Subject, o.lenders[absent].State)
+				again = true
+			}
+		}
+	}
+}
+
+// check plans each batch at the target, and refuses the subjects that have errors.
+// What batches have against each other, such as one topic in two modules, shows in a plan of their own.
+func (run *Import) check(target Target) (refused bool, err error) {
+	var findings []finding.Finding
+	var all []registry.Change
+	for _, batch := range run.Batches {
+		plan, err := target.Plan(changesOf(withLenders(batch.outcomes)))
+		if err != nil {
+			return false, err
+		}
+		findings, all = append(findings, plan.Findings...), append(all, batch.Changes...)
+	}
+	if len(run.Batches) > 1 {
+		findings = append(findings, slices.DeleteFunc(new(registry.Catalog).Plan(all, nil).Findings, func(f finding.Finding) bool { return f.Rule != "topic-taken" })...)
+	}
+	byDocument := map[string]*Outcome{}
+	for _, o := range run.Outcomes {
+		byDocument[o.event.Ref().String()] = o
+	}
+	for _, f := range finding.Of(finding.Error, findings) {
+		switch o := byDocument[f.Document]; {
+		case o == nil:
+			return false, fmt.Errorf("the import cannot be planned: %s %s", f.Message, f.Fix)
+		case o.State == New:
+			o.refuse("%s %s", f.Message, f.Fix)
+			refused = true
+		}
+	}
+	return refused, nil
+}
