@@ -43,15 +43,19 @@ type Chunk struct {
 	pages   *parquet.FilePages
 	page    parquet.Page
 	values  parquet.ValueReader
-	buffer  []parquet.Value
+	// passed counts the page's values that have been read or skipped.
+	passed int64
 	// held are pages that the values last returned may still point into.
 	held []parquet.Page
+	// slices are the parts of the present page that have been made.
+	slices []parquet.Page
+	buffer []parquet.Value
 }
 
 // Chunk returns a primitive column of a row group, and reads nothing yet.
 func (f *File) Chunk(group int, column *register.Column) *Chunk {
 	rows := f.parquet.RowGroups()[group]
-	c := &Chunk{rows: rows.NumRows(), decimal: isDecimal(column), source: window{source: f.source}}
+	c := &Chunk{rows: rows.NumRows(), decimal: isDecimal(column), source: window{source: f.source}, buffer: f.buffer}
 	if leaf, ok := f.leaves[column.ID]; ok {
 		c.chunk, _ = rows.ColumnChunks()[leaf].(*parquet.FileColumnChunk)
 	}
@@ -143,33 +147,69 @@ func (c *Chunk) Read(values []row.Value) (int, error) {
 		return len(values), nil
 	}
 	c.release()
-	if len(c.buffer) < len(values) {
-		c.buffer = make([]parquet.Value, len(values))
-	}
 	filled := 0
 	for filled < len(values) {
-		if c.page == nil {
-			page, err := c.pages.ReadPage()
-			if errors.Is(err, io.EOF) {
-				break
-			}
-			if err != nil {
-				return 0, fmt.Errorf("reading a page: %w", err)
-			}
-			c.page, c.values = page, page.Values()
+		if err := c.turnPage(); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return 0, err
 		}
-		n, err := c.values.ReadValues(c.buffer[:len(values)-filled])
+		if c.values == nil {
+			c.values = c.remainder().Values()
+		}
+		n, err := c.values.ReadValues(c.buffer[:min(len(c.buffer), len(values)-filled)])
+		if err != nil && (n == 0 || !errors.Is(err, io.EOF)) {
+			return 0, fmt.Errorf("reading a page's values: %w", err)
+		}
 		for i, v := range c.buffer[:n] {
 			values[filled+i] = fromParquet(v, c.decimal)
 		}
-		filled += n
-		if errors.Is(err, io.EOF) {
-			c.held, c.page = append(c.held, c.page), nil
-		} else if err != nil {
-			return 0, fmt.Errorf("reading a page: %w", err)
-		}
+		filled, c.passed = filled+n, c.passed+int64(n)
 	}
 	return filled, nil
+}
+
+// Skip passes over rows of a column that lies in no list or map, which costs far less than reading them.
+func (c *Chunk) Skip(rows int64) error {
+	for c.chunk != nil && rows > 0 {
+		c.release()
+		if err := c.turnPage(); err != nil {
+			return err
+		}
+		n := min(rows, c.page.NumValues()-c.passed)
+		rows, c.passed, c.values = rows-n, c.passed+n, nil
+	}
+	return nil
+}
+
+// turnPage makes sure that the present page has values left.
+func (c *Chunk) turnPage() error {
+	if c.page != nil && c.passed < c.page.NumValues() {
+		return nil
+	}
+	c.leavePage()
+	page, err := c.pages.ReadPage()
+	if err != nil {
+		return fmt.Errorf("reading a page: %w", err)
+	}
+	c.page = page
+	return nil
+}
+
+func (c *Chunk) leavePage() {
+	if c.page != nil {
+		c.held = append(append(c.held, c.page), c.slices...)
+	}
+	c.page, c.slices, c.values, c.passed = nil, c.slices[:0], nil, 0
+}
+
+// remainder is the part of the page that has not been passed.
+func (c *Chunk) remainder() parquet.Page {
+	if c.passed == 0 {
+		return c.page
+	}
+	c.slices = append(c.slices, c.page.Slice(c.passed, c.page.NumRows()))
+	return c.slices[len(c.slices)-1]
 }
 
 func (c *Chunk) release() {
@@ -181,9 +221,7 @@ func (c *Chunk) release() {
 
 // Close gives the chunk's buffers back.
 func (c *Chunk) Close() {
-	if c.page != nil {
-		c.held, c.page = append(c.held, c.page), nil
-	}
+	c.leavePage()
 	c.release()
 	if c.pages != nil {
 		_ = c.pages.Close() // It only returns buffers to their pool.

@@ -16,6 +16,8 @@ type File struct {
 	parquet *parquet.File
 	// leaves gives, by column ID, the index of each Parquet column.
 	leaves map[int]int
+	// buffer is shared by the chunks, so a file is not for concurrent use.
+	buffer []parquet.Value
 }
 
 // Open reads a file's footer.
@@ -25,7 +27,7 @@ func Open(source io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{source: source, parquet: file, leaves: map[int]int{}}
+	f := &File{source: source, parquet: file, leaves: map[int]int{}, buffer: make([]parquet.Value, shredRows)}
 	f.index(file.Root())
 	return f, nil
 }

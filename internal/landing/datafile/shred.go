@@ -9,12 +9,11 @@ import (
 
 // shredder takes rows apart into the values and levels of Parquet's columns.
 type shredder struct {
-	root *shred
-	// place gives, by column ID, the column's place among its siblings.
-	place   []int
+	root    *shred
+	byID    []*shred
 	columns [][]parquet.Value
-	// digits backs the wide decimals in columns.
-	digits []byte
+	// The values in columns point into gathered, a block of rows, and into digits if they are wide decimals.
+	gathered, digits []byte
 }
 
 // shred is one column of the layout, with its place in the Parquet schema.
@@ -29,7 +28,8 @@ type shred struct {
 	// The Parquet columns at or under this one are first up to end.
 	first, end int
 	parts      []*shred
-	values     []row.Value
+	// visits counts a struct's values, and filled is that count when one last had this field.
+	visits, filled int
 }
 
 type shape uint8
@@ -41,7 +41,7 @@ const (
 )
 
 func newShredder(layout *register.Layout) *shredder {
-	s := &shredder{place: make([]int, layout.LastColumnID+1)}
+	s := &shredder{byID: make([]*shred, layout.LastColumnID+1)}
 	s.root = s.compile(&register.Column{Type: register.Struct, Required: true, Fields: layout.Columns}, 0, 0)
 	return s
 }
@@ -53,7 +53,7 @@ func (s *shredder) compile(c *register.Column, defined, repeats int) *shred {
 	n := &shred{defined: defined, first: len(s.columns)}
 	switch c.Type {
 	case register.Struct:
-		n.shape, n.values = structShape, make([]row.Value, len(c.Fields))
+		n.shape = structShape
 	case register.List, register.Map:
 		defined, repeats = defined+1, repeats+1
 		n.shape, n.repeats = repeatedShape, repeats
@@ -64,22 +64,24 @@ func (s *shredder) compile(c *register.Column, defined, repeats int) *shred {
 		}
 		s.columns = append(s.columns, nil)
 	}
-	for i, part := range c.Fields {
-		s.place[part.ID] = i
-		n.parts = append(n.parts, s.compile(part, defined, repeats))
+	for _, part := range c.Fields {
+		s.byID[part.ID] = s.compile(part, defined, repeats)
+		n.parts = append(n.parts, s.byID[part.ID])
 	}
 	n.end = len(s.columns)
 	return n
 }
 
-func (s *shredder) reset() {
+// shred replaces the columns' values with those of the gathered rows.
+func (s *shredder) shred() {
 	for i := range s.columns {
 		s.columns[i] = s.columns[i][:0]
 	}
 	s.digits = s.digits[:0]
+	for r := range row.All(s.gathered) {
+		s.putFields(s.root, r, 0)
+	}
 }
-
-func (s *shredder) add(r []byte) { s.put(s.root, row.BytesOf(r), 0, 0) }
 
 // put adds one value of a column. Absent is the definition level that says that it is null.
 func (s *shredder) put(n *shred, v row.Value, repetition, absent int) {
@@ -89,14 +91,7 @@ func (s *shredder) put(n *shred, v row.Value, repetition, absent int) {
 	case n.shape == leafShape:
 		s.columns[n.first] = append(s.columns[n.first], s.leaf(n, v).Level(repetition, n.defined, n.first))
 	case n.shape == structShape:
-		clear(n.values)
-		for rest := v.Data; len(rest) > 0; {
-			id, field, after := row.Next(rest)
-			n.values[s.place[id]], rest = field, after
-		}
-		for i, part := range n.parts {
-			s.put(part, n.values[i], repetition, n.defined)
-		}
+		s.putFields(n, v.Data, repetition)
 	case len(v.Data) == 0:
 		s.putNulls(n, repetition, n.defined)
 	default:
@@ -106,6 +101,31 @@ func (s *shredder) put(n *shred, v row.Value, repetition, absent int) {
 				s.put(part, element, repetition, n.defined+1)
 				rest = after
 			}
+		}
+	}
+}
+
+func (s *shredder) putFields(n *shred, entries []byte, repetition int) {
+	n.visits++
+	missing := len(n.parts)
+	for ; len(entries) > 0; missing-- {
+		id, v, rest := row.Next(entries)
+		part := s.byID[id]
+		part.filled, entries = n.visits, rest
+		// Most values are of these two kinds, and this loop is where writing spends its time.
+		switch column := &s.columns[part.first]; {
+		case part.kind == parquet.ByteArray && v.Form != row.Null:
+			*column = append(*column, parquet.ByteArrayValue(v.Data).Level(repetition, part.defined, part.first))
+		case part.kind == parquet.Int64 && v.Form != row.Null:
+			*column = append(*column, parquet.Int64Value(v.Int).Level(repetition, part.defined, part.first))
+		default:
+			s.put(part, v, repetition, n.defined)
+		}
+	}
+	for i := 0; missing > 0; i++ {
+		if part := n.parts[i]; part.filled != n.visits {
+			s.putNulls(part, repetition, n.defined)
+			missing--
 		}
 	}
 }

@@ -1,11 +1,14 @@
 package datafile
 
 import (
+	"hash/maphash"
 	"io"
 	"slices"
+	"sync"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress/zstd"
+	parquetzstd "github.com/parquet-go/parquet-go/compress/zstd"
 
 	"countersign/internal/landing/row"
 	"countersign/register"
@@ -13,7 +16,7 @@ import (
 
 const (
 	// pageRows is the fewest rows that the page index lets a reader skip.
-	pageRows = 8192
+	pageRows = 4096
 	// Up to shredRows and shredBytes are taken apart at a time: few enough to stay in the processor's cache.
 	shredRows  = 256
 	shredBytes = 256 << 10
@@ -24,7 +27,21 @@ const (
 	longestBound = 64
 )
 
-var compression = &zstd.Codec{Level: zstd.SpeedFastest}
+// codec is Zstandard at its fastest, but for one thing: that level stores text in which it
+// finds no repeats as it is, which would nearly double the size of random ids.
+type codec struct{ *parquetzstd.Codec }
+
+var encoders = sync.Pool{New: func() any {
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true), // These options are valid.
+		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true), zstd.WithWindowSize(1<<20))
+	return encoder
+}}
+
+func (codec) Encode(dst, src []byte) ([]byte, error) {
+	encoder, _ := encoders.Get().(*zstd.Encoder)
+	defer encoders.Put(encoder)
+	return encoder.EncodeAll(src, dst[:0]), nil
+}
 
 // Statistics let a reader pass over a file without opening it. They cover the columns that
 // lie in no list or map. A personal column has no bounds, which would be two of its values.
@@ -59,11 +76,12 @@ func Write(out io.Writer, layout *register.Layout, rows [][]byte) (Statistics, e
 
 func writePage(writers []*parquet.ColumnWriter, s *shredder, rows [][]byte, page []int32) error {
 	for len(page) > 0 {
-		s.reset()
-		for count, size := 0, 0; len(page) > 0 && count < shredRows && size < shredBytes; count, page = count+1, page[1:] {
-			s.add(rows[page[0]])
-			size += len(rows[page[0]])
+		// Sorted rows lie all over memory. In a loop that only copies them, the processor fetches many at once.
+		s.gathered = s.gathered[:0]
+		for count := 0; len(page) > 0 && count < shredRows && len(s.gathered) < shredBytes; count, page = count+1, page[1:] {
+			s.gathered = row.Frame(s.gathered, rows[page[0]])
 		}
+		s.shred()
 		for i, w := range writers {
 			if _, err := w.WriteRowValues(s.columns[i]); err != nil {
 				return err
@@ -96,7 +114,7 @@ func writerOptions(layout *register.Layout, rows [][]byte, leaves int) []parquet
 	}
 	return []parquet.WriterOption{
 		parquet.NewSchema("table", builder.group(layout.Columns)),
-		parquet.Compression(compression),
+		parquet.Compression(codec{&parquet.Zstd}),
 		parquet.DataPageVersion(1),
 		parquet.PageBufferSize(min(pageMemory/leaves, 128<<10, 1024+64*len(rows))),
 		parquet.WriteBufferSize(0),
@@ -106,15 +124,20 @@ func writerOptions(layout *register.Layout, rows [][]byte, leaves int) []parquet
 	}
 }
 
+var sampleSeed = maphash.MakeSeed()
+
 // repeats judges from a sample whether a dictionary would pay.
 func repeats(rows [][]byte, ids []int) bool {
 	const sample = 1024
-	distinct, taken := map[string]bool{}, 0
+	var hashes []uint64
 	for i := 0; i < len(rows); i += len(rows)/sample + 1 {
-		distinct[string(row.Get(rows[i], ids...).Data)] = true
-		taken++
+		hashes = append(hashes, maphash.Bytes(sampleSeed, row.Get(rows[i], ids...).Data))
 	}
-	return len(distinct)*10 < taken*9
+	slices.Sort(hashes)
+	taken := len(hashes)
+	pairs := taken - len(slices.Compact(hashes))
+	// Among n values that are drawn from d, some n²/2d repeat an earlier one. It pays if d is under a third of the rows.
+	return 2*pairs*len(rows) > 3*taken*taken || 2*pairs > taken
 }
 
 func statistics(layout *register.Layout, file parquet.FileView) Statistics {

@@ -102,6 +102,8 @@ func Compile(layout *register.Layout, q Query) (*Plan, error) {
 		}
 		p.filters = append(p.filters, f)
 	}
+	// A comparison with a value needs one column, and tends to leave few rows for the others.
+	slices.SortStableFunc(p.filters, func(a, b *filter) int { return cmp.Compare(min(a.other, 0), min(b.other, 0)) })
 	return p, nil
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // blockRows are filtered at a time.
-const blockRows = 1024
+const blockRows = 256
 
 // Statistics say how much of the register a scan had to read.
 type Statistics struct {
@@ -38,11 +38,13 @@ type run struct {
 	statistics Statistics
 	columns    [][]row.Value
 	selected   []int
+	// shown is the places of the columns that the answer is made of.
+	shown []int
 }
 
 // Run answers from some data files.
 func (p *Plan) Run(ctx context.Context, files []*metadata.File, open Opener) (*Result, error) {
-	r := &run{Plan: p, answer: newAnswer(p), columns: make([][]row.Value, len(p.Reads))}
+	r := &run{Plan: p, answer: newAnswer(p), columns: make([][]row.Value, len(p.Reads)), shown: slices.Concat(p.listed, p.groupBy, p.sums)}
 	for i := range r.columns {
 		r.columns[i] = make([]row.Value, blockRows)
 	}
@@ -86,7 +88,7 @@ func (r *run) file(ctx context.Context, f *metadata.File, open Opener) (err erro
 	if !possible || r.answer.complete() {
 		return nil
 	}
-	if len(filters)+len(r.listed)+len(r.groupBy)+len(r.sums) == 0 {
+	if len(filters)+len(r.shown) == 0 {
 		r.answer.total.count += f.Rows
 		return nil
 	}
@@ -117,10 +119,8 @@ func (r *run) group(ctx context.Context, chunks []*datafile.Chunk, rows int64, f
 		return nil
 	}
 	spans := []datafile.Span{{End: rows}}
-	needed := slices.Concat(r.listed, r.groupBy, r.sums)
 	for _, f := range filters {
-		if needed = append(needed, f.place); f.other >= 0 {
-			needed = append(needed, f.other)
+		if f.other >= 0 {
 			continue
 		}
 		pages, err := f.pages(chunks[f.place])
@@ -129,15 +129,13 @@ func (r *run) group(ctx context.Context, chunks []*datafile.Chunk, rows int64, f
 		}
 	}
 	r.statistics.RowGroupsSkipped--
-	slices.Sort(needed)
-	needed = slices.Compact(needed)
 	defer func() {
-		for _, place := range needed {
-			chunks[place].Close()
+		for _, chunk := range chunks {
+			chunk.Close()
 		}
 	}()
 	for _, span := range spans {
-		if err := errors.Join(ctx.Err(), r.span(span, chunks, needed, filters)); err != nil {
+		if err := errors.Join(ctx.Err(), r.span(span, chunks, filters)); err != nil {
 			return err
 		}
 	}
@@ -159,36 +157,60 @@ func (f *filter) pages(chunk *datafile.Chunk) ([]datafile.Span, error) {
 	return chunk.Pages(func(e datafile.Extent) bool { return f.judge(e) != nonePass })
 }
 
-func (r *run) span(span datafile.Span, chunks []*datafile.Chunk, needed []int, filters []*filter) error {
-	for _, place := range needed {
-		if err := chunks[place].Seek(span); err != nil {
-			return err
-		}
-	}
+// span reads each column only for the blocks in which a row is still left when its turn comes.
+func (r *run) span(span datafile.Span, chunks []*datafile.Chunk, filters []*filter) error {
+	// next is the row that each chunk would read, or -1 before its first Seek.
+	next := slices.Repeat([]int64{-1}, len(chunks))
 	for at := span.First; at < span.End && !r.answer.complete(); at += blockRows {
-		rows := int(min(blockRows, span.End-at))
-		for _, place := range needed {
-			n, err := chunks[place].Read(r.columns[place][:rows])
-			if err == nil && n < rows {
-				err = fmt.Errorf("the column %s: %w", r.Reads[place], io.ErrUnexpectedEOF)
+		block := datafile.Span{First: at, End: min(at+blockRows, span.End)}
+		read := func(places ...int) error {
+			for _, place := range places {
+				if place < 0 || len(r.selected) == 0 || next[place] == block.End {
+					continue
+				}
+				if err := readBlock(chunks[place], r.columns[place], next[place], block, span.End); err != nil {
+					return fmt.Errorf("the column %s: %w", r.Reads[place], err)
+				}
+				next[place] = block.End
 			}
-			if err != nil {
-				return err
-			}
+			return nil
 		}
-		r.statistics.RowsRead += int64(rows)
+		r.statistics.RowsRead += block.End - at
 		r.selected = r.selected[:0]
-		for i := range rows {
+		for i := range int(block.End - at) {
 			r.selected = append(r.selected, i)
 		}
 		for _, f := range filters {
+			if err := read(f.place, f.other); err != nil {
+				return err
+			}
 			r.selected = f.keep(r.selected, r.columns)
+		}
+		if err := read(r.shown...); err != nil {
+			return err
 		}
 		if err := r.answer.add(r.selected, r.columns); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func readBlock(chunk *datafile.Chunk, values []row.Value, next int64, block datafile.Span, end int64) (err error) {
+	if next < 0 {
+		err = chunk.Seek(datafile.Span{First: block.First, End: end})
+	} else {
+		err = chunk.Skip(block.First - next)
+	}
+	if err != nil {
+		return err
+	}
+	values = values[:block.End-block.First]
+	n, err := chunk.Read(values)
+	if err == nil && n < len(values) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }
 
 // meter counts the bytes that are read through it.
