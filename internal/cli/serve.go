@@ -49,6 +49,7 @@ given as a variable: --database-url is COUNTERSIGN_DATABASE_URL.`,
 	notificationFlags(flags, &config.Notifications)
 	tableFlags(flags, &config.Tables)
 	registerFlags(flags, &config.Registers)
+	kafkaFlags(flags, &config.Kafka)
 	return cmd
 }
 

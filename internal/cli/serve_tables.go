@@ -14,7 +14,7 @@ func tableFlags(flags *pflag.FlagSet, config *statetables.Config) {
 	flags.StringVar(&config.Kafka, "job-kafka", "", "the Kafka bootstrap `servers` that jobs read from (default localhost:9092)")
 	flags.StringVar(&config.Registry, "job-registry-url", "", "the `URL` at which jobs look up schema IDs (default: a server's public URL, or else http://localhost:8081)")
 	flags.StringVar(&config.Warehouse, "table-warehouse", "", "the `URL` of the Paimon warehouse (default file:///tmp/countersign/warehouse)")
-	flags.StringVar(&config.TopicPrefix, "topic-prefix", "", "a `prefix` for the name of every topic and consumer group in a job")
+	flags.StringVar(&config.TopicPrefix, "topic-prefix", "", "a `prefix` for the name of every topic and consumer group, in jobs and for the registers")
 	flags.Var(settingsFlag{&config.SourceOptions}, "job-source-option", "an option for every Kafka source, as `NAME=VALUE`; may be repeated")
 	flags.Var(settingsFlag{&config.CatalogOptions}, "table-catalog-option", "an option for the Paimon catalog, as `NAME=VALUE`; may be repeated")
 	flags.Var(settingsFlag{&config.FlinkSettings}, "job-setting", "a Flink setting for every job, as `NAME=VALUE`; may be repeated")

@@ -3,10 +3,87 @@ package service
 import (
 	"context"
 	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/landing/kafka"
 )
 
+// KafkaConfig says how to reach the brokers whose topics fill the registers. Without brokers, none is dialled.
+type KafkaConfig = kafka.Config
+
+type intakeState struct {
+	// cluster is nil without brokers.
+	cluster *kafka.Cluster
+}
+
 // openIntake starts the work that fills registers without a request, and that keeps the counts of their use.
-func (s *Service) openIntake(context.Context) error {
+func (s *Service) openIntake(context.Context) (err error) {
+	if s.intake.cluster, err = kafka.New(s.config.Kafka); err != nil {
+		return err
+	}
+	if s.intake.cluster != nil {
+		s.spawn(s.consumeTopics)
+	}
 	s.every(time.Hour, "forgetting old usage counts", s.forgetUsage)
 	return nil
+}
+
+// Intake is how far a register has read its event's topic.
+type Intake struct {
+	Topic string `json:"topic,omitempty"`
+	// State is off when no instance reads the topic, waiting when Trouble holds the consumer up, and otherwise reading.
+	State   string `json:"state"`
+	Trouble string `json:"trouble,omitempty"`
+	// Lag is how many offsets were left to read at the last commit.
+	Lag int64 `json:"lag"`
+	// Taken counts the event's records, repeats included, and Skipped the tombstones and those of other events.
+	Taken   int64 `json:"taken"`
+	Skipped int64 `json:"skipped"`
+	// Missed counts the offsets that Kafka deleted before they were read.
+	Missed     int64             `json:"missed"`
+	SetAside   int64             `json:"set_aside"`
+	Partitions []IntakePartition `json:"partitions"`
+}
+
+// IntakePartition is the place of a register in one partition.
+type IntakePartition struct {
+	Partition  int32 `json:"partition"`
+	NextOffset int64 `json:"next_offset"`
+	EndOffset  int64 `json:"end_offset"`
+}
+
+// RegisterIntake describes a register's Kafka consumer, on whichever instance it runs.
+func (s *Service) RegisterIntake(ctx context.Context, caller auth.Caller, name string) (*Intake, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	catalog, r, err := s.findRegister(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	intake := &Intake{State: "off", Partitions: []IntakePartition{}}
+	if event, _ := catalog.Event(r.Layout.Event); event != nil {
+		intake.Topic = s.topicOf(event)
+	}
+	// The offsets are read first, so that every bad record behind them is counted.
+	offsets, err := s.store.Offsets(ctx, r.ID, intake.Topic)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range offsets {
+		intake.Partitions = append(intake.Partitions, IntakePartition{Partition: o.Partition, NextOffset: o.Next, EndOffset: o.End})
+		intake.Lag += max(0, o.End-o.Next)
+		intake.Taken += o.Taken
+		intake.Skipped += o.Skipped
+		intake.Missed += o.Missed
+	}
+	consumption, err := s.store.Consumption(ctx, r.ID)
+	intake.Trouble, intake.SetAside = consumption.Trouble, consumption.SetAside
+	switch {
+	case intake.Trouble != "":
+		intake.State = "waiting"
+	case consumption.Held:
+		intake.State = "reading"
+	}
+	return intake, err
 }

@@ -28,6 +28,7 @@ type Config struct {
 	Now func() time.Time
 
 	Identity      IdentityConfig
+	Kafka         KafkaConfig
 	Ledger        LedgerConfig
 	Notifications NotificationConfig
 	Proposals     ProposalConfig
@@ -49,6 +50,7 @@ type Service struct {
 	drain    context.CancelFunc
 
 	identity      identityState
+	intake        intakeState
 	ledger        ledgerState
 	notifications notificationState
 	proposals     proposalState

@@ -1,0 +1,151 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	pollPatience  = time.Second
+	describeEvery = 5 * time.Second
+)
+
+// ErrChanged says that a topic has gained partitions or been made anew, and must be opened again.
+var ErrChanged = errors.New("the topic has changed")
+
+// Record is one place in a partition.
+type Record struct {
+	Partition int32
+	Offset    int64
+	Time      time.Time
+	// Value is nil for a tombstone, and for the Marker that ends a transaction.
+	Value  []byte
+	Marker bool
+	// Start and End are where the partition began and ended when it was fetched.
+	Start, End int64
+}
+
+// Reader reads one topic. Close it after use.
+type Reader struct {
+	Topic
+	client    *kgo.Client
+	described time.Time
+}
+
+// Open finds a topic, and never creates one. It reads nothing yet.
+func (c *Cluster) Open(ctx context.Context, name string) (*Reader, error) {
+	client, err := kgo.NewClient(c.options...)
+	if err != nil {
+		return nil, err
+	}
+	topic, err := describe(ctx, client, name)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return &Reader{Topic: topic, client: client, described: time.Now()}, nil
+}
+
+// Close disconnects.
+func (r *Reader) Close() { r.client.Close() }
+
+// From starts to read every partition: at the offset given for it, or else at its beginning.
+func (r *Reader) From(next map[int32]int64) {
+	offsets := map[int32]kgo.Offset{}
+	for partition := range r.Partitions {
+		offsets[partition] = kgo.NewOffset().AtStart()
+		if offset, known := next[partition]; known {
+			offsets[partition] = kgo.NewOffset().At(offset)
+		}
+	}
+	r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{r.Name: offsets})
+}
+
+// Poll returns the next records, in order within each partition, or none after a short wait.
+// After an error the reader must be closed.
+func (r *Reader) Poll(ctx context.Context) ([]Record, error) {
+	// The client retries a fetch without a word, so this is also how a broker that is away gets noticed.
+	if time.Since(r.described) > describeEvery {
+		now, err := describe(ctx, r.client, r.Name)
+		if err != nil {
+			return nil, err
+		}
+		if now != r.Topic {
+			return nil, ErrChanged
+		}
+		r.described = time.Now()
+	}
+	wait, cancel := context.WithTimeout(ctx, pollPatience)
+	defer cancel()
+	fetches := r.client.PollFetches(wait)
+	for _, failure := range fetches.Errors() {
+		// When a broker has lost records, the client has already gone back to what is left.
+		if _, lost := errors.AsType[*kgo.ErrDataLoss](failure.Err); !lost && !errors.Is(failure.Err, context.DeadlineExceeded) {
+			return nil, fmt.Errorf("reading %s: %w", r.Name, failure.Err)
+		}
+	}
+	records := make([]Record, 0, fetches.NumRecords())
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		for _, fetched := range p.Records {
+			record := Record{Partition: p.Partition, Offset: fetched.Offset, Time: fetched.Timestamp,
+				Marker: fetched.Attrs.IsControl(), Start: p.LogStartOffset, End: p.HighWatermark}
+			if !record.Marker {
+				record.Value = fetched.Value
+			}
+			records = append(records, record)
+		}
+	})
+	return records, ctx.Err()
+}
+
+// Pick visits the records at some offsets of a partition, and passes over those that the topic no longer has.
+// It is for a reader that has not been started with From.
+func (r *Reader) Pick(ctx context.Context, partition int32, offsets []int64, visit func(Record) error) error {
+	wanted, err := r.present(ctx, partition, offsets)
+	if err != nil || len(wanted) == 0 {
+		return err
+	}
+	r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{r.Name: {partition: kgo.NewOffset().At(wanted[0])}})
+	defer r.client.RemoveConsumePartitions(map[string][]int32{r.Name: {partition}})
+	for len(wanted) > 0 {
+		records, err := r.Poll(ctx)
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			i, found := slices.BinarySearch(wanted, record.Offset)
+			if wanted = wanted[i:]; found {
+				if err := visit(record); err != nil {
+					return err
+				}
+				wanted = wanted[1:]
+			}
+		}
+		if len(records) > 0 && len(wanted) > 0 {
+			r.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{r.Name: {partition: {Epoch: -1, Offset: wanted[0]}}})
+		}
+	}
+	return nil
+}
+
+// present sorts offsets, and leaves out those beyond the ends of the partition, which a fetch would wait for.
+func (r *Reader) present(ctx context.Context, partition int32, offsets []int64) ([]int64, error) {
+	admin := kadm.NewClient(r.client)
+	var ends []int64
+	for _, list := range []func(context.Context, ...string) (kadm.ListedOffsets, error){admin.ListStartOffsets, admin.ListEndOffsets} {
+		listed, err := list(ctx, r.Name)
+		end := listed[r.Name][partition]
+		if err := errors.Join(err, end.Err); err != nil {
+			return nil, fmt.Errorf("asking for the offsets of %s: %w", r.Name, err)
+		}
+		ends = append(ends, end.Offset)
+	}
+	sorted := slices.Compact(slices.Sorted(slices.Values(offsets)))
+	return slices.DeleteFunc(sorted, func(offset int64) bool { return offset < ends[0] || offset >= ends[1] }), nil
+}

@@ -1,0 +1,256 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"countersign/internal/landing"
+	"countersign/internal/landing/kafka"
+	"countersign/internal/store"
+)
+
+const (
+	leaseTerm  = 10 * time.Second
+	renewEvery = time.Second
+	// claimsAtOnce lets instances that start together share the registers out.
+	claimsAtOnce = 8
+	consumerRest = time.Second
+	// gatherFor keeps a trickle of records from costing a commit each.
+	gatherFor   = 100 * time.Millisecond
+	gatherBelow = 1000
+)
+
+// consumeTopics keeps a consumer running for each register whose lease this instance holds.
+func (s *Service) consumeTopics(ctx context.Context) {
+	running := map[string]context.CancelFunc{}
+	for failing := false; ; {
+		err := s.tendLeases(ctx, running)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.Log().Warn("renewing the Kafka consumers' leases failed, and will be tried again", "error", err)
+		}
+		if failing = err != nil; !pause(ctx, renewEvery) {
+			break
+		}
+	}
+	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewEvery)
+	defer cancel()
+	_, _ = s.store.RenewLeases(parting, slices.Collect(maps.Keys(running)), 0) // If this fails, they run out.
+}
+
+func (s *Service) tendLeases(ctx context.Context, running map[string]context.CancelFunc) error {
+	kept, err := s.store.RenewLeases(ctx, slices.Collect(maps.Keys(running)), leaseTerm)
+	if err != nil {
+		return err
+	}
+	for holder, stop := range running {
+		if !slices.Contains(kept, holder) {
+			stop()
+			delete(running, holder)
+		}
+	}
+	claimed, err := s.store.ClaimLeases(ctx, decisionsRegister, leaseTerm, claimsAtOnce)
+	for _, lease := range claimed {
+		held, stop := context.WithCancel(ctx)
+		running[lease.Holder] = stop
+		c := &consumer{s: s, lease: lease, trouble: "unknown"}
+		s.workers.Go(func() { c.run(held) })
+	}
+	return err
+}
+
+// pause waits, and reports whether the context is still alive.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}
+
+// consumer moves one topic's records into one register.
+type consumer struct {
+	s     *Service
+	lease store.Lease
+	// trouble is what was last stored. At first that is an earlier holder's.
+	trouble string
+	// next holds the committed offsets.
+	next map[int32]int64
+}
+
+// run starts again from the stored offsets after any failure, even a commit whose outcome is unknown.
+func (c *consumer) run(ctx context.Context) {
+	for {
+		err := c.read(ctx)
+		if !errors.Is(err, kafka.ErrChanged) && !errors.Is(err, store.ErrNotFound) {
+			c.report(ctx, err)
+		}
+		if !pause(ctx, consumerRest) {
+			return
+		}
+	}
+}
+
+// report shows in the register's intake what holds the consumer up.
+func (c *consumer) report(ctx context.Context, cause error) {
+	var trouble string
+	switch {
+	case errors.Is(cause, kafka.ErrNoTopic):
+		trouble = "The topic does not exist. It is read as soon as it does."
+	case errors.Is(cause, landing.ErrFull), errors.Is(cause, landing.ErrBusy):
+		trouble = "Paused, because " + cause.Error() + ". The records wait in the topic."
+	case cause != nil:
+		trouble = strings.ToValidUTF8(fmt.Sprintf("Reading failed, and is tried again: %v.", cause), "?")
+	}
+	if trouble == c.trouble || ctx.Err() != nil {
+		return
+	}
+	if trouble != "" {
+		c.s.Log().Warn("a Kafka consumer is held up", "register_id", c.lease.Register, "cause", cause)
+	}
+	if c.s.store.SetTrouble(ctx, c.lease, trouble) == nil {
+		c.trouble = trouble
+	}
+}
+
+func (c *consumer) read(ctx context.Context) error {
+	v, err := c.s.newSieve(ctx, c.lease.Register)
+	if err != nil {
+		return err
+	}
+	reader, err := c.s.intake.cluster.Open(ctx, v.topic)
+	if err != nil {
+		return fmt.Errorf("topic %s: %w", v.topic, err)
+	}
+	defer reader.Close()
+	if err := c.resume(ctx, reader.Topic); err != nil {
+		return err
+	}
+	for reader.From(c.next); ; {
+		records, err := reader.Poll(ctx)
+		if err == nil {
+			err = c.takeAll(ctx, reader.Topic, records)
+		}
+		if err != nil {
+			return err
+		}
+		c.report(ctx, nil)
+		if event, _ := c.s.current.Load().catalog.Event(v.register.Layout.Event); event == nil || c.s.topicOf(event) != reader.Name {
+			return kafka.ErrChanged
+		}
+		if len(records) < gatherBelow {
+			pause(ctx, gatherFor)
+		}
+	}
+}
+
+func (c *consumer) resume(ctx context.Context, topic kafka.Topic) error {
+	return c.s.store.Transact(ctx, func(tx *store.Tx) error {
+		if err := tx.HoldLease(ctx, c.lease); err != nil {
+			return err
+		}
+		if err := tx.ForgetOffsets(ctx, c.lease.Register, topic.Name, topic.ID); err != nil {
+			return err
+		}
+		offsets, err := tx.Offsets(ctx, c.lease.Register, topic.Name)
+		c.next = map[int32]int64{}
+		for _, offset := range offsets {
+			c.next[offset.Partition] = offset.Next
+		}
+		return err
+	})
+}
+
+// takeAll waits for as long as landing pushes back. Nothing more is polled meanwhile.
+func (c *consumer) takeAll(ctx context.Context, topic kafka.Topic, records []kafka.Record) error {
+	for len(records) > 0 {
+		n, err := c.take(ctx, topic, records)
+		if errors.Is(err, landing.ErrFull) || errors.Is(err, landing.ErrBusy) {
+			c.report(ctx, err)
+			c.s.nudgeLanding()
+			pause(ctx, consumerRest)
+		} else if err != nil {
+			return err
+		}
+		records = records[n:]
+	}
+	return nil
+}
+
+// take commits as many of the records as fit in a batch, with their offsets, and returns how many that was.
+func (c *consumer) take(ctx context.Context, topic kafka.Topic, records []kafka.Record) (n int, err error) {
+	v, err := c.s.newSieve(ctx, c.lease.Register)
+	if err != nil {
+		return 0, err
+	}
+	defer v.batch.Close()
+	offsets := map[int32]*store.Offset{}
+	var aside []store.SetAside
+	for _, record := range records {
+		outcome, err := v.sift(record.Value)
+		if batchIsFull(err) && n > 0 {
+			break
+		} else if err != nil {
+			return 0, err
+		}
+		n++
+		switch offset := c.pass(offsets, topic, record); {
+		case outcome.taken:
+			offset.Taken++
+		case outcome.reason != "":
+			aside = append(aside, store.SetAside{Topic: topic.Name, TopicID: topic.ID, Partition: record.Partition, Offset: record.Offset,
+				Reason: outcome.reason, SchemaID: outcome.schemaID, Field: outcome.field, At: c.s.now()})
+		case !record.Marker:
+			offset.Skipped++
+		}
+	}
+	if err := c.commit(ctx, v, aside, offsets); err != nil {
+		return 0, err
+	}
+	return n, nil
+}
+
+// pass moves a partition's offset past a record.
+func (c *consumer) pass(offsets map[int32]*store.Offset, topic kafka.Topic, record kafka.Record) *store.Offset {
+	offset := offsets[record.Partition]
+	if offset == nil {
+		offset = &store.Offset{Topic: topic.Name, TopicID: topic.ID, Partition: record.Partition}
+		if next, resumed := c.next[record.Partition]; resumed {
+			offset.Missed = max(0, min(record.Start, record.Offset)-next)
+		}
+		offsets[record.Partition] = offset
+	}
+	offset.Next, offset.End = record.Offset+1, record.End
+	return offset
+}
+
+func (c *consumer) commit(ctx context.Context, v *sieve, aside []store.SetAside, offsets map[int32]*store.Offset) error {
+	err := c.s.store.Transact(ctx, func(tx *store.Tx) error {
+		if _, err := c.s.registers.landing.Stage(ctx, tx, v.batch); err != nil {
+			return err
+		}
+		if err := tx.AddSetAside(ctx, c.lease.Register, aside); err != nil {
+			return err
+		}
+		// The lease is held only from here, so that slow staging does not keep it from being renewed.
+		if err := tx.HoldLease(ctx, c.lease); err != nil {
+			return err
+		}
+		return tx.CommitOffsets(ctx, c.lease.Register, offsets)
+	})
+	if err != nil {
+		return err
+	}
+	for partition, offset := range offsets {
+		if c.next[partition] = offset.Next; offset.Missed > 0 {
+			c.s.Log().Error("Kafka deleted records before they were read; lengthen the topic's retention",
+				"register", v.register.Layout.Name, "topic", offset.Topic, "partition", partition, "offsets", offset.Missed)
+		}
+	}
+	return nil
+}

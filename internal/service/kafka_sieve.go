@@ -1,0 +1,135 @@
+package service
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"strings"
+
+	"countersign/internal/avro"
+	"countersign/internal/document"
+	"countersign/internal/landing"
+	"countersign/internal/store"
+	"countersign/registry"
+)
+
+// Why a record is set aside.
+const (
+	asideUnframed      = "not-framed"
+	asideUnknownSchema = "unknown-schema"
+	asideInvalid       = "invalid-record"
+	asideGone          = "gone"
+)
+
+var asideExplanations = map[string]string{
+	asideUnframed:      "The value does not start with a zero byte and a schema ID. Have the producer use an Avro serializer that asks this registry.",
+	asideUnknownSchema: "The schema ID is that of no approved version of an event on this topic. Have the version approved, then replay the record.",
+	asideInvalid:       "The value is not a record of its schema that the register can keep. Send the event again, mended, and discard this one.",
+	asideGone:          "The topic no longer has the record. Send the event again if it is needed, and discard this one.",
+}
+
+// sieve sorts the values on a topic into those of one register's event, those of its neighbours, and bad ones.
+type sieve struct {
+	register store.Register
+	topic    string
+	batch    *landing.Batch
+	// versions holds the event's schemas by ID, and neighbours the IDs of the other events on the topic.
+	versions   map[int]func() (*avro.Schema, error)
+	writers    map[int]*avro.Schema
+	neighbours map[int]bool
+}
+
+// sifted is what became of one value. With a reason it is bad, and otherwise it was taken or is not this event's.
+type sifted struct {
+	taken    bool
+	reason   string
+	schemaID int32
+	field    string
+	// fault may quote the value, so it is never stored.
+	fault error
+}
+
+// newSieve reads the catalog and the layout as they are now. Made after a fetch, it knows every schema of the fetched records.
+// Close its batch after use. A dropped register is store.ErrNotFound.
+func (s *Service) newSieve(ctx context.Context, id int32) (*sieve, error) {
+	v := &sieve{versions: map[int]func() (*avro.Schema, error){}, writers: map[int]*avro.Schema{}, neighbours: map[int]bool{}}
+	var catalog *registry.Catalog
+	err := s.view(ctx, func(q store.Queries, at *snapshot) (err error) {
+		catalog = at.catalog
+		v.register, err = q.RegisterByID(ctx, id)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	event, schema := catalog.Event(v.register.Layout.Event)
+	if v.register.Dropped || event == nil {
+		return nil, store.ErrNotFound
+	}
+	for _, version := range approvedVersions(catalog, event.Name) {
+		v.versions[version.SchemaID] = version.Parse
+	}
+	for _, neighbour := range catalog.EventsOn(event.TopicName()) {
+		for _, version := range catalog.Entry(neighbour.Ref()).Schemas {
+			v.neighbours[version.ID] = true
+		}
+	}
+	v.topic, v.batch = s.topicOf(event), s.registers.landing.NewBatch(v.register, schema)
+	return v, nil
+}
+
+func (s *Service) topicOf(event *document.Event) string {
+	return s.config.Tables.TopicPrefix + event.TopicName()
+}
+
+// sift adds a value to the batch if it belongs there. An error says that the batch can take no more now.
+func (v *sieve) sift(value []byte) (sifted, error) {
+	const frameBytes = 5
+	if value == nil {
+		return sifted{}, nil
+	}
+	if len(value) < frameBytes || value[0] != 0 {
+		return sifted{reason: asideUnframed}, nil
+	}
+	schemaID := int32(binary.BigEndian.Uint32(value[1:]))
+	id := int(schemaID)
+	switch {
+	case v.versions[id] == nil && v.neighbours[id]:
+		return sifted{}, nil
+	case v.versions[id] == nil:
+		return sifted{reason: asideUnknownSchema, schemaID: schemaID}, nil
+	case v.writers[id] == nil:
+		writer, err := v.versions[id]()
+		if err != nil {
+			return sifted{}, err
+		}
+		v.writers[id] = writer
+	}
+	err := v.batch.AddMessage(v.writers[id], value[frameBytes:])
+	if fault, bad := errors.AsType[*avro.Error](err); bad {
+		return sifted{reason: asideInvalid, schemaID: schemaID, field: v.column(fault.Path), fault: fault}, nil
+	}
+	if errors.Is(err, landing.ErrBatchSize) && v.batch.Len() == 0 {
+		return sifted{reason: asideInvalid, schemaID: schemaID, fault: err}, nil
+	}
+	return sifted{taken: err == nil}, err
+}
+
+// column cuts the path of a fault down to a column's name. The rest may be a map's key, which is a part of the record.
+func (v *sieve) column(path string) string {
+	if i := strings.IndexAny(path, "[{"); i >= 0 {
+		path = path[:i]
+	}
+	for path != "" {
+		if found := v.register.Layout.Find(path); found != nil {
+			return found.String()
+		}
+		path = path[:max(0, strings.LastIndex(path, "."))]
+	}
+	return ""
+}
+
+// batchIsFull reports whether an error of sift passes once the batch has been staged, or others have.
+func batchIsFull(err error) bool {
+	return errors.Is(err, landing.ErrBusy) || errors.Is(err, landing.ErrBatchSize)
+}

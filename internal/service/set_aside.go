@@ -1,0 +1,160 @@
+package service
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/landing/kafka"
+	"countersign/internal/ledger"
+	"countersign/internal/store"
+)
+
+// SetAsideRecord is a Kafka record that a register could not take. Only its place is kept: its content stays in the topic.
+type SetAsideRecord struct {
+	ID         int64     `json:"id"`
+	Topic      string    `json:"topic"`
+	Partition  int32     `json:"partition"`
+	Offset     int64     `json:"offset"`
+	SetAsideAt time.Time `json:"set_aside_at"`
+	// Reason is not-framed, unknown-schema, invalid-record or gone.
+	Reason      string `json:"reason"`
+	Explanation string `json:"explanation"`
+	SchemaID    int32  `json:"schema_id,omitempty"`
+	Field       string `json:"field,omitempty"`
+}
+
+func setAsideView(r store.SetAside) SetAsideRecord {
+	return SetAsideRecord{ID: r.ID, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, SetAsideAt: r.At.UTC(),
+		Reason: r.Reason, Explanation: asideExplanations[r.Reason], SchemaID: r.SchemaID, Field: r.Field}
+}
+
+// SetAside lists a register's bad records, oldest first. That shows nothing of their content, so every principal may.
+func (s *Service) SetAside(ctx context.Context, caller auth.Caller, name string, page Page) (list List[SetAsideRecord], err error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return list, err
+	}
+	after, err := page.number()
+	if err != nil {
+		return list, err
+	}
+	_, r, err := s.findRegister(ctx, name)
+	if err != nil {
+		return list, err
+	}
+	records, err := s.store.SetAsideRecords(ctx, r.ID, nil, after, page.size()+1)
+	views := make([]SetAsideRecord, len(records))
+	for i, record := range records {
+		views[i] = setAsideView(record)
+	}
+	return listOf(page, views, func(view SetAsideRecord) string { return strconv.FormatInt(view.ID, 10) }), err
+}
+
+// SetAsideContent is a bad record as the topic has it.
+type SetAsideContent struct {
+	SetAsideRecord
+	Value []byte `json:"value,omitzero"`
+	// Fault is what is wrong with the value, in full.
+	Fault string `json:"fault,omitempty"`
+	// Withheld says why there is no value.
+	Withheld string `json:"withheld,omitempty"`
+}
+
+// ReadSetAside fetches a bad record from its topic. It could be any event's on that topic, so it is for the topic's module alone.
+func (s *Service) ReadSetAside(ctx context.Context, caller auth.Caller, name string, id int64) (*SetAsideContent, error) {
+	catalog, r, err := s.findRegister(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if event, _ := catalog.Event(r.Layout.Event); event != nil && !memberOf(catalog, caller, event.Module) {
+		return nil, Refuse(Forbidden, "A record that was set aside may hold anything, so only those of %s may read it, and %s is not one. Ask one of them.", event.Module, caller.Name)
+	}
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	records, err := s.store.SetAsideRecords(ctx, r.ID, []int64{id}, 0, 1)
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 0 {
+		return nil, Refuse(NotFound, "%s has no record %d set aside. It may have been replayed or discarded.", name, id)
+	}
+	content := &SetAsideContent{SetAsideRecord: setAsideView(records[0]), Withheld: asideExplanations[asideGone]}
+	var kinds []string
+	for _, entry := range r.Layout.Erasure {
+		kinds = append(kinds, entry.Of)
+	}
+	if erased, err := s.store.AnyErasure(ctx, kinds); err != nil || erased {
+		content.Withheld = "The record may name someone who was erased. Read it with a Kafka client, at this partition and offset."
+		return content, err
+	}
+	v, err := s.newSieve(ctx, r.ID)
+	if err != nil {
+		return nil, explainLanding(name, err)
+	}
+	defer v.batch.Close()
+	err = s.fetchSetAside(ctx, records, func(_ store.SetAside, record kafka.Record) error {
+		content.Value, content.Withheld = record.Value, ""
+		outcome, err := v.sift(record.Value)
+		if outcome.fault != nil {
+			content.Fault = outcome.fault.Error()
+		}
+		return err
+	})
+	return content, explainLanding(name, err)
+}
+
+// SetAsideSelection names some of a register's bad records, or all.
+type SetAsideSelection struct {
+	IDs []int64 `json:"ids,omitempty"`
+	All bool    `json:"all,omitempty"`
+}
+
+// selectSetAside finds a register whose bad records the caller may replay and discard, as whoever may flush it.
+func (s *Service) selectSetAside(ctx context.Context, caller auth.Caller, name string, selection SetAsideSelection) (r store.Register, ids []int64, err error) {
+	catalog, r, err := s.findRegister(ctx, name)
+	if err != nil {
+		return r, nil, err
+	}
+	if access := accessTo(catalog, caller, r.Layout); !access.owns {
+		return r, nil, Refuse(Forbidden, "Only those of %s may replay or discard what %s has set aside, and %s is not one. Ask one of them.", access.owners(), name, caller.Name)
+	}
+	if selection.All == (len(selection.IDs) > 0) || len(selection.IDs) > maxPageSize {
+		return r, nil, Refuse(Invalid, "Send either `ids`, with 1 to %d of them, or `all`: true.", maxPageSize)
+	}
+	if !selection.All {
+		ids = selection.IDs
+	}
+	return r, ids, need(caller, auth.ScopeSend)
+}
+
+// Discarded says how many bad records were forgotten.
+type Discarded struct {
+	Discarded int64 `json:"discarded"`
+}
+
+// DiscardSetAside gives up on bad records. That leaves events out of the register for good, so no agent may, and the ledger says who did.
+func (s *Service) DiscardSetAside(ctx context.Context, caller auth.Caller, name string, selection SetAsideSelection) (done Discarded, err error) {
+	if caller.Kind == auth.Agent {
+		return done, Refuse(Forbidden, "An agent may not discard records, and %s is one. Ask a person of the register's module.", caller.Name)
+	}
+	r, ids, err := s.selectSetAside(ctx, caller, name, selection)
+	if err != nil {
+		return done, err
+	}
+	err = s.write(ctx, func(w *writer) error {
+		if done.Discarded, err = w.tx.DeleteSetAside(ctx, r.ID, ids); err != nil || done.Discarded == 0 {
+			return err
+		}
+		ref := document.Ref{Kind: document.KindRegister, Name: name}
+		entry := ledger.Entry{Type: "records.discarded", Actor: caller.Name, Documents: []string{ref.String()}}
+		if doc := w.catalog.Document(ref); doc != nil {
+			entry.Modules = []string{doc.Owner()}
+		}
+		_, err := w.record(ctx, entry, map[string]int64{"records": done.Discarded})
+		return err
+	})
+	return done, err
+}

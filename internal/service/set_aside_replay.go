@@ -1,0 +1,145 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/landing/kafka"
+	"countersign/internal/store"
+)
+
+// fetchPatience is how long a request waits for the brokers.
+const fetchPatience = 30 * time.Second
+
+// Replayed says what became of the bad records that were tried again.
+type Replayed struct {
+	// Taken and Skipped are no longer set aside. Skipped have turned out to be another event's.
+	Taken   int              `json:"taken"`
+	Skipped int              `json:"skipped"`
+	Failed  []SetAsideRecord `json:"failed"`
+	// Next is the cursor for the rest of the selection, if there is more than a page of it.
+	Next string `json:"next,omitempty"`
+}
+
+// ReplaySetAside reads a page of bad records from their topic again, and takes those that are good by today's catalog.
+func (s *Service) ReplaySetAside(ctx context.Context, caller auth.Caller, name string, selection SetAsideSelection, page Page) (*Replayed, error) {
+	r, ids, err := s.selectSetAside(ctx, caller, name, selection)
+	if err != nil {
+		return nil, err
+	}
+	after, err := page.number()
+	if err != nil {
+		return nil, err
+	}
+	if page.Limit == 0 {
+		page.Limit = maxPageSize
+	}
+	records, err := s.store.SetAsideRecords(ctx, r.ID, ids, after, page.size()+1)
+	if err != nil {
+		return nil, err
+	}
+	part := listOf(page, records, func(record store.SetAside) string { return strconv.FormatInt(record.ID, 10) })
+	replayed := &Replayed{Failed: []SetAsideRecord{}, Next: part.Next}
+	return replayed, explainLanding(name, s.replay(ctx, r.ID, part.Items, replayed))
+}
+
+func (s *Service) replay(ctx context.Context, register int32, records []store.SetAside, replayed *Replayed) error {
+	v, err := s.newSieve(ctx, register)
+	if err != nil {
+		return err
+	}
+	defer v.batch.Close()
+	outcomes := map[int64]sifted{}
+	err = s.fetchSetAside(ctx, records, func(aside store.SetAside, record kafka.Record) (err error) {
+		outcomes[aside.ID], err = v.sift(record.Value)
+		return err
+	})
+	if batchIsFull(err) {
+		return Refuse(TooLarge, "These records are more than the server can hold at once, and none was replayed. Try again with a smaller `limit`.")
+	} else if err != nil {
+		return err
+	}
+	settled := []int64{}
+	var failed []store.SetAside
+	for _, record := range records {
+		outcome, fetched := outcomes[record.ID]
+		if !fetched {
+			outcome.reason = asideGone
+		}
+		if outcome.reason == "" {
+			settled = append(settled, record.ID)
+			continue
+		}
+		record.Reason, record.Field = outcome.reason, outcome.field
+		failed, replayed.Failed = append(failed, record), append(replayed.Failed, setAsideView(record))
+	}
+	replayed.Taken, replayed.Skipped = v.batch.Len(), len(settled)-v.batch.Len()
+	return s.store.Transact(ctx, func(tx *store.Tx) error {
+		if _, err := s.registers.landing.Stage(ctx, tx, v.batch); err != nil {
+			return err
+		}
+		if _, err := tx.DeleteSetAside(ctx, register, settled); err != nil {
+			return err
+		}
+		return tx.ReviseSetAside(ctx, register, failed)
+	})
+}
+
+// fetchSetAside visits those of some bad records that their topics still have.
+func (s *Service) fetchSetAside(ctx context.Context, records []store.SetAside, visit func(store.SetAside, kafka.Record) error) error {
+	if s.intake.cluster == nil && len(records) > 0 {
+		return Refuse(Conflict, "The records are in Kafka, and this instance has no brokers. Start it with --kafka-brokers.")
+	}
+	ctx, cancel := context.WithTimeout(ctx, fetchPatience)
+	defer cancel()
+	byTopic := map[kafka.Topic][]store.SetAside{}
+	for _, record := range records {
+		topic := kafka.Topic{Name: record.Topic, ID: record.TopicID}
+		byTopic[topic] = append(byTopic[topic], record)
+	}
+	for topic, records := range byTopic {
+		var refused error
+		err := s.fetchFrom(ctx, topic, records, func(aside store.SetAside, record kafka.Record) error {
+			refused = visit(aside, record)
+			return refused
+		})
+		if refused != nil {
+			return refused
+		} else if err != nil && !errors.Is(err, kafka.ErrNoTopic) {
+			return Refuse(Unavailable, "Kafka did not hand out the records of %s (%v). Try again shortly.", topic.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s *Service) fetchFrom(ctx context.Context, topic kafka.Topic, records []store.SetAside, visit func(store.SetAside, kafka.Record) error) error {
+	reader, err := s.intake.cluster.Open(ctx, topic.Name)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	if reader.ID != topic.ID {
+		return kafka.ErrNoTopic
+	}
+	places := map[int32]map[int64]store.SetAside{}
+	for _, record := range records {
+		if places[record.Partition] == nil {
+			places[record.Partition] = map[int64]store.SetAside{}
+		}
+		places[record.Partition][record.Offset] = record
+	}
+	for partition, byOffset := range places {
+		err := reader.Pick(ctx, partition, slices.Collect(maps.Keys(byOffset)), func(record kafka.Record) error {
+			return visit(byOffset[record.Offset], record)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
