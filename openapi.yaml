@@ -717,6 +717,56 @@ paths:
       responses:
         "200": {description: The advice., content: {application/json: {schema: {$ref: "#/components/schemas/SortAdvice"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/intake:
+    get:
+      operationId: getIntake
+      tags: [Registers]
+      summary: How far a register has read its event's Kafka topic
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Intake"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/set-aside:
+    get:
+      operationId: listSetAside
+      tags: [Registers]
+      summary: The Kafka records that a register could not take, oldest first
+      parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/Cursor"}, {$ref: "#/components/parameters/Limit"}]
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/SetAsideRecord"}}, next: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/set-aside/{id}:
+    get:
+      operationId: getSetAside
+      tags: [Registers]
+      summary: Fetch a record that was set aside from its topic
+      description: For the event's module.
+      parameters: [{$ref: "#/components/parameters/Name"}, {name: id, in: path, required: true, schema: {type: integer}}]
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/SetAsideContent"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/replay:
+    post:
+      operationId: replaySetAside
+      tags: [Registers]
+      summary: Read records that were set aside again, and take those that are good now
+      description: For the modules of the register and its event. Without `limit`, one call tries 1000 records.
+      parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/Cursor"}, {$ref: "#/components/parameters/Limit"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SetAsideSelection"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Replayed"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/discard:
+    post:
+      operationId: discardSetAside
+      tags: [Registers]
+      summary: Give up on records that were set aside
+      description: For the people and services of the modules of the register and its event. It is recorded in the ledger.
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SetAsideSelection"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, required: [discarded], properties: {discarded: {type: integer}}}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/ledger:
     get:
       operationId: listLedger
@@ -1582,6 +1632,62 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Delivery"}}
         next: {type: string}
+    Intake:
+      type: object
+      required: [state, lag, taken, skipped, missed, set_aside, partitions]
+      properties:
+        topic: {type: string}
+        state: {type: string, enum: ["off", waiting, reading]}
+        trouble: {type: string, description: What the consumer is waiting for.}
+        lag: {type: integer, description: The offsets that were left to read at the last commit.}
+        taken: {type: integer, description: "The event's records, repeats included."}
+        skipped: {type: integer, description: Tombstones and the records of other events.}
+        missed: {type: integer, description: The offsets that Kafka deleted before they were read.}
+        set_aside: {type: integer}
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [partition, next_offset, end_offset]
+            properties:
+              partition: {type: integer}
+              next_offset: {type: integer}
+              end_offset: {type: integer}
+    SetAsideRecord:
+      type: object
+      required: [id, topic, partition, offset, set_aside_at, reason, explanation]
+      properties:
+        id: {type: integer}
+        topic: {type: string}
+        partition: {type: integer}
+        offset: {type: integer}
+        set_aside_at: {type: string, format: date-time}
+        reason: {type: string, enum: [not-framed, unknown-schema, invalid-record, gone]}
+        explanation: {type: string}
+        schema_id: {type: integer}
+        field: {type: string}
+    SetAsideContent:
+      allOf:
+        - {$ref: "#/components/schemas/SetAsideRecord"}
+        - type: object
+          properties:
+            value: {type: string, format: byte}
+            fault: {type: string, description: "What is wrong with the value, in full."}
+            withheld: {type: string, description: Why there is no value.}
+    SetAsideSelection:
+      type: object
+      description: Either `ids` or `all`.
+      properties:
+        ids: {type: array, maxItems: 1000, items: {type: integer}}
+        all: {type: boolean}
+    Replayed:
+      type: object
+      required: [taken, skipped, failed]
+      properties:
+        taken: {type: integer}
+        skipped: {type: integer, description: Records that have turned out to be another event's.}
+        failed: {type: array, items: {$ref: "#/components/schemas/SetAsideRecord"}}
+        next: {type: string, description: The cursor for the rest of the selection.}
     SortAdvice:
       type: object
       required: [register, current, reason, usage]

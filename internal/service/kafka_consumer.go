@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	leaseTerm  = 10 * time.Second
-	renewEvery = time.Second
+	topicLeaseTerm = 10 * time.Second
+	renewEvery     = time.Second
 	// claimsAtOnce lets instances that start together share the registers out.
 	claimsAtOnce = 8
 	consumerRest = time.Second
@@ -43,7 +43,7 @@ func (s *Service) consumeTopics(ctx context.Context) {
 }
 
 func (s *Service) tendLeases(ctx context.Context, running map[string]context.CancelFunc) error {
-	kept, err := s.store.RenewLeases(ctx, slices.Collect(maps.Keys(running)), leaseTerm)
+	kept, err := s.store.RenewLeases(ctx, slices.Collect(maps.Keys(running)), topicLeaseTerm)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (s *Service) tendLeases(ctx context.Context, running map[string]context.Can
 			delete(running, holder)
 		}
 	}
-	claimed, err := s.store.ClaimLeases(ctx, decisionsRegister, leaseTerm, claimsAtOnce)
+	claimed, err := s.store.ClaimLeases(ctx, decisionsRegister, topicLeaseTerm, claimsAtOnce)
 	for _, lease := range claimed {
 		held, stop := context.WithCancel(ctx)
 		running[lease.Holder] = stop
@@ -76,7 +76,7 @@ func pause(ctx context.Context, length time.Duration) bool {
 // consumer moves one topic's records into one register.
 type consumer struct {
 	s     *Service
-	lease store.Lease
+	lease store.TopicLease
 	// trouble is what was last stored. At first that is an earlier holder's.
 	trouble string
 	// next holds the committed offsets.

@@ -7,15 +7,15 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Lease is the right of one consumer to read one register's topic.
-type Lease struct {
+// TopicLease is the right of one consumer to read one register's topic.
+type TopicLease struct {
 	Register int32
 	Holder   string
 }
 
 // ClaimLeases takes up to limit leases that nobody holds, of any register but one. Each gets a new holder. Leases go by the database's clock.
-func (q Queries) ClaimLeases(ctx context.Context, except string, term time.Duration, limit int) ([]Lease, error) {
-	return collect[Lease](ctx, q, `INSERT INTO kafka_leases AS l (register, holder, until)
+func (q Queries) ClaimLeases(ctx context.Context, except string, term time.Duration, limit int) ([]TopicLease, error) {
+	return collect[TopicLease](ctx, q, `INSERT INTO kafka_leases AS l (register, holder, until)
 		SELECT id, gen_random_uuid(), now() + $2 FROM registers r WHERE NOT dropped AND name <> $1
 			AND NOT EXISTS (SELECT FROM kafka_leases WHERE register = r.id AND until > now()) ORDER BY id LIMIT $3
 		ON CONFLICT (register) DO UPDATE SET holder = excluded.holder, until = excluded.until WHERE l.until <= now()
@@ -28,12 +28,12 @@ func (q Queries) RenewLeases(ctx context.Context, holders []string, term time.Du
 }
 
 // HoldLease keeps a lease from changing hands until the transaction ends. One that already has is ErrNotFound.
-func (tx *Tx) HoldLease(ctx context.Context, lease Lease) error {
+func (tx *Tx) HoldLease(ctx context.Context, lease TopicLease) error {
 	return tx.db.QueryRow(ctx, `SELECT FROM kafka_leases WHERE register = $1 AND holder = $2 FOR SHARE`, lease.Register, lease.Holder).Scan()
 }
 
 // SetTrouble says what keeps a consumer from reading, or that nothing does.
-func (q Queries) SetTrouble(ctx context.Context, lease Lease, trouble string) error {
+func (q Queries) SetTrouble(ctx context.Context, lease TopicLease, trouble string) error {
 	_, err := q.db.Exec(ctx, `UPDATE kafka_leases SET trouble = $3 WHERE register = $1 AND holder = $2`, lease.Register, lease.Holder, trouble)
 	return err
 }
