@@ -1,0 +1,216 @@
+package edit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/internal/finding"
+	"countersign/registry"
+)
+
+// maxRounds bounds how often mending some errors may bring others to light.
+const maxRounds = 4
+
+// Fix is some edits after which a plan has no errors. That was tried, and Plan is what came of it.
+type Fix struct {
+	// Effects say what the edits decide, since to pass is not always what the author wants.
+	Effects []string
+	Edits   []Edit
+	Plan    *registry.Plan
+}
+
+// Planner plans some changes against the catalog.
+type Planner func([]registry.Change) (*registry.Plan, error)
+
+// Fixes searches for ways to free a plan of its errors: one that keeps every schema compatible, and
+// one that declares the break, for the reason given. A way that leaves nothing of the changes is none.
+func Fixes(catalog *registry.Catalog, changes []registry.Change, blocked *registry.Plan, reason string, plan Planner) ([]Fix, error) {
+	var fixes []Fix
+	for _, breaks := range []bool{false, true} {
+		m := mender{catalog: catalog, changes: changes, reason: reason, breaks: breaks, Fix: Fix{Plan: blocked}}
+		for round := 0; round < maxRounds && m.Plan.Blocked() && m.mend(); round++ {
+			var err error
+			if m.Plan, err = plan(m.changes); err != nil {
+				return nil, err
+			}
+		}
+		if len(m.Edits) > 0 && !m.Plan.Blocked() && !m.Plan.Empty() && m.breaks == m.broke {
+			fixes = append(fixes, m.Fix)
+		}
+	}
+	return fixes, nil
+}
+
+type mender struct {
+	Fix
+	catalog       *registry.Catalog
+	changes       []registry.Change
+	reason        string
+	breaks, broke bool
+}
+
+// mend makes the edits that the present errors call for, and reports whether there were any.
+func (m *mender) mend() bool {
+	made := len(m.Edits)
+	errors := finding.Of(finding.Error, m.Plan.Findings)
+	// A schema comes first and alone, since mending it often takes the errors downstream with it.
+	for _, f := range errors {
+		if m.mendSchema(f); len(m.Edits) > made {
+			return true
+		}
+	}
+	for _, f := range errors {
+		m.mendUse(f)
+	}
+	return len(m.Edits) > made
+}
+
+// try keeps edits that can be made and that change something.
+func (m *mender) try(effect string, edits ...Edit) {
+	edits = slices.DeleteFunc(edits, func(e Edit) bool {
+		return slices.ContainsFunc(m.Edits, func(made Edit) bool {
+			return made.Op == e.Op && made.Document == e.Document && made.Path == e.Path && string(made.Value) == string(e.Value)
+		})
+	})
+	changes, err := Apply(m.catalog, m.changes, edits, "")
+	if err != nil || len(edits) == 0 || len(m.Edits)+len(edits) > MaxEdits {
+		return
+	}
+	m.changes, m.Edits = changes, append(m.Edits, edits...)
+	if !slices.Contains(m.Effects, effect) {
+		m.Effects = append(m.Effects, effect)
+	}
+}
+
+func (m *mender) mendSchema(f finding.Finding) {
+	ref, _ := document.ParseRef(f.Document)
+	event, _ := m.Plan.After().Document(ref).(*document.Event)
+	switch {
+	case f.Rule == "breaking-unneeded":
+		m.try("Takes back `breaking`, since nothing breaks.", Edit{Op: "breaking", Document: f.Document, Value: text("").json()})
+	case event == nil:
+	case m.breaks && strings.HasPrefix(f.Against, "version"):
+		m.broke = true
+		m.try("Declares a deliberate break, which every approver must acknowledge. Take this only if the break is meant, and say why in `value`.",
+			Edit{Op: "breaking", Document: f.Document, Value: text(m.reason).json()})
+	case f.FixedSchema != nil:
+		m.try("Keeps the schema readable by those who depend on it. Check in `changes` that this is still what you want.",
+			difference(f.Document, "schema", treeOf(event).get("schema"), parse(f.FixedSchema))...)
+	}
+}
+
+// mendUse mends a document that uses another. A finding stands on whichever of the two was changed, and names the other.
+func (m *mender) mendUse(f finding.Finding) {
+	after := m.Plan.After()
+	for _, name := range []string{f.Document, f.Against} {
+		ref, _ := document.ParseRef(name)
+		switch doc := after.Document(ref).(type) {
+		case *document.Subscription:
+			if f.Rule == "subscribed-field-missing" && name == f.Against && len(doc.Fields) > 1 {
+				m.try(fmt.Sprintf("%s stops reading %s, and must agree to that.", doc.Module, f.Path), Edit{Op: "remove", Document: name, Path: join("fields", f.Path)})
+			}
+		case *document.Register:
+			if f.Rule == "register-personal-not-erasable" {
+				m.listForErasure(after, doc)
+			}
+		case *document.Object:
+			m.mendObject(f, doc)
+		}
+	}
+}
+
+func (m *mender) listForErasure(catalog *registry.Catalog, register *document.Register) {
+	event, _ := catalog.Event(register.Event)
+	if event == nil {
+		return
+	}
+	for _, path := range event.Personal {
+		listed := slices.ContainsFunc(register.Erasure, func(erasable document.Erasable) bool {
+			return slices.ContainsFunc(erasable.Fields, func(field string) bool { return within(path, field) })
+		})
+		if !listed {
+			erasable := mapping().set("of", text("person")).set("subject", text(path)).set("fields", list(text(path)))
+			m.try(fmt.Sprintf("Erases %s when the person that it names asks. Put their kind in `of`, and in `subject` the field that identifies them, if that is another.", path),
+				Edit{Op: "add", Document: register.Ref().String(), Path: "erasure", Value: erasable.json()})
+		}
+	}
+}
+
+func (m *mender) mendObject(f finding.Finding, object *document.Object) {
+	name, catalog := object.Ref().String(), m.Plan.After()
+	if field, ok := strings.CutPrefix(strings.TrimSuffix(f.Path, ".rule"), "fields."); ok && f.Rule == "merge-rule-missing" {
+		if declared := object.Field(field); declared != nil && declared.Rule == "" {
+			m.try(fmt.Sprintf("%s holds the newest value. The other rules are set-once, sum, min and max.", field),
+				Edit{Op: "change_field", Document: name, Path: field, Rule: string(document.Latest)})
+		}
+	}
+	for _, feed := range object.Feeds {
+		event, schema := catalog.Event(feed.Event)
+		for _, field := range object.Fields {
+			source, fed := feed.Set[field.Name]
+			if !fed || schema == nil || slices.Contains(object.Key, field.Name) {
+				continue
+			}
+			owner := object.OwnerOf(&field)
+			if f.Rule == "feed-not-owner" && event.Module != owner && !slices.Contains(field.Writers, event.Module) {
+				m.try(fmt.Sprintf("Lets the events of %s set %s, which %s owns.", event.Module, field.Name, owner),
+					Edit{Op: "add", Document: name, Path: "fields." + field.Name + ".writers", Value: text(event.Module).json()})
+			}
+			if f.Rule == "feed-source-missing" && m.lost(feed, source) {
+				label := strings.TrimSuffix(feed.Event+"."+feed.Name, ".")
+				m.try(fmt.Sprintf("%s no longer sets %s of %s.", feed.Event, field.Name, object.Name),
+					Edit{Op: "remove", Document: name, Path: "feeds." + label + ".set." + field.Name})
+			}
+		}
+	}
+}
+
+// lost reports whether the changes take away what a feed reads. A source that was never there is misspelt, and not to be dropped.
+func (m *mender) lost(feed document.Feed, source document.Source) bool {
+	path := strings.Replace(source.Field, document.Each, strings.TrimSuffix(feed.Each, "[]")+"[]", 1)
+	has := func(catalog *registry.Catalog) bool {
+		_, schema := catalog.Event(feed.Event)
+		if schema == nil {
+			return false
+		}
+		_, err := schema.Lookup(path)
+		return err == nil
+	}
+	return path != "" && has(m.catalog) && !has(m.Plan.After())
+}
+
+// difference lists the edits that turn one value into another.
+func difference(doc, path string, from, to *node) (edits []Edit) {
+	if from.equal(to) {
+		return nil
+	}
+	whole := []Edit{{Op: "set", Document: doc, Path: path, Value: to.json()}}
+	if from == nil || from.opens == 0 || from.opens != to.opens || !from.labelled() || !to.labelled() {
+		return whole
+	}
+	// A list can only be added to at its end.
+	if kept := shared(from, to); to.isList() && !slices.Equal(kept, to.labels()[:len(kept)]) {
+		return whole
+	}
+	for _, label := range from.labels() {
+		if to.child(label) == nil {
+			edits = append(edits, Edit{Op: "remove", Document: doc, Path: join(path, label)})
+		}
+	}
+	var renames []Edit
+	for _, child := range to.children {
+		label := to.label(child)
+		switch old := from.child(label); {
+		case old == nil && to.isList():
+			edits = append(edits, Edit{Op: "add", Document: doc, Path: path, Value: child.json()})
+		case label == "type" && from.get("name") == nil:
+			// That is the label of a union's branch, by which the other edits find it.
+			renames = difference(doc, join(path, label), old, child)
+		default:
+			edits = append(edits, difference(doc, join(path, label), old, child)...)
+		}
+	}
+	return append(edits, renames...)
+}
