@@ -9,6 +9,7 @@ import (
 
 	"countersign/api"
 	"countersign/internal/confluent"
+	"countersign/internal/mcp"
 	"countersign/internal/metrics"
 	"countersign/internal/problem"
 	"countersign/internal/service"
@@ -26,6 +27,7 @@ func routes(s *service.Service) http.Handler {
 		"ui":      pages,
 		"api":     rest,
 		"metrics": metrics.Handler(s),
+		"mcp":     mcp.Handler(s),
 		"healthz": probe(s, func(context.Context) error { return nil }),
 		"readyz":  probe(s, s.Ready),
 	}

@@ -1,0 +1,98 @@
+package mcp
+
+import (
+	"context"
+	"slices"
+
+	"countersign/internal/document"
+	"countersign/internal/edit"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+// change is a registry.Change that may also be a bare document, which is how an agent often sends one.
+type change struct{ registry.Change }
+
+func (c *change) UnmarshalJSON(raw []byte) error {
+	if _, bare := document.Identify(raw); bare {
+		c.Document = slices.Clone(raw)
+		return nil
+	}
+	return decodeStrictly(raw, &c.Change)
+}
+
+// drafting is how the tools are told what to change.
+type drafting struct {
+	Edits   []edit.Edit `json:"edits,omitempty" jsonschema:"As in propose"`
+	Changes []change    `json:"changes,omitempty" jsonschema:"As in propose"`
+}
+
+func (d drafting) empty() bool { return len(d.Edits)+len(d.Changes) == 0 }
+
+// A draft is the whole changes that some arguments come to.
+type draft struct {
+	catalog *registry.Catalog
+	changes []registry.Change
+	// renewed are the documents whose changes were moved onto a newer version.
+	renewed []string
+}
+
+// draftOver starts from the changes of a proposal, or from none for 0.
+func (c call) draftOver(ctx context.Context, proposal int64, in drafting) (*draft, error) {
+	if proposal == 0 {
+		return c.draft(ctx, nil, in)
+	}
+	p, err := c.service.Proposal(ctx, c.caller, proposal)
+	if err != nil {
+		return nil, err
+	}
+	return c.draft(ctx, p.Changes, in)
+}
+
+// draft keeps the earlier changes that no whole document replaces, renews those that are behind, and makes the edits on top.
+func (c call) draft(ctx context.Context, earlier []registry.Change, in drafting) (*draft, error) {
+	catalog, err := c.service.FreshCatalog(ctx, c.caller)
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{catalog: catalog}
+	// The zero Ref is that of a change which names no document. Nothing could ever replace one, so it is not kept.
+	replaced := map[document.Ref]bool{{}: true}
+	var whole []registry.Change
+	for _, change := range in.Changes {
+		whole, replaced[edit.RefOf(change.Change)] = append(whole, change.Change), true
+	}
+	for _, change := range earlier {
+		ref := edit.RefOf(change)
+		if replaced[ref] {
+			continue
+		}
+		if edit.Behind(catalog, change) {
+			if change, err = c.renew(ctx, catalog, change); err != nil {
+				return nil, err
+			}
+			d.renewed = append(d.renewed, ref.String())
+		}
+		d.changes = append(d.changes, change)
+	}
+	if d.changes, err = edit.Apply(catalog, append(d.changes, whole...), in.Edits, c.caller.Module); err != nil {
+		return nil, invalid(err)
+	}
+	return d, nil
+}
+
+func (c call) renew(ctx context.Context, catalog *registry.Catalog, change registry.Change) (registry.Change, error) {
+	ref := edit.RefOf(change)
+	var base service.DocumentVersion
+	var err error
+	if *change.Base > 0 && *change.Base < catalog.Entry(ref).Version {
+		if base, err = c.service.DocumentVersion(ctx, c.caller, ref, int64(*change.Base)); err != nil {
+			return change, err
+		}
+	}
+	if change, err = edit.Renew(catalog, change, base.Document.Document); err != nil {
+		return change, service.Refuse(service.Conflict,
+			"The proposal cannot be renewed: %v. Read the document, then amend with drop: [%q] and the edits that you still want on it.", err, ref.String())
+	}
+	return change, nil
+}

@@ -1,0 +1,110 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"countersign/internal/edit"
+	"countersign/internal/finding"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+// planView is a plan in sentences, without its documents and layouts.
+type planView struct {
+	Changes  []string      `json:"changes,omitempty"`
+	Storage  []string      `json:"storage,omitempty"`
+	Findings []findingView `json:"findings,omitempty"`
+	// MoreFindings counts those left out, which are never graver than those shown.
+	MoreFindings int `json:"more_findings,omitempty"`
+}
+
+type findingView struct {
+	Severity finding.Severity `json:"severity"`
+	Rule     string           `json:"rule"`
+	Document string           `json:"document"`
+	Path     string           `json:"path,omitempty"`
+	Against  string           `json:"against,omitempty"`
+	Message  string           `json:"message"`
+	Fix      string           `json:"fix,omitempty"`
+}
+
+func viewFindings(findings []finding.Finding) (views []findingView) {
+	for _, f := range first(findings, pageSize) {
+		views = append(views, findingView{f.Severity, f.Rule, f.Document, f.Path, f.Against, clip(f.Message, longText), clip(f.Fix, longText)})
+	}
+	return views
+}
+
+func viewPlan(plan *registry.Plan) planView {
+	view := planView{Changes: changeLines(plan), Findings: viewFindings(plan.Findings), MoreFindings: max(len(plan.Findings)-pageSize, 0)}
+	for _, table := range plan.Tables {
+		if m := table.Migration; m != nil {
+			view.Storage = append(view.Storage, clip(fmt.Sprintf("table %s (%s): %s", table.Name, m.Action, m.Reason), 2*shortText))
+		}
+	}
+	for _, register := range plan.Registers {
+		if m := register.Migration; m != nil {
+			view.Storage = append(view.Storage, clip(fmt.Sprintf("register %s (%s): %s", register.Name, m.Action, strings.Join(m.Steps, " ")), 2*shortText))
+		}
+	}
+	view.Storage = firstLines(view.Storage, pageSize)
+	return view
+}
+
+func changeLines(plan *registry.Plan) (lines []string) {
+	for _, change := range plan.Documents {
+		say := func(summary string) { lines = append(lines, change.String()+": "+clip(summary, shortText)) }
+		if change.Action != registry.Update {
+			say(string(change.Action) + "d")
+			continue
+		}
+		for _, difference := range change.SchemaDiff {
+			say(difference.Summary)
+		}
+		for _, difference := range change.Diff {
+			say(difference.Summary)
+		}
+		if change.Breaking != "" {
+			say("Declared as a deliberate break.")
+		}
+	}
+	return firstLines(lines, 2*pageSize)
+}
+
+func approverLines(plan *registry.Plan) (lines []string) {
+	for _, approver := range plan.Approvers {
+		lines = append(lines, approver.Module+": "+strings.Join(firstLines(approver.Reasons, 2), " "))
+	}
+	return firstLines(lines, 2*pageSize)
+}
+
+// fixView is edits that were tried, and what the whole would then change.
+type fixView struct {
+	Effect  string      `json:"effect"`
+	Edits   []edit.Edit `json:"edits"`
+	Changes []string    `json:"changes"`
+	Hazards []string    `json:"hazards,omitempty"`
+}
+
+func (c call) fixes(ctx context.Context, catalog *registry.Catalog, changes []registry.Change, plan *registry.Plan, reasoning string) ([]fixView, error) {
+	if !plan.Blocked() || plan.Stale() {
+		return nil, nil
+	}
+	reason := cmp.Or(string(first([]rune(reasoning), 2*shortText)), "The break is meant.")
+	found, err := edit.Fixes(catalog, changes, plan, reason, func(changes []registry.Change) (*registry.Plan, error) {
+		return c.service.Plan(ctx, c.caller, service.ProposalRequest{Changes: changes})
+	})
+	var views []fixView
+	for _, fix := range found {
+		view := fixView{Effect: strings.Join(firstLines(fix.Effects, pageSize), " "), Edits: fix.Edits, Changes: changeLines(fix.Plan)}
+		for _, hazard := range finding.Of(finding.Hazard, fix.Plan.Findings) {
+			view.Hazards = append(view.Hazards, hazard.Rule+" at "+strings.TrimSpace(hazard.Document+" "+hazard.Path))
+		}
+		view.Hazards = firstLines(view.Hazards, pageSize)
+		views = append(views, view)
+	}
+	return views, err
+}

@@ -1,0 +1,170 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"countersign/internal/edit"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+type planArguments struct {
+	drafting
+	Proposal int64 `json:"proposal,omitempty" jsonschema:"Plan on top of this proposal"`
+	Full     bool  `json:"full,omitempty" jsonschema:"All of it, with documents, layouts and SQL. Long"`
+}
+
+type planReply struct {
+	Passes bool `json:"passes"`
+	planView
+	Approvers []string  `json:"must_sign,omitempty"`
+	Fixes     []fixView `json:"fixes,omitempty"`
+	Next      string    `json:"next"`
+}
+
+func (r planReply) failed() bool { return !r.Passes }
+
+func (c call) plan(ctx context.Context, in planArguments) (any, error) {
+	if in.empty() && in.Proposal == 0 {
+		return nil, service.Refuse(service.Invalid, "A plan needs `edits`, `changes` or `proposal`.")
+	}
+	d, err := c.draftOver(ctx, in.Proposal, in.drafting)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := c.service.Plan(ctx, c.caller, service.ProposalRequest{Changes: d.changes})
+	if err != nil || in.Full {
+		return plan, err
+	}
+	reply := planReply{Passes: !plan.Blocked(), planView: viewPlan(plan), Approvers: approverLines(plan)}
+	reply.Fixes, err = c.fixes(ctx, d.catalog, d.changes, plan, "")
+	switch {
+	case len(reply.Fixes) > 0:
+		reply.Next = "It has errors. Each of the fixes was tried and passes: append the edits of one to yours, then plan or propose."
+	case plan.Blocked():
+		reply.Next = "It has errors. Mend each as its fix says, and plan again."
+	case plan.Empty():
+		reply.Next = "The catalog already holds this, so there is nothing to propose."
+	case in.Proposal != 0:
+		reply.Next = "Send the same edits and changes to amend."
+	default:
+		reply.Next = "Send the same edits and changes to propose, with reasoning."
+	}
+	return reply, err
+}
+
+type proposeArguments struct {
+	Title     string          `json:"title,omitempty"`
+	Reasoning string          `json:"reasoning" jsonschema:"Why it is wanted, for the people who must sign. Address any hazard."`
+	Evidence  json.RawMessage `json:"evidence,omitempty"`
+	Edits     []edit.Edit     `json:"edits,omitempty"`
+	Changes   []change        `json:"changes,omitempty" jsonschema:"Whole documents: {\"document\":{\"kind\",\"name\",\"module\",\"doc\",...},\"base\":VERSION} (no base if new), or {\"delete\":{\"kind\",\"name\"}}"`
+	Action    *service.Action `json:"action,omitempty" jsonschema:"Instead of changes: a business step for a module to approve, such as moving orders"`
+}
+
+func (c call) propose(ctx context.Context, in proposeArguments) (any, error) {
+	d, err := c.draft(ctx, nil, drafting{in.Edits, in.Changes})
+	if err != nil {
+		return nil, err
+	}
+	if len(d.changes) == 0 && in.Action == nil {
+		return nil, service.Refuse(service.Invalid, "A proposal needs `edits`, `changes` or an `action`.")
+	}
+	p, opened, err := c.service.Propose(ctx, c.caller, service.ProposalRequest{
+		Title: in.Title, Reasoning: in.Reasoning, Evidence: in.Evidence, Changes: d.changes, Action: in.Action,
+	})
+	if err != nil {
+		return nil, err
+	}
+	view, err := c.viewProposal(ctx, p)
+	view.Note = when(!opened, "You had proposed this already, so nothing new was opened.")
+	return written{view}, err
+}
+
+type amendArguments struct {
+	ID int64 `json:"id"`
+	drafting
+	Drop      []string        `json:"drop,omitempty" jsonschema:"Documents to take out of it first"`
+	Replace   bool            `json:"replace,omitempty" jsonschema:"Take out all first"`
+	Title     string          `json:"title,omitempty"`
+	Reasoning string          `json:"reasoning,omitempty" jsonschema:"Replaces the old"`
+	Evidence  json.RawMessage `json:"evidence,omitempty"`
+	Action    *service.Action `json:"action,omitempty"`
+}
+
+// amendAttempts lets the amendments that an agent sends at once all land, each on top of the one before.
+const amendAttempts = 8
+
+func (c call) amend(ctx context.Context, in amendArguments) (any, error) {
+	p, err := c.service.Proposal(ctx, c.caller, in.ID)
+	for attempt := 1; err == nil; attempt++ {
+		reply, refusal := c.amendDraft(ctx, p, in)
+		if refusal == nil || service.Explain(refusal).Reason != service.Conflict || attempt == amendAttempts {
+			return reply, refusal
+		}
+		tried := p.Draft
+		if p, err = c.service.Proposal(ctx, c.caller, in.ID); err == nil && p.Draft == tried {
+			return nil, refusal
+		}
+	}
+	return nil, err
+}
+
+func (c call) amendDraft(ctx context.Context, p *service.Proposal, in amendArguments) (any, error) {
+	request := service.ProposalRequest{
+		Title: cmp.Or(in.Title, p.Title), Reasoning: cmp.Or(in.Reasoning, p.Reasoning), Evidence: p.Evidence, Action: in.Action, Replaces: p.Draft,
+	}
+	if in.Evidence != nil {
+		request.Evidence = in.Evidence
+	}
+	if in.Action == nil && !in.Replace {
+		request.Action = p.Action
+	}
+	// The service will refuse these two, and says why better than a failed edit would.
+	d := &draft{}
+	if !p.State.Closed() && p.Author == c.caller.Name {
+		kept, err := in.kept(p)
+		if err == nil {
+			d, err = c.draft(ctx, kept, in.drafting)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	request.Changes = d.changes
+	amended, err := c.service.Amend(ctx, c.caller, p.ID, request)
+	if err != nil {
+		return nil, err
+	}
+	view, err := c.viewProposal(ctx, amended)
+	switch {
+	case amended.Draft == p.Draft:
+		view.Note = "It said this already, so nothing was amended."
+	case len(d.renewed) > 0:
+		view.Note = "Moved onto the present version, keeping what others changed: " + strings.Join(firstLines(d.renewed, pageSize), ", ")
+	}
+	return written{view}, err
+}
+
+// kept lists the changes of a proposal that an amendment does not drop.
+func (in amendArguments) kept(p *service.Proposal) ([]registry.Change, error) {
+	if in.Replace {
+		return nil, nil
+	}
+	kept := slices.Clone(p.Changes)
+	for _, name := range in.Drop {
+		at := slices.IndexFunc(kept, func(change registry.Change) bool {
+			ref := edit.RefOf(change)
+			return ref.String() == name || ref.Name == name
+		})
+		if at < 0 {
+			return nil, service.Refuse(service.Invalid, "`drop` names %.200q, and proposal %d changes only %s.", name, p.ID, strings.Join(firstLines(p.Documents, pageSize), ", "))
+		}
+		kept = slices.Delete(kept, at, at+1)
+	}
+	return kept, nil
+}

@@ -1,0 +1,215 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/internal/edit"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+// maxUnasked is the size, in bytes, past which a document comes only when it is asked for whole.
+const maxUnasked = 12_000
+
+type readArguments struct {
+	Document string `json:"document" jsonschema:"kind/name, as in event/goods-receipt"`
+	Show     string `json:"show,omitempty" jsonschema:"Instead of the document: fields (one line each), versions, storage (its table or register), sql (its table), whole (however large)"`
+	Path     string `json:"path,omitempty" jsonschema:"Only this part, as in feeds.EVENT"`
+	Version  int64  `json:"version,omitempty"`
+	Proposal int64  `json:"proposal,omitempty" jsonschema:"As this proposal has it"`
+	Cursor   string `json:"cursor,omitempty"`
+}
+
+type readReply struct {
+	Document string          `json:"document"`
+	Version  int             `json:"version,omitempty"`
+	Content  json.RawMessage `json:"content,omitempty"`
+	Items    []string        `json:"items,omitempty"`
+	Cursor   string          `json:"cursor,omitempty"`
+	Note     string          `json:"note,omitempty"`
+}
+
+// find reads the name of a document, and returns a catalog that is up to date.
+func (c call) find(ctx context.Context, written string) (*registry.Catalog, document.Ref, error) {
+	catalog, err := c.service.FreshCatalog(ctx, c.caller)
+	if err != nil {
+		return nil, document.Ref{}, err
+	}
+	ref, err := edit.Find(catalog, written)
+	if err != nil {
+		err = invalid(err)
+	}
+	return catalog, ref, err
+}
+
+func (c call) read(ctx context.Context, in readArguments) (any, error) {
+	catalog, ref, err := c.find(ctx, in.Document)
+	if kind, notKind := document.ParseKind(in.Document); notKind == nil && catalog != nil && (err != nil || string(kind) == in.Document) {
+		return map[string]any{"json_schema": json.RawMessage(document.JSONSchema(kind))}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if in.Show == "" || in.Show == "document" || in.Show == "whole" {
+		return c.readDocument(ctx, catalog, ref, in)
+	}
+	if in.Path != "" || in.Version != 0 || in.Proposal != 0 {
+		return nil, service.Refuse(service.Malformed, "`path`, `version` and `proposal` go with the document itself. Leave them out, or `show`.")
+	}
+	switch in.Show {
+	case "versions":
+		return c.readVersions(ctx, ref, in.Cursor)
+	case "fields":
+		if _, err := c.service.Document(ctx, c.caller, ref); err != nil {
+			return nil, err
+		}
+		return linesReply(catalog, ref, fieldLines(catalog, ref), in.Cursor)
+	case "storage", "sql":
+		return c.readStorage(ctx, catalog, ref, in)
+	}
+	return nil, service.Refuse(service.Malformed, "`show` is fields, versions, storage, sql or whole, and not %.40q.", in.Show)
+}
+
+func (c call) readDocument(ctx context.Context, catalog *registry.Catalog, ref document.Ref, in readArguments) (any, error) {
+	found, err := c.findVersion(ctx, ref, in)
+	if err != nil {
+		return nil, err
+	}
+	reply := readReply{Document: ref.String(), Version: found.Version, Content: found.Document}
+	if in.Path != "" {
+		if reply.Content, err = edit.At(found.Document, in.Path); err != nil {
+			return nil, invalid(err)
+		}
+	}
+	if size := len(reply.Content); size > maxUnasked && in.Show != "whole" {
+		if reply.Content = nil; in.Path == "" && in.Version == 0 && in.Proposal == 0 {
+			reply, err = linesReply(catalog, ref, fieldLines(catalog, ref), in.Cursor)
+		}
+		reply.Note = fmt.Sprintf("It has %d bytes, so it is left out. Ask for a part with path, or for all with show: whole.", size)
+	}
+	return reply, err
+}
+
+func (c call) findVersion(ctx context.Context, ref document.Ref, in readArguments) (service.Document, error) {
+	switch {
+	case in.Version != 0 && in.Proposal != 0:
+		return service.Document{}, service.Refuse(service.Malformed, "Give `version` or `proposal`, not both.")
+	case in.Version != 0:
+		version, err := c.service.DocumentVersion(ctx, c.caller, ref, in.Version)
+		return version.Document, err
+	case in.Proposal == 0:
+		return c.service.Document(ctx, c.caller, ref)
+	}
+	p, err := c.service.Proposal(ctx, c.caller, in.Proposal)
+	if err != nil {
+		return service.Document{}, err
+	}
+	for _, change := range p.Changes {
+		if edit.RefOf(change) == ref && change.Delete == nil {
+			return service.Document{Document: change.Document}, nil
+		}
+	}
+	return service.Document{}, service.Refuse(service.NotFound, "Proposal %d does not write %s. The tool status lists what it changes.", p.ID, ref)
+}
+
+func linesReply(catalog *registry.Catalog, ref document.Ref, lines []string, cursor string) (readReply, error) {
+	page, err := cut(lines, cursor, linesOnPage)
+	reply := readReply{Document: ref.String(), Items: page.Items, Cursor: page.Cursor}
+	if entry := catalog.Entry(ref); entry != nil {
+		reply.Version = entry.Version
+	}
+	if len(lines) == 0 {
+		reply.Note = "It has no fields of its own."
+	}
+	return reply, err
+}
+
+func fieldLines(catalog *registry.Catalog, ref document.Ref) (lines []string) {
+	switch doc := catalog.Document(ref).(type) {
+	case *document.Event:
+		if _, schema := catalog.Event(doc.Name); schema != nil {
+			for path, field := range schema.Outline() {
+				lines = append(lines, line(path+": "+field.Type.String(), when(field.HasDefault, "default "+clip(field.Default, shortText)), clip(field.Doc, shortText)))
+			}
+		}
+	case *document.Object:
+		for _, field := range doc.Fields {
+			lines = append(lines, line(field.Name+": "+field.Type, string(field.Rule), when(field.Module != "", "of "+field.Module), clip(field.Doc, shortText)))
+		}
+	case *document.Subscription:
+		lines = catalog.Reads(doc)
+	case *document.Register:
+		if _, layout := catalog.Register(doc.Name); layout != nil {
+			lines = columnLines(layout)
+		}
+	}
+	return lines
+}
+
+// line joins the parts that are not empty.
+func line(head string, parts ...string) string {
+	for _, part := range parts {
+		if part != "" {
+			head += "; " + part
+		}
+	}
+	return head
+}
+
+func when(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
+
+func (c call) readVersions(ctx context.Context, ref document.Ref, cursor string) (any, error) {
+	versions, err := c.service.DocumentVersions(ctx, c.caller, ref, service.Page{Cursor: cursor, Limit: pageSize})
+	reply := readReply{Document: ref.String(), Cursor: versions.Next}
+	for _, v := range versions.Items {
+		reply.Items = append(reply.Items, line(fmt.Sprintf("version %d", v.Version), v.At.Format("2006-01-02"), when(v.Deleted, "deleted"),
+			when(v.Proposal != 0, fmt.Sprintf("proposal %d", v.Proposal)), when(len(v.ApprovedBy) > 0, "approved by "+strings.Join(v.ApprovedBy, ", "))))
+	}
+	return reply, err
+}
+
+type impactArguments struct {
+	Document string `json:"document" jsonschema:"kind/name"`
+	Field    string `json:"field,omitempty"`
+	Cursor   string `json:"cursor,omitempty"`
+}
+
+type impactReply struct {
+	Owner        string   `json:"owner"`
+	Modules      []string `json:"modules"`
+	Receivers    []string `json:"receivers"`
+	Cursor       string   `json:"cursor,omitempty"`
+	Tables       []string `json:"tables,omitempty"`
+	Registers    []string `json:"registers,omitempty"`
+	ReferencedBy []string `json:"referenced_by,omitempty"`
+}
+
+func (c call) impact(ctx context.Context, in impactArguments) (any, error) {
+	_, ref, err := c.find(ctx, in.Document)
+	if err != nil {
+		return nil, err
+	}
+	impact, err := c.service.Impact(ctx, c.caller, ref, in.Field)
+	if err != nil {
+		return nil, err
+	}
+	var receivers []string
+	for _, r := range impact.Receivers {
+		receivers = append(receivers, line(r.String()+" of "+r.Module, when(len(r.Fields) > 0, "fields "+strings.Join(firstLines(r.Fields, pageSize), ", "))))
+	}
+	page, err := cut(receivers, in.Cursor, linesOnPage)
+	return impactReply{
+		Owner: impact.Owner, Modules: firstLines(impact.Modules, linesOnPage), Receivers: page.Items, Cursor: page.Cursor,
+		Tables: firstLines(impact.Tables, linesOnPage), Registers: firstLines(impact.Registers, linesOnPage),
+		ReferencedBy: firstLines(impact.ReferencedBy, linesOnPage),
+	}, err
+}

@@ -1,0 +1,106 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+type searchArguments struct {
+	Query  string `json:"query,omitempty"`
+	Kind   string `json:"kind,omitempty"`
+	Cursor string `json:"cursor,omitempty"`
+}
+
+type hitView struct {
+	Document string   `json:"document"`
+	Version  int      `json:"version"`
+	Module   string   `json:"module"`
+	Doc      string   `json:"doc,omitempty"`
+	Fields   []string `json:"matching_fields,omitempty"`
+}
+
+type searchReply struct {
+	paged[hitView]
+	Note string `json:"note,omitempty"`
+	You  string `json:"you"`
+}
+
+func (c call) search(ctx context.Context, in searchArguments) (any, error) {
+	catalog, err := c.service.FreshCatalog(ctx, c.caller)
+	if err != nil {
+		return nil, err
+	}
+	var kind document.Kind
+	if in.Kind != "" {
+		if kind, err = document.ParseKind(in.Kind); err != nil {
+			return nil, invalid(err)
+		}
+	}
+	reply := searchReply{You: fmt.Sprintf("%s (%s, module %s)", c.caller.Name, c.caller.Kind, cmp.Or(c.caller.Module, "none"))}
+	words := stems(in.Query)
+	found, err := c.service.Search(ctx, c.caller, strings.Join(words, " "), kind, service.Page{Cursor: in.Cursor, Limit: pageSize})
+	if err == nil && len(found.Items) == 0 && in.Cursor == "" {
+		reply.Note = "Nothing has all these words; any items here have some. Without a query, search lists everything."
+		found.Items, err = c.searchEach(ctx, words, kind)
+	}
+	reply.Items, reply.Cursor = []hitView{}, found.Next
+	for _, hit := range found.Items {
+		view := hitView{Document: hit.String(), Module: hit.Module, Doc: clip(hit.Doc, shortText)}
+		if entry := catalog.Entry(hit.Ref); entry != nil {
+			view.Version = entry.Version
+		}
+		for _, field := range hit.Fields {
+			view.Fields = append(view.Fields, field.Path)
+		}
+		reply.Items = append(reply.Items, view)
+	}
+	return reply, err
+}
+
+// stems drops plural endings. A word is found inside longer ones, so "receipts" then finds goods-receipt and goods_receipts.
+func stems(query string) []string {
+	words := strings.Fields(strings.ToLower(query))
+	for i, word := range words {
+		for _, ending := range []string{"ies", "es", "s"} {
+			if stem, plural := strings.CutSuffix(word, ending); plural && len(stem) >= minStem {
+				words[i] = stem
+				break
+			}
+		}
+	}
+	return words
+}
+
+const (
+	minStem       = 3
+	maxLooseWords = 8
+)
+
+// searchEach serves a query that is a whole task, such as "add carrier to goods receipts": the more of its words, the better.
+func (c call) searchEach(ctx context.Context, words []string, kind document.Kind) ([]service.SearchHit, error) {
+	var hits []service.SearchHit
+	score := map[document.Ref]int{}
+	words = slices.DeleteFunc(words, func(word string) bool { return len(word) < minStem || word == "the" || word == "and" })
+	for _, word := range first(words, maxLooseWords) {
+		found, err := c.service.Search(ctx, c.caller, word, kind, service.Page{Limit: linesOnPage})
+		if err != nil {
+			return nil, err
+		}
+		for _, hit := range found.Items {
+			if score[hit.Ref] == 0 {
+				hits = append(hits, hit)
+			}
+			if score[hit.Ref]++; strings.Contains(strings.ToLower(hit.Name), word) {
+				score[hit.Ref]++
+			}
+		}
+	}
+	slices.SortStableFunc(hits, func(a, b service.SearchHit) int { return cmp.Compare(score[b.Ref], score[a.Ref]) })
+	return first(hits, pageSize/2), nil
+}

@@ -1,0 +1,51 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"countersign/internal/service"
+	"countersign/ontology"
+)
+
+type simulateArguments struct {
+	Object string            `json:"object"`
+	Events []ontology.Sample `json:"events,omitempty" jsonschema:"data has the event's fields, with times in RFC 3339. Left out, some are made up"`
+	drafting
+	Proposal int64 `json:"proposal,omitempty"`
+	Full     bool  `json:"full,omitempty" jsonschema:"Every row, after each event"`
+}
+
+type simulateReply struct {
+	Rows     []ontology.Row    `json:"rows"`
+	MoreRows int               `json:"more_rows,omitempty"`
+	Notes    []string          `json:"notes,omitempty"`
+	Examples []ontology.Sample `json:"made_up_events,omitempty"`
+}
+
+func (c call) simulate(ctx context.Context, in simulateArguments) (any, error) {
+	request := service.SimulationRequest{Object: strings.TrimPrefix(in.Object, "object/"), Proposal: in.Proposal}
+	if len(in.Events) > 0 {
+		request.Events = in.Events
+	}
+	if !in.empty() {
+		d, err := c.draftOver(ctx, in.Proposal, in.drafting)
+		if err != nil {
+			return nil, err
+		}
+		request.Proposal, request.Changes = 0, d.changes
+	}
+	simulation, err := c.service.Simulate(ctx, c.caller, request)
+	if err != nil || in.Full {
+		return simulation, err
+	}
+	reply := simulateReply{Rows: first(simulation.Rows, pageSize), MoreRows: max(len(simulation.Rows)-pageSize, 0), Examples: first(simulation.Examples, pageSize)}
+	for _, step := range simulation.Steps {
+		if step.Note != "" {
+			reply.Notes = append(reply.Notes, fmt.Sprintf("event %d (%s): %s", step.Line, step.Outcome, step.Note))
+		}
+	}
+	reply.Notes = firstLines(reply.Notes, pageSize)
+	return reply, nil
+}

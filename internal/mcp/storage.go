@@ -1,0 +1,57 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"countersign/internal/document"
+	"countersign/internal/service"
+	"countersign/register"
+	"countersign/registry"
+)
+
+func (c call) readStorage(ctx context.Context, catalog *registry.Catalog, ref document.Ref, in readArguments) (any, error) {
+	if ref.Kind == document.KindRegister && in.Show == "storage" {
+		r, err := c.service.Register(ctx, c.caller, ref.Name)
+		if err != nil {
+			return nil, err
+		}
+		return linesReply(catalog, ref, append([]string{
+			fmt.Sprintf("%d rows in %d files, %d bytes; %d more rows wait for the next batch", r.Rows, r.FileCount, r.Bytes, r.Freshness.StagedRows),
+			fmt.Sprintf("sort %s: %s", strings.Join(r.Sort.Columns, ", "), r.Sort.Reason),
+			fmt.Sprintf("partition by %s of %s: %s", r.Partition.Transform, r.Partition.Column, r.Partition.Reason),
+		}, columnLines(r.Layout)...), in.Cursor)
+	}
+	if ref.Kind != document.KindObject {
+		return nil, service.Refuse(service.Invalid, "An object's table has storage and sql, and a register has storage. The tool impact names those of %s.", ref)
+	}
+	table, err := c.service.Table(ctx, c.caller, ref.Name)
+	if err != nil {
+		return nil, err
+	}
+	if in.Show == "sql" {
+		return map[string]string{"ddl": table.DDL, "job": table.Job}, nil
+	}
+	lines := []string{fmt.Sprintf("table %s, key %s", table.Approved.Table, strings.Join(table.Approved.PrimaryKey, ", "))}
+	if table.Migration != nil {
+		lines = append(lines, "a migration waits for a person: "+table.Migration.Reason)
+	}
+	for _, reason := range table.Approved.Reasons {
+		lines = append(lines, fmt.Sprintf("%s %s: %s", reason.Choice, reason.Value, reason.Why))
+	}
+	for _, column := range table.Approved.Columns {
+		if column.FieldType != "" {
+			lines = append(lines, line(column.Name+": "+column.Type, string(column.Rule), when(column.Personal, "personal")))
+		}
+	}
+	return linesReply(catalog, ref, lines, in.Cursor)
+}
+
+func columnLines(layout *register.Layout) (lines []string) {
+	for path := range layout.Paths() {
+		column := path.Column()
+		lines = append(lines, line(fmt.Sprintf("%s: %s", path, column.Type), when(column.Personal, "personal"), when(column.Retired, "retired")))
+	}
+	return lines
+}

@@ -1,0 +1,197 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+// call is what a tool works with: the service, and who asks.
+type call struct {
+	service *service.Service
+	caller  auth.Caller
+}
+
+type tool struct {
+	definition *sdk.Tool
+	run        func(context.Context, call, json.RawMessage) (any, error)
+}
+
+// define makes a tool whose arguments are the fields of In.
+//
+// It does not use the SDK's typed AddTool, which passes arguments through a map:
+// that would round a long's default and shuffle the keys of a schema.
+func define[In any](name string, hints sdk.ToolAnnotations, run func(call, context.Context, In) (any, error), description string) tool {
+	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: argumentSchemas()})
+	if err != nil {
+		panic(fmt.Sprintf("mcp: the arguments of %s: %v", name, err))
+	}
+	simplify(schema)
+	hints.OpenWorldHint = new(false)
+	return tool{
+		definition: &sdk.Tool{Name: name, Description: description, InputSchema: schema, Annotations: &hints},
+		run: func(ctx context.Context, c call, arguments json.RawMessage) (any, error) {
+			var in In
+			if err := decodeArguments(arguments, schema, &in); err != nil {
+				return nil, err
+			}
+			return run(c, ctx, in)
+		},
+	}
+}
+
+// simplify keeps to the part of JSON Schema that every model's API takes, and drops what decoding enforces anyway.
+func simplify(schema *jsonschema.Schema) {
+	if schema == nil {
+		return
+	}
+	if len(schema.Types) > 0 {
+		schema.Type, schema.Types = schema.Types[len(schema.Types)-1], nil
+	}
+	schema.AdditionalProperties = nil
+	simplify(schema.Items)
+	for _, property := range schema.Properties {
+		simplify(property)
+	}
+}
+
+func decodeArguments(arguments json.RawMessage, schema *jsonschema.Schema, into any) error {
+	if len(arguments) == 0 {
+		arguments = json.RawMessage("{}")
+	}
+	err := decodeStrictly(arguments, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return service.Refuse(service.Malformed, "The argument `%s` must be %s, and is a JSON %s.", mismatch.Field, shapeOf(mismatch.Type), mismatch.Value)
+	}
+	if err != nil {
+		key := strings.Trim(strings.TrimPrefix(err.Error(), "json: unknown field "), `"`)
+		hint := ""
+		if nearest := document.Nearest(key, keysOf(schema)); nearest != "" && nearest != key {
+			hint = fmt.Sprintf(" Did you mean `%s`?", nearest)
+		}
+		return service.Refuse(service.Malformed, "The key %.100q has no place where it stands.%s The arguments are %s.", key, hint, strings.Join(schema.PropertyOrder, ", "))
+	}
+	var given map[string]json.RawMessage
+	_ = json.Unmarshal(arguments, &given) // It has just been read as an object.
+	for _, key := range schema.Required {
+		if given[key] == nil {
+			return service.Refuse(service.Malformed, "The argument `%s` is missing. %s", key, schema.Properties[key].Description)
+		}
+	}
+	return nil
+}
+
+// decodeStrictly refuses an unknown key, since dropping one would drop what the caller meant.
+func decodeStrictly(raw []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
+func keysOf(schema *jsonschema.Schema) (keys []string) {
+	if schema == nil {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(schema.Properties)) {
+		keys = append(append(keys, key), keysOf(schema.Properties[key].Items)...)
+	}
+	return keys
+}
+
+func shapeOf(t reflect.Type) string {
+	shapes := map[reflect.Kind]string{
+		reflect.String: "text", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object",
+	}
+	if shape, ok := shapes[t.Kind()]; ok {
+		return shape
+	}
+	return "a whole number"
+}
+
+func (t tool) handler(s *service.Service) sdk.ToolHandler {
+	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		reply, err := t.serve(ctx, s, request.Params.Arguments)
+		if err == nil {
+			failure, mayFail := reply.(interface{ failed() bool })
+			return result(reply, mayFail && failure.failed())
+		}
+		explained := service.Explain(err)
+		if explained.Reason == service.Internal {
+			s.Log().Error("a tool failed", "tool", t.definition.Name, "error", err)
+		}
+		return result(refusalOf(explained), true)
+	}
+}
+
+func (t tool) serve(ctx context.Context, s *service.Service, arguments json.RawMessage) (reply any, err error) {
+	// A tool runs outside the HTTP server's goroutine, where a panic would end the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	v, authenticated := ctx.Value(visitKey{}).(*visit)
+	if !authenticated {
+		return nil, errors.New("a call came without its request")
+	}
+	if v.calls.Add(1) > 1 {
+		if err := s.Throttle(v.caller); err != nil {
+			return nil, err
+		}
+	}
+	return t.run(v.ctx, call{service: s, caller: v.caller}, arguments)
+}
+
+// result carries a reply twice, as the protocol advises: for programs, and as text for clients that read only that.
+func result(reply any, failed bool) (*sdk.CallToolResult, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(reply); err != nil {
+		return nil, err
+	}
+	spelled := bytes.TrimSpace(out.Bytes())
+	return &sdk.CallToolResult{
+		Content: []sdk.Content{&sdk.TextContent{Text: string(spelled)}}, StructuredContent: json.RawMessage(spelled), IsError: failed,
+	}, nil
+}
+
+// refusal is the reply to a call that did nothing.
+type refusal struct {
+	Refused    service.Reason `json:"refused"`
+	Message    string         `json:"message"`
+	Findings   []findingView  `json:"findings,omitempty"`
+	RetryAfter float64        `json:"retry_after_seconds,omitempty"`
+}
+
+// inToolTerms rewords where the service points at a route that an agent here does not have.
+var inToolTerms = strings.NewReplacer(
+	"/api/v1/documents lists", "The tool search lists",
+	"/api/v1/registers lists", "The tool search lists",
+	"/api/v1/proposals lists", "The tool status, without an id, lists",
+	"Retry-After", "retry_after_seconds",
+)
+
+func refusalOf(r *service.Refusal) refusal {
+	return refusal{Refused: r.Reason, Message: inToolTerms.Replace(r.Message), Findings: viewFindings(r.Findings), RetryAfter: r.RetryAfter.Seconds()}
+}
+
+// invalid makes a refusal of an error that is about the caller's own input.
+func invalid(err error) error {
+	message := err.Error()
+	return service.Refuse(service.Invalid, "%s%s.", strings.ToUpper(message[:1]), strings.TrimSuffix(message[1:], "."))
+}
