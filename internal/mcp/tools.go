@@ -50,6 +50,8 @@ func tools() []tool {
 			"The rows that some events would leave in an object's table, now or after a proposal or edits. Use it to check rules and feeds."),
 		define("scan", reads, call.scan,
 			"Query the events kept in a register, as for evidence. With columns it lists rows; without, it counts and sums."),
+		define("advice", reads, call.advice,
+			"Whether another sort order would make a register's recent scans cheaper, with the proposal that sets it."),
 	}
 }
 
