@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"countersign/internal/landing/scan"
 	"countersign/internal/service"
 )
 
@@ -24,14 +23,14 @@ type scanArguments struct {
 
 type condition struct {
 	Column string          `json:"column"`
-	Op     string          `json:"op" jsonschema:"=, !=, <, <=, >, >=, in, is_null, is_not_null"`
+	Op     string          `json:"op" jsonschema:"One of =, !=, <, <=, >, >=, in, is_null, is_not_null"`
 	Value  json.RawMessage `json:"value,omitempty"`
 	Other  string          `json:"other,omitempty" jsonschema:"A column to compare with, instead of a value"`
 }
 
 type scanReply struct {
-	*scan.Result
-	// Statistics hides the result's own, of which an agent needs two.
+	*service.ScanResult
+	// Statistics hides the result's own, of which an agent needs little.
 	Statistics string `json:"statistics"`
 }
 
@@ -39,9 +38,9 @@ func (c call) scan(ctx context.Context, in scanArguments) (any, error) {
 	if in.Limit < 0 || in.Limit > maxScanRows {
 		return nil, service.Refuse(service.Invalid, "`limit` is at most %d here. Narrow the scan with `where`, or count by `group_by`.", maxScanRows)
 	}
-	query := scan.Query{Columns: in.Columns, GroupBy: in.GroupBy, Sum: in.Sum, Limit: cmp.Or(in.Limit, pageSize)}
+	query := service.ScanQuery{Columns: in.Columns, GroupBy: in.GroupBy, Sum: in.Sum, Limit: cmp.Or(in.Limit, pageSize)}
 	for _, condition := range in.Where {
-		query.Where = append(query.Where, scan.Filter(condition))
+		query.Where = append(query.Where, service.ScanFilter(condition))
 	}
 	found, err := c.service.ScanRegister(ctx, c.caller, strings.TrimPrefix(in.Register, "register/"), query)
 	if err != nil {
