@@ -44,6 +44,7 @@ type Edit struct {
 	Value  json.RawMessage `json:"value,omitempty"`
 	Module string          `json:"module,omitempty"`
 	Fields []string        `json:"fields,omitempty"`
+	Signal string          `json:"signal,omitempty"`
 }
 
 type operation struct {
@@ -60,7 +61,7 @@ var operations = map[string]operation{
 	"set":          {"path value", "", (*workspace).set},
 	"add":          {"path value", "", (*workspace).add},
 	"remove":       {"path", "value", (*workspace).remove},
-	"subscribe":    {"", "module fields doc", (*workspace).subscribe},
+	"subscribe":    {"", "module fields signal doc", (*workspace).subscribe},
 	"breaking":     {"value", "", (*workspace).markBreaking},
 }
 

@@ -165,13 +165,25 @@ func (w *workspace) renameField(d *draft, e Edit) error {
 		w.renameInObject(d, from, to)
 		return nil
 	}
+	// An alias lets the new name read what was written under the old. A name that was only ever proposed needs none.
 	aliases := field.ensure("aliases", list())
 	aliases.remove(aliases.child(to))
-	aliases.include(text(from))
+	if d.ref.Kind != document.KindEvent || w.published(d.ref, e.Path) {
+		aliases.include(text(from))
+	}
+	if len(aliases.children) == 0 {
+		field.remove(aliases)
+	}
 	if d.ref.Kind == document.KindEvent {
 		w.renameInEvent(d, renaming{e.Path, to})
 	}
 	return nil
+}
+
+// published reports whether the catalog's event has a field of this name, at any depth: the way to it may have been renamed too.
+func (w *workspace) published(event document.Ref, path string) bool {
+	name := "." + withoutBrackets(path[strings.LastIndex(path, ".")+1:])
+	return slices.ContainsFunc(fieldsOf(w.catalog, event), func(known string) bool { return strings.HasSuffix("."+known, name) })
 }
 
 // A renaming gives the field at a path another name.

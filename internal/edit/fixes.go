@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"countersign/compatibility"
 	"countersign/internal/document"
 	"countersign/internal/finding"
 	"countersign/registry"
@@ -36,11 +37,22 @@ func Fixes(catalog *registry.Catalog, changes []registry.Change, blocked *regist
 				return nil, err
 			}
 		}
-		if len(m.Edits) > 0 && !m.Plan.Blocked() && !m.Plan.Empty() && m.breaks == m.broke {
+		if len(m.Edits) > 0 && !m.Plan.Blocked() && worthProposing(m.Plan) && m.breaks == m.broke {
 			fixes = append(fixes, m.Fix)
 		}
 	}
 	return fixes, nil
+}
+
+// worthProposing is false where a fix has undone it all, even if a field that it put back now stands elsewhere.
+func worthProposing(plan *registry.Plan) bool {
+	for _, change := range plan.Documents {
+		matters := func(difference compatibility.Change) bool { return difference.Kind != "reordered" }
+		if len(change.Diff) > 0 || slices.ContainsFunc(change.SchemaDiff, matters) {
+			return true
+		}
+	}
+	return false
 }
 
 type mender struct {
@@ -95,8 +107,8 @@ func (m *mender) mendSchema(f finding.Finding) {
 		m.broke = true
 		m.try("Declares a deliberate break, which every approver must acknowledge. Take this only if the break is meant, and say why in `value`.",
 			Edit{Op: "breaking", Document: f.Document, Value: text(m.reason).json()})
-	case f.FixedSchema != nil:
-		m.try("Keeps the schema readable by those who depend on it. Check in `changes` that this is still what you want.",
+	case f.FixedSchema != nil && !m.breaks:
+		m.try("Keeps the schema readable by those who depend on it.",
 			difference(f.Document, "schema", treeOf(event).get("schema"), parse(f.FixedSchema))...)
 	}
 }
@@ -108,9 +120,7 @@ func (m *mender) mendUse(f finding.Finding) {
 		ref, _ := document.ParseRef(name)
 		switch doc := after.Document(ref).(type) {
 		case *document.Subscription:
-			if f.Rule == "subscribed-field-missing" && name == f.Against && len(doc.Fields) > 1 {
-				m.try(fmt.Sprintf("%s stops reading %s, and must agree to that.", doc.Module, f.Path), Edit{Op: "remove", Document: name, Path: join("fields", f.Path)})
-			}
+			m.mendSubscription(f, doc)
 		case *document.Register:
 			if f.Rule == "register-personal-not-erasable" {
 				m.listForErasure(after, doc)
@@ -119,6 +129,42 @@ func (m *mender) mendUse(f finding.Finding) {
 			m.mendObject(f, doc)
 		}
 	}
+}
+
+func (m *mender) mendSubscription(f finding.Finding, sub *document.Subscription) {
+	name := sub.Ref().String()
+	stops := fmt.Sprintf("%s stops reading %s, and must agree to that.", sub.Module, f.Path)
+	switch gone := hasField(m.catalog, sub.Source(), f.Path) && !hasField(m.Plan.After(), sub.Source(), f.Path); {
+	case f.Rule == "missing-default" && gone && m.breaks:
+		m.try(stops, Edit{Op: "remove_field", Document: name, Path: f.Path})
+	case f.Rule != "subscribed-field-missing":
+	case gone && len(sub.Fields) > 1: // With no field left, it would declare nothing.
+		m.try(stops, Edit{Op: "remove", Document: name, Path: join("fields", f.Path)})
+	case !gone:
+		if meant := document.Nearest(f.Path, fieldsOf(m.Plan.After(), sub.Source())); meant != "" {
+			m.try(fmt.Sprintf("Takes %s to mean %s.", f.Path, meant), Edit{Op: "set", Document: name, Path: join("fields", f.Path), Value: text(meant).json()})
+		}
+	}
+}
+
+func fieldsOf(catalog *registry.Catalog, source document.Ref) (paths []string) {
+	switch doc := catalog.Document(source).(type) {
+	case *document.Object:
+		for _, field := range doc.Fields {
+			paths = append(paths, field.Name)
+		}
+	case *document.Event:
+		if _, schema := catalog.Event(doc.Name); schema != nil {
+			for path := range schema.Outline() {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func hasField(catalog *registry.Catalog, source document.Ref, path string) bool {
+	return slices.Contains(fieldsOf(catalog, source), path)
 }
 
 func (m *mender) listForErasure(catalog *registry.Catalog, register *document.Register) {
@@ -140,11 +186,13 @@ func (m *mender) listForErasure(catalog *registry.Catalog, register *document.Re
 
 func (m *mender) mendObject(f finding.Finding, object *document.Object) {
 	name, catalog := object.Ref().String(), m.Plan.After()
-	if field, ok := strings.CutPrefix(strings.TrimSuffix(f.Path, ".rule"), "fields."); ok && f.Rule == "merge-rule-missing" {
-		if declared := object.Field(field); declared != nil && declared.Rule == "" {
-			m.try(fmt.Sprintf("%s holds the newest value. The other rules are set-once, sum, min and max.", field),
-				Edit{Op: "change_field", Document: name, Path: field, Rule: string(document.Latest)})
-		}
+	switch field := object.Field(strings.TrimPrefix(strings.TrimSuffix(f.Path, ".rule"), "fields.")); {
+	case field == nil:
+	case f.Rule == "merge-rule-missing" && field.Rule == "":
+		m.try(fmt.Sprintf("%s holds the newest value; the other rules are set-once, sum, min and max.", field.Name),
+			Edit{Op: "change_field", Document: name, Path: field.Name, Rule: string(document.Latest)})
+	case f.Rule == "merge-rule-type" && field.Type == "int":
+		m.try(fmt.Sprintf("Makes %s wide enough for a sum.", field.Name), Edit{Op: "change_field", Document: name, Path: field.Name, Type: text("long").json()})
 	}
 	for _, feed := range object.Feeds {
 		event, schema := catalog.Event(feed.Event)
@@ -170,15 +218,8 @@ func (m *mender) mendObject(f finding.Finding, object *document.Object) {
 // lost reports whether the changes take away what a feed reads. A source that was never there is misspelt, and not to be dropped.
 func (m *mender) lost(feed document.Feed, source document.Source) bool {
 	path := strings.Replace(source.Field, document.Each, strings.TrimSuffix(feed.Each, "[]")+"[]", 1)
-	has := func(catalog *registry.Catalog) bool {
-		_, schema := catalog.Event(feed.Event)
-		if schema == nil {
-			return false
-		}
-		_, err := schema.Lookup(path)
-		return err == nil
-	}
-	return path != "" && has(m.catalog) && !has(m.Plan.After())
+	event := document.Ref{Kind: document.KindEvent, Name: feed.Event}
+	return hasField(m.catalog, event, path) && !hasField(m.Plan.After(), event, path)
 }
 
 // difference lists the edits that turn one value into another.
@@ -199,18 +240,18 @@ func difference(doc, path string, from, to *node) (edits []Edit) {
 			edits = append(edits, Edit{Op: "remove", Document: doc, Path: join(path, label)})
 		}
 	}
-	var renames []Edit
+	var last []Edit
 	for _, child := range to.children {
 		label := to.label(child)
 		switch old := from.child(label); {
 		case old == nil && to.isList():
 			edits = append(edits, Edit{Op: "add", Document: doc, Path: path, Value: child.json()})
 		case label == "type" && from.get("name") == nil:
-			// That is the label of a union's branch, by which the other edits find it.
-			renames = difference(doc, join(path, label), old, child)
+			// That is the label of a union's branch, by which the other edits find it, so it changes last.
+			last = difference(doc, join(path, label), old, child)
 		default:
 			edits = append(edits, difference(doc, join(path, label), old, child)...)
 		}
 	}
-	return append(edits, renames...)
+	return append(edits, last...)
 }

@@ -153,18 +153,21 @@ func (w *workspace) subscribe(source *draft, e Edit) error {
 	}
 	var found *draft
 	for _, d := range w.readers(source.ref) {
-		if d.ref.Kind == document.KindSubscription && d.tree.get("module").text() == module && d.tree.get("signal") == nil {
+		if d.ref.Kind == document.KindSubscription && d.tree.get("module").text() == module && d.tree.get("signal").text() == e.Signal {
 			found = d
 		}
 	}
 	if found == nil {
-		ref := document.Ref{Kind: document.KindSubscription, Name: module + "-" + source.ref.Name}
+		ref := document.Ref{Kind: document.KindSubscription, Name: strings.TrimSuffix(module+"-"+source.ref.Name+"-"+e.Signal, "-")}
 		if w.drafted(ref) != nil || w.catalog.Document(ref) != nil {
 			return fmt.Errorf("%s is another subscription; send one with a name of its own in `changes`", ref)
 		}
 		found = &draft{ref: ref, tree: mapping(), given: true}
 		found.Base = new(0)
 		found.tree.set("kind", text(string(ref.Kind))).set("name", text(ref.Name)).set("module", text(module)).set(string(kind), text(source.ref.Name))
+		if e.Signal != "" {
+			found.tree.set("signal", text(e.Signal))
+		}
 		w.drafts = append(w.drafts, found)
 	}
 	if found.tree.get("reader") != nil && len(e.Fields) > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"countersign/internal/edit"
@@ -38,8 +39,13 @@ func viewFindings(findings []finding.Finding) (views []findingView) {
 	return views
 }
 
+// viewPlan leaves the notes out while there are errors, so that those stand out.
 func viewPlan(plan *registry.Plan) planView {
-	view := planView{Changes: changeLines(plan), Findings: viewFindings(plan.Findings), MoreFindings: max(len(plan.Findings)-pageSize, 0)}
+	findings := plan.Findings
+	if plan.Blocked() {
+		findings = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity == finding.Note })
+	}
+	view := planView{Changes: firstLines(changeLines(plan), 2*pageSize), Findings: viewFindings(findings), MoreFindings: max(len(findings)-pageSize, 0)}
 	for _, table := range plan.Tables {
 		if m := table.Migration; m != nil {
 			view.Storage = append(view.Storage, clip(fmt.Sprintf("table %s (%s): %s", table.Name, m.Action, m.Reason), 2*shortText))
@@ -71,21 +77,30 @@ func changeLines(plan *registry.Plan) (lines []string) {
 			say("Declared as a deliberate break.")
 		}
 	}
-	return firstLines(lines, 2*pageSize)
+	return lines
+}
+
+func without(lines, others []string) []string {
+	unwanted := map[string]bool{}
+	for _, line := range others {
+		unwanted[line] = true
+	}
+	return firstLines(slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return unwanted[line] }), pageSize)
 }
 
 func approverLines(plan *registry.Plan) (lines []string) {
 	for _, approver := range plan.Approvers {
-		lines = append(lines, approver.Module+": "+strings.Join(firstLines(approver.Reasons, 2), " "))
+		lines = append(lines, approver.Module+": "+clip(strings.Join(firstLines(approver.Reasons, 1), " "), shortText))
 	}
 	return firstLines(lines, 2*pageSize)
 }
 
-// fixView is edits that were tried, and what the whole would then change.
+// fixView is edits that were tried, and the lines that a plan's changes gain and lose by them.
 type fixView struct {
 	Effect  string      `json:"effect"`
 	Edits   []edit.Edit `json:"edits"`
-	Changes []string    `json:"changes"`
+	Adds    []string    `json:"then_also,omitempty"`
+	Drops   []string    `json:"then_not,omitempty"`
 	Hazards []string    `json:"hazards,omitempty"`
 }
 
@@ -99,7 +114,9 @@ func (c call) fixes(ctx context.Context, catalog *registry.Catalog, changes []re
 	})
 	var views []fixView
 	for _, fix := range found {
-		view := fixView{Effect: strings.Join(firstLines(fix.Effects, pageSize), " "), Edits: fix.Edits, Changes: changeLines(fix.Plan)}
+		view := fixView{Effect: strings.Join(firstLines(fix.Effects, pageSize), " "), Edits: fix.Edits}
+		before, after := changeLines(plan), changeLines(fix.Plan)
+		view.Adds, view.Drops = without(after, before), without(before, after)
 		for _, hazard := range finding.Of(finding.Hazard, fix.Plan.Findings) {
 			view.Hazards = append(view.Hazards, hazard.Rule+" at "+strings.TrimSpace(hazard.Document+" "+hazard.Path))
 		}

@@ -44,7 +44,7 @@ func (c call) plan(ctx context.Context, in planArguments) (any, error) {
 	reply.Fixes, err = c.fixes(ctx, d.catalog, d.changes, plan, "")
 	switch {
 	case len(reply.Fixes) > 0:
-		reply.Next = "It has errors. Each of the fixes was tried and passes: append the edits of one to yours, then plan or propose."
+		reply.Next = "It has errors. Each of the fixes was tried and passes: append the edits of one to yours, or mend it as the findings say. Then plan or propose."
 	case plan.Blocked():
 		reply.Next = "It has errors. Mend each as its fix says, and plan again."
 	case plan.Empty():
@@ -58,7 +58,7 @@ func (c call) plan(ctx context.Context, in planArguments) (any, error) {
 }
 
 type proposeArguments struct {
-	Title     string          `json:"title,omitempty"`
+	Title     string          `json:"title,omitempty" jsonschema:"One line, for the approvers' inbox"`
 	Reasoning string          `json:"reasoning" jsonschema:"Why it is wanted, for the people who must sign. Address any hazard."`
 	Evidence  json.RawMessage `json:"evidence,omitempty"`
 	Edits     []edit.Edit     `json:"edits,omitempty"`

@@ -14,8 +14,8 @@ import (
 const editGrammar = `Small edits, made in order; each has op, document (kind/name) and optionally base (the version you read).
 add_field, change_field: path (carrier, lines[].qty), type, doc. In an event: an Avro type, or date, timestamp, decimal(10,2); a new field is optional unless you give default or required. In an object: type (string, boolean, int, long, float, double, date, timestamp, bytes, decimal(p,s)), rule (latest, set-once, sum, min, max), from ({"EVENT":"event field"} or {"EVENT":{"value":1}}), module (its owner, if another).
 rename_field: path, to; also renames it wherever it is used. remove_field: path.
-set, add (to a list), remove: path, value, for any other key. Entries go by name: table.buckets, retention, personal, feeds.EVENT.when, schema.fields.step.type.symbols.
-subscribe: document is the event or object; fields, doc, module (default: yours).
+set, add (to a list), remove: path, value, for any other key. Entries go by name: table.buckets, retention, personal, fields.NAME.writers, feeds.EVENT.when, schema.fields.step.type.symbols.
+subscribe: document is the event or object; fields, signal, doc, module (default: yours).
 breaking: value says why this event's schema is meant to break compatibility.`
 
 func tools() []tool {
@@ -27,10 +27,10 @@ func tools() []tool {
 	propose := define("propose", repeatable, call.propose,
 		"Propose changes, which apply together once the people they affect have signed. Prefer edits; send new documents in changes. "+
 			"If the plan has errors the proposal is kept as blocked, and the reply has the findings and fixes to pass to amend. The same call twice gives one proposal.")
-	propose.definition.InputSchema.(*jsonschema.Schema).Properties["edits"] = editsSchema()
+	propose.definition.InputSchema.(*jsonschema.Schema).Properties["edits"].Description = editGrammar
 	return []tool{
 		define("search", reads, call.search,
-			"Start here. Find events, objects, registers, subscriptions and modules by words in their names, fields and docs. No query lists all."),
+			"Start here. Find events, objects, registers, subscriptions and modules by words in their names, fields and docs. Without a query it lists all."),
 		define("read", reads, call.read,
 			"Read a document and its version. Give a kind alone (event, object, register, subscription, module) for the format of a new one."),
 		define("impact", reads, call.impact,
@@ -59,7 +59,7 @@ func tools() []tool {
 func argumentSchemas() map[reflect.Type]*jsonschema.Schema {
 	return map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage](): anyJSON(),
-		reflect.TypeFor[edit.Edit]():       {Type: "object"},
+		reflect.TypeFor[edit.Edit]():       editSchema(),
 		reflect.TypeFor[change]():          {Type: "object"},
 	}
 }
@@ -67,16 +67,15 @@ func argumentSchemas() map[reflect.Type]*jsonschema.Schema {
 // anyJSON has a description because an empty schema is written `true`, which some clients refuse.
 func anyJSON() *jsonschema.Schema { return &jsonschema.Schema{Description: "Any JSON"} }
 
-func editsSchema() *jsonschema.Schema {
+func editSchema() *jsonschema.Schema {
 	item, err := jsonschema.For[edit.Edit](&jsonschema.ForOptions{
 		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[json.RawMessage](): anyJSON()},
 	})
 	if err != nil {
 		panic("mcp: the schema of an edit: " + err.Error())
 	}
-	simplify(item)
 	for _, op := range edit.Ops() {
 		item.Properties["op"].Enum = append(item.Properties["op"].Enum, op)
 	}
-	return &jsonschema.Schema{Type: "array", Description: editGrammar, Items: item}
+	return item
 }

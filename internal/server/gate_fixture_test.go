@@ -31,6 +31,7 @@ type door struct {
 var doors = map[string]func(*testing.T, *servertest.Server) door{
 	"REST":         restDoor,
 	"command line": commandLineDoor,
+	"MCP":          mcpDoor,
 	"web":          webDoor,
 }
 
