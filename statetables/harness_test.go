@@ -41,6 +41,7 @@ func (e *engines) site(t *testing.T, catalog *ontologytest.Catalog) *site {
 	return &site{engines: e, catalog: catalog, layouts: map[string]*statetables.Layout{}, config: statetables.Config{
 		Kafka: e.topics.Kafka, Registry: e.topics.Registry, Warehouse: "file://" + t.TempDir(),
 		TopicPrefix:   fmt.Sprintf("site%d.", e.sites.Add(1)),
+		SourceOptions: flinktest.SourceOptions(e.topics.Token),
 		FlinkSettings: map[string]string{"execution.checkpointing.interval": "1 s"},
 	}}
 }

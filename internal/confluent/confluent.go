@@ -42,7 +42,7 @@ func Handler(s *service.Service) http.Handler {
 		"GET /schemas/ids/{id}":          kept(read(schemaByID)),
 		"GET /schemas/ids/{id}/schema":   kept(read(textOf(schemaOfID))),
 		"GET /schemas/ids/{id}/subjects": kept(read(subjectsOfID)),
-		"GET /schemas/ids/{id}/versions": versionsOfID,
+		"GET /schemas/ids/{id}/versions": read(versionsOfID),
 		"GET /schemas/guids/{guid}":      kept(read(schemaByGUID)),
 		"GET /schemas/guids/{guid}/ids":  read(idsOfGUID),
 

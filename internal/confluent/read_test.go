@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"countersign/internal/auth"
@@ -208,5 +209,38 @@ func TestAnotherInstanceKnowsANewIDAtOnce(t *testing.T) {
 	for i := range 5 {
 		created := w.create(fmt.Sprintf("run%d-value", i), orderWith(fmt.Sprintf("f%d", i)))
 		twin.As(app).Get(fmt.Sprintf("/schemas/ids/%d", created.ID)).Want(http.StatusOK, created.GUID)
+	}
+}
+
+func TestReadsNeedNoDatabaseAndAMissDoes(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	config, err := pgx.ParseConfig(w.Config.DatabaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	database := config.Database
+	config.Database = "postgres"
+	conn, err := pgx.ConnectConfig(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	for _, statement := range []string{"ALTER DATABASE %s ALLOW_CONNECTIONS false", "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = '%s'"} {
+		if _, err := conn.Exec(t.Context(), fmt.Sprintf(statement, database)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	client := w.As(app)
+	client.Get("/schemas/ids/1").Want(http.StatusOK)
+	client.Get("/subjects/order-value/versions/latest").Want(http.StatusOK)
+	client.Post("/subjects/order-value", body(order)).Want(http.StatusOK)
+	client.Post("/compatibility/subjects/order-value/versions", body(orderWith("note"))).Want(http.StatusOK)
+	if _, err := w.client(app).CreateSchema(t.Context(), "order-value", body(order)); err != nil {
+		t.Error(err)
+	}
+	// A client that heard "not found" might skip the message for good.
+	if miss := client.Get("/schemas/ids/2"); miss.Status < http.StatusInternalServerError {
+		t.Errorf("got %d: %s", miss.Status, miss.Body)
 	}
 }

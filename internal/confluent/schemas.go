@@ -1,12 +1,17 @@
 package confluent
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"countersign/internal/service"
 )
 
-const avroType = "AVRO"
+const (
+	avroType        = "AVRO"
+	catchUpPatience = time.Second
+)
 
 // schemaReply is a schema, or a version of a subject.
 type schemaReply struct {
@@ -67,9 +72,12 @@ func usages(c *call) ([]service.SubjectVersion, error) {
 }
 
 // versionsOfID catches up first: a client asks it for the version that it has just registered, perhaps at another instance.
+// While the database is away nothing new can have been registered, and what this instance has will do.
 func versionsOfID(c *call) (any, error) {
-	if err := c.refresh(); err != nil {
-		return nil, err
+	ctx, cancel := context.WithTimeout(c.context(), catchUpPatience)
+	defer cancel()
+	if fresh, err := c.service.FreshSubjects(ctx, c.caller); err == nil {
+		c.subjects = fresh
 	}
 	found, err := usages(c)
 	if err != nil {

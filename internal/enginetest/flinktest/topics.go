@@ -4,68 +4,64 @@ package flinktest
 
 import (
 	"encoding/binary"
-	"encoding/json"
+	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"slices"
-	"strconv"
-	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sr"
 
+	"countersign/internal/auth"
 	"countersign/internal/avro"
 	"countersign/internal/enginetest"
+	"countersign/internal/server/servertest"
+	"countersign/internal/service"
 )
 
-// Topics is a Kafka broker that takes events in Confluent-framed Avro, and the one route of a registry that a reader needs.
+// Topics is a Kafka broker that takes events in Confluent-framed Avro, and a Countersign server that has their schemas.
 type Topics struct {
-	// Kafka is the broker's address, and Registry the URL that serves /schemas/ids/N.
+	// Kafka is the broker's address, and Registry the server's URL.
 	Kafka, Registry string
+	// Token may read the registry.
+	Token string
 
 	client  *kgo.Client
-	mu      sync.Mutex
-	schemas []string
+	schemas *sr.Client
 }
 
 // StartTopics starts both. They end with the test.
 func StartTopics(t testing.TB) *Topics {
 	t.Helper()
-	topics := &Topics{Kafka: enginetest.Kafka(t)}
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /schemas/ids/{id}", topics.serveSchema)
-	registry := httptest.NewServer(routes)
-	t.Cleanup(registry.Close)
-	topics.Registry = registry.URL
+	server := servertest.Empty(t)
+	server.Add(auth.Principal{Name: service.FirstAdministrator, Kind: auth.Human, Admin: true})
+	producer := server.Add(auth.Principal{Name: "producer", Kind: auth.Human, Module: "proof"})
+	server.Apply(server.Changes("{kind: module, name: proof, approvers: [producer], review: self}")...)
+	topics := &Topics{
+		Kafka: enginetest.Kafka(t), Registry: server.URL,
+		Token: server.Add(auth.Principal{Name: "flink", Kind: auth.Service}, auth.ScopeRead),
+	}
 	var err error
+	topics.schemas, err = sr.NewClient(sr.URLs(server.URL), sr.BearerToken(producer), sr.HTTPClient(&http.Client{Timeout: patience}))
+	check(t, err)
 	topics.client, err = kgo.NewClient(kgo.SeedBrokers(topics.Kafka), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerLinger(0))
 	check(t, err)
 	t.Cleanup(topics.client.Close)
 	return topics
 }
 
-func (k *Topics) serveSchema(w http.ResponseWriter, r *http.Request) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	id, _ := strconv.Atoi(r.PathValue("id"))
-	if id < 1 || id > len(k.schemas) {
-		http.NotFound(w, r)
-		return
-	}
-	w.Header().Set("Content-Type", "application/vnd.schemaregistry.v1+json")
-	_ = json.NewEncoder(w).Encode(map[string]string{"schema": k.schemas[id-1]})
+// SourceOptions are the options with which Flink shows a token to the registry.
+func SourceOptions(token string) map[string]string {
+	return map[string]string{"avro-confluent.bearer-auth.credentials-source": "STATIC_TOKEN", "avro-confluent.bearer-auth.token": token}
 }
 
-func (k *Topics) schemaID(schema *avro.Schema) uint32 {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	text := schema.Inlined()
-	if !slices.Contains(k.schemas, text) {
-		k.schemas = append(k.schemas, text)
-	}
-	return uint32(slices.Index(k.schemas, text) + 1)
+// schemaID gives each schema a subject of its own, since a scenario may change a schema in ways that would need a signature.
+func (k *Topics) schemaID(t testing.TB, schema *avro.Schema) uint32 {
+	t.Helper()
+	id, err := k.schemas.RegisterSchema(t.Context(), fmt.Sprintf("%x", schema.Identity()), sr.Schema{Schema: schema.Inlined()}, -1, -1)
+	check(t, err)
+	return uint32(id)
 }
 
 // Create makes sure that a topic exists, as it must before a job reads it.
@@ -83,7 +79,7 @@ func (k *Topics) Create(t testing.TB, topic string, partitions int32) {
 // Send writes one event, given in plain JSON, to the next partition of a topic.
 func (k *Topics) Send(t testing.TB, topic string, schema *avro.Schema, data []byte) {
 	t.Helper()
-	framed, err := avro.EncodeJSON(binary.BigEndian.AppendUint32([]byte{0}, k.schemaID(schema)), schema, data)
+	framed, err := avro.EncodeJSON(binary.BigEndian.AppendUint32([]byte{0}, k.schemaID(t, schema)), schema, data)
 	check(t, err)
 	check(t, k.client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: framed}).FirstErr())
 }
