@@ -1,33 +1,39 @@
 package registry
 
 import (
-	"bytes"
 	"iter"
+	"strings"
 
-	iradix "github.com/hashicorp/go-immutable-radix/v2"
+	"github.com/benbjohnson/immutable"
 )
 
-// index is an ordered map whose copies share their storage: changing a copy
-// costs the length of the key and leaves the others alone. The zero value is empty.
-type index[T any] struct{ tree *iradix.Tree[T] }
+// index is an ordered map whose copies share their storage: changing a copy costs
+// one path through a B+ tree and leaves the others alone. The zero value is empty.
+type index[T any] struct {
+	tree *immutable.SortedMap[string, T]
+}
+
+type byBytes struct{}
+
+func (byBytes) Compare(a, b string) int { return strings.Compare(a, b) }
 
 func (x index[T]) get(key string) (value T) {
 	if x.tree != nil {
-		value, _ = x.tree.Get([]byte(key))
+		value, _ = x.tree.Get(key)
 	}
 	return value
 }
 
 func (x *index[T]) set(key string, value T) {
 	if x.tree == nil {
-		x.tree = iradix.New[T]()
+		x.tree = immutable.NewSortedMap[string, T](byBytes{})
 	}
-	x.tree, _, _ = x.tree.Insert([]byte(key), value)
+	x.tree = x.tree.Set(key, value)
 }
 
 func (x *index[T]) remove(key string) {
 	if x.tree != nil {
-		x.tree, _, _ = x.tree.Delete([]byte(key))
+		x.tree = x.tree.Delete(key)
 	}
 }
 
@@ -37,10 +43,10 @@ func (x index[T]) under(prefix, after string) iter.Seq2[string, T] {
 		if x.tree == nil {
 			return
 		}
-		iterator := x.tree.Root().Iterator()
-		iterator.SeekLowerBound([]byte(prefix + after + "\x00"))
-		for key, value, ok := iterator.Next(); ok && bytes.HasPrefix(key, []byte(prefix)); key, value, ok = iterator.Next() {
-			if !yield(string(key[len(prefix):]), value) {
+		iterator := x.tree.Iterator()
+		iterator.Seek(prefix + after + "\x00")
+		for key, value, ok := iterator.Next(); ok && strings.HasPrefix(key, prefix); key, value, ok = iterator.Next() {
+			if !yield(key[len(prefix):], value) {
 				return
 			}
 		}

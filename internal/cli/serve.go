@@ -74,6 +74,7 @@ func serve(cmd *cobra.Command, config server.Config) (err error) {
 		return err
 	}
 	config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	defer paceCollector()()
 	running, err := server.Start(cmd.Context(), config)
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func (r *reply) write(w http.ResponseWriter, status int) {
 }
 
 const (
-	replyCacheBytes = 32 << 20
+	replyCacheBytes = 24 << 20
 	// entryOverhead is about what an entry takes beside its two texts.
 	entryOverhead = 160
 )

@@ -127,12 +127,14 @@ func (s *Service) loadProposals(ctx context.Context, q store.Queries, at *snapsh
 		if err := json.Unmarshal([]byte(row.Changes), &p.changes); err != nil {
 			return nil, fmt.Errorf("proposal %d: %w", row.ID, err)
 		}
-		if row.Outcome == "" {
+		if found[i] = p; row.Outcome == "" {
 			s.judge(at, p)
-		} else if err := p.thaw(ctx, q); err != nil {
+			continue
+		}
+		s.proposals.plans.Remove(row.ID) // A plan holds all that it changes, several times over.
+		if err := p.thaw(ctx, q); err != nil {
 			return nil, fmt.Errorf("proposal %d: %w", row.ID, err)
 		}
-		found[i] = p
 	}
 	return found, nil
 }
