@@ -53,6 +53,6 @@ CREATE TABLE kafka_set_aside (
 -- How much of the ledger the register of decisions has taken.
 CREATE TABLE decisions_cursor (
     single   boolean PRIMARY KEY DEFAULT true CHECK (single),
-    next_seq bigint  NOT NULL
+    last_seq bigint  NOT NULL
 );
-INSERT INTO decisions_cursor (next_seq) VALUES (0);
+INSERT INTO decisions_cursor (last_seq) VALUES (0);

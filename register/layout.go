@@ -21,6 +21,9 @@ import (
 // format numbers the stored form of a Layout.
 const format = 1
 
+// Decisions names the register that a server keeps of its own proposals and decisions. No document may take the name.
+const Decisions = "decisions"
+
 // Layout is everything that decides how a register is stored. It is never changed once derived.
 type Layout struct {
 	Format int    `json:"format"`

@@ -13,6 +13,9 @@ import (
 var ruleTopicShared = finding.Define("topic-shared", finding.Error,
 	"An event that shares its topic with other events feeds a table. The table's job would take their records for its own.")
 
+var ruleRegisterReserved = finding.Define("register-name-reserved", finding.Error,
+	"A register is named decisions, which is the server's own register of proposals and decisions.")
+
 // planTable checks an object, and evolves its table from the layout that was last approved.
 func (p *planner) planTable(doc *document.Object) []finding.Finding {
 	object, findings := ontology.Bind(doc, p.after)
@@ -83,6 +86,11 @@ func (p *planner) dropTable(name string) []finding.Finding {
 
 // planRegister checks a register, and evolves the layout that was last approved.
 func (p *planner) planRegister(doc *document.Register) []finding.Finding {
+	if doc.Name == register.Decisions {
+		return []finding.Finding{ruleRegisterReserved.At("name",
+			"The register decisions is the server's own record of proposals and decisions.",
+			fmt.Sprintf("Choose another name, such as %s_decisions.", doc.Module))}
+	}
 	event, schema := p.after.Event(doc.Event)
 	if event == nil {
 		return []finding.Finding{unknownSource(p.after, eventRef(doc.Event))}

@@ -9,6 +9,7 @@ import (
 
 	"countersign/api"
 	"countersign/internal/confluent"
+	"countersign/internal/iceberg"
 	"countersign/internal/mcp"
 	"countersign/internal/metrics"
 	"countersign/internal/problem"
@@ -26,6 +27,7 @@ func routes(s *service.Service) http.Handler {
 		"":        pages,
 		"ui":      pages,
 		"api":     rest,
+		"iceberg": iceberg.Handler(s),
 		"metrics": metrics.Handler(s),
 		"mcp":     mcp.Handler(s),
 		"healthz": probe(s, func(context.Context) error { return nil }),

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"countersign/internal/auth"
+	"countersign/internal/avro"
 	"countersign/internal/landing/kafka"
 )
 
@@ -13,14 +14,19 @@ type KafkaConfig = kafka.Config
 
 type intakeState struct {
 	// cluster is nil without brokers.
-	cluster *kafka.Cluster
+	cluster  *kafka.Cluster
+	decision *avro.Schema
 }
 
 // openIntake starts the work that fills registers without a request, and that keeps the counts of their use.
-func (s *Service) openIntake(context.Context) (err error) {
+func (s *Service) openIntake(ctx context.Context) (err error) {
 	if s.intake.cluster, err = kafka.New(s.config.Kafka); err != nil {
 		return err
 	}
+	if err := s.openDecisions(ctx); err != nil {
+		return err
+	}
+	s.followLedger()
 	if s.intake.cluster != nil {
 		s.spawn(s.consumeTopics)
 	}

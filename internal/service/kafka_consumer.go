@@ -12,6 +12,7 @@ import (
 	"countersign/internal/landing"
 	"countersign/internal/landing/kafka"
 	"countersign/internal/store"
+	"countersign/register"
 )
 
 const (
@@ -53,7 +54,7 @@ func (s *Service) tendLeases(ctx context.Context, running map[string]context.Can
 			delete(running, holder)
 		}
 	}
-	claimed, err := s.store.ClaimLeases(ctx, decisionsRegister, topicLeaseTerm, claimsAtOnce)
+	claimed, err := s.store.ClaimLeases(ctx, register.Decisions, topicLeaseTerm, claimsAtOnce)
 	for _, lease := range claimed {
 		held, stop := context.WithCancel(ctx)
 		running[lease.Holder] = stop

@@ -55,7 +55,7 @@ func (a registerAccess) owners() string { return strings.Join(a.modules, " or ")
 
 // rows refuses a caller to whom the register is not open.
 func (a registerAccess) rows() error {
-	if !a.owns && !a.subscribes {
+	if !a.owns && !a.subscribes && a.layout.Name != register.Decisions {
 		return Refuse(Forbidden, "%s is open to %s and to the modules that subscribe to %s, and %s is of none. Propose a subscription to that event.",
 			a.layout.Name, a.owners(), a.layout.Event, a.caller.Name)
 	}

@@ -48,11 +48,8 @@ type ScanReport struct {
 
 // ReportScan counts a scan that an engine made of a register's files. Columns that the register lacks are ignored.
 func (s *Service) ReportScan(ctx context.Context, caller auth.Caller, name string, report ScanReport) error {
-	catalog, r, err := s.findRegister(ctx, name)
+	_, r, err := s.findReadableRegister(ctx, caller, name)
 	if err != nil {
-		return err
-	}
-	if err := accessTo(catalog, caller, r.Layout).wholeFiles(); err != nil {
 		return err
 	}
 	var reads, filters []register.Path

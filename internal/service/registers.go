@@ -132,8 +132,8 @@ func (s *Service) Registers(ctx context.Context, caller auth.Caller, page Page) 
 		return List[RegisterView]{}, err
 	}
 	var views []RegisterView
-	for entry := range current.catalog.Entries(document.KindRegister, page.Cursor) {
-		view, err := s.registerView(ctx, current.catalog, caller, entry.Document.Ref().Name)
+	for _, name := range registerNames(current.catalog, page.Cursor) {
+		view, err := s.registerView(ctx, current.catalog, caller, name)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil {
@@ -145,6 +145,18 @@ func (s *Service) Registers(ctx context.Context, caller auth.Caller, page Page) 
 		}
 	}
 	return listOf(page, views, func(view RegisterView) string { return view.Name }), nil
+}
+
+// registerNames lists, in order, the registers after a name, the server's own among them.
+func registerNames(catalog *registry.Catalog, after string) (names []string) {
+	for entry := range catalog.Entries(document.KindRegister, after) {
+		names = append(names, entry.Document.Ref().Name)
+	}
+	if register.Decisions > after {
+		names = append(names, register.Decisions)
+		slices.Sort(names)
+	}
+	return names
 }
 
 // Register describes one register.
@@ -166,7 +178,7 @@ func (s *Service) findRegister(ctx context.Context, name string) (*registry.Cata
 	if err != nil {
 		return nil, store.Register{}, err
 	}
-	if doc, _ := current.catalog.Register(name); doc == nil {
+	if doc, _ := current.catalog.Register(name); doc == nil && name != register.Decisions {
 		fix := "GET /api/v1/registers lists them."
 		if nearest := current.catalog.Suggest(document.Ref{Kind: document.KindRegister, Name: name}); nearest != "" {
 			fix = "Did you mean " + nearest + "?"
@@ -195,10 +207,12 @@ func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, c
 	if err != nil {
 		return RegisterView{}, err
 	}
-	doc, _ := catalog.Register(name)
 	view := RegisterView{
-		Layout: t.Register.Layout, Module: doc.Module, FileCount: len(t.Files), FilesToRewrite: len(t.Misfiled()),
+		Layout: t.Register.Layout, FileCount: len(t.Files), FilesToRewrite: len(t.Misfiled()),
 		Freshness: freshnessOf(t, staged), DedupWindow: document.Duration(s.registers.landing.Window).String(),
+	}
+	if doc, _ := catalog.Register(name); doc != nil {
+		view.Module = doc.Module
 	}
 	view.Rows, view.Bytes = landing.Totals(t.Files)
 	if accessTo(catalog, caller, view.Layout).wholeFiles() == nil && t.MetadataPath != "" {
@@ -246,7 +260,15 @@ func (s *Service) FlushRegister(ctx context.Context, caller auth.Caller, name st
 	if err != nil {
 		return flushed, err
 	}
-	if needAdmin(caller) != nil {
+	if name == register.Decisions {
+		// It is no module's, and a flush that finds nothing new writes nothing.
+		if err := need(caller, auth.ScopeRead); err != nil {
+			return flushed, err
+		}
+		if err := s.copyDecisions(ctx); err != nil {
+			return flushed, explainLanding(name, err)
+		}
+	} else if needAdmin(caller) != nil {
 		if access := accessTo(catalog, caller, r.Layout); !access.owns {
 			return flushed, Refuse(Forbidden, "Only those of %s may flush %s, and %s is not one. Its batches close every %v by themselves.",
 				access.owners(), name, caller.Name, r.Layout.BatchInterval)

@@ -10,6 +10,7 @@ import (
 	"countersign/internal/landing/kafka"
 	"countersign/internal/ledger"
 	"countersign/internal/store"
+	"countersign/register"
 )
 
 // SetAsideRecord is a Kafka record that a register could not take. Only its place is kept: its content stays in the topic.
@@ -117,6 +118,9 @@ func (s *Service) selectSetAside(ctx context.Context, caller auth.Caller, name s
 	catalog, r, err := s.findRegister(ctx, name)
 	if err != nil {
 		return r, nil, err
+	}
+	if name == register.Decisions {
+		return r, nil, Refuse(Conflict, "The register %s is filled from the ledger, and sets nothing aside.", name)
 	}
 	if access := accessTo(catalog, caller, r.Layout); !access.owns {
 		return r, nil, Refuse(Forbidden, "Only those of %s may replay or discard what %s has set aside, and %s is not one. Ask one of them.", access.owners(), name, caller.Name)

@@ -1,0 +1,76 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+
+	"countersign/internal/auth"
+	"countersign/internal/store"
+	"countersign/registry"
+)
+
+// IcebergTable is what an engine needs to find a register's files.
+type IcebergTable struct {
+	MetadataLocation string
+	// Metadata is in Iceberg's own JSON.
+	Metadata json.RawMessage
+}
+
+// IcebergTables lists the registers whose files the caller may read.
+func (s *Service) IcebergTables(ctx context.Context, caller auth.Caller) (names []string, err error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	err = s.view(ctx, func(q store.Queries, at *snapshot) error {
+		registers, err := q.Registers(ctx)
+		for _, r := range registers {
+			if accessTo(at.catalog, caller, r.Layout).wholeFiles() == nil {
+				names = append(names, r.Layout.Name)
+			}
+		}
+		return err
+	})
+	return names, err
+}
+
+// IcebergTable hands out a register's files, to a caller who may read all of their columns.
+func (s *Service) IcebergTable(ctx context.Context, caller auth.Caller, name string) (*IcebergTable, error) {
+	catalog, r, err := s.findReadableRegister(ctx, caller, name)
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.registers.landing.Table(ctx, r.ID)
+	if err != nil {
+		return nil, explainLanding(name, err)
+	}
+	// The layout may have gained a personal column since the first look.
+	if err := accessTo(catalog, caller, t.Register.Layout).wholeFiles(); err != nil {
+		return nil, err
+	}
+	metadata, err := json.Marshal(t.Metadata)
+	return &IcebergTable{MetadataLocation: t.MetadataLocation(), Metadata: metadata}, err
+}
+
+func (s *Service) findReadableRegister(ctx context.Context, caller auth.Caller, name string) (*registry.Catalog, store.Register, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, store.Register{}, err
+	}
+	catalog, r, err := s.findRegister(ctx, name)
+	if err == nil {
+		err = accessTo(catalog, caller, r.Layout).wholeFiles()
+	}
+	return catalog, r, err
+}
+
+// RegisterStorage says where the S3-compatible storage is, if there is any. Readers bring their own keys.
+func (s *Service) RegisterStorage(caller auth.Caller) (endpoint, region string, err error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return "", "", err
+	}
+	config := s.config.Registers.S3
+	if address, err := url.Parse(config.Endpoint); err == nil && address.Host != "" {
+		endpoint = address.Scheme + "://" + address.Host
+	}
+	return endpoint, config.Region, nil
+}
