@@ -3,6 +3,7 @@ package register
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"countersign/internal/document"
 	"countersign/internal/finding"
@@ -24,7 +25,13 @@ var (
 // markPersonal follows the event's `personal`. A retired column stays as it was, since its values stay too.
 func (d *derivation) markPersonal() {
 	for _, name := range d.event.Personal {
-		if path := d.layout.Find(name); path != nil {
+		path, whole := d.layout.Find(name), true
+		// What was once a union is still stored as one, and the event's path does not name the branch.
+		for ; path == nil && strings.ContainsAny(name, ".[{"); whole = false {
+			name = name[:strings.LastIndexAny(name, ".[{")]
+			path = d.layout.Find(name)
+		}
+		if path != nil && (whole || path.Column().Union) {
 			path.Column().Personal = true
 		}
 	}

@@ -21,7 +21,10 @@ import (
 	"countersign/register"
 )
 
-var errLocked = errors.New("another instance is changing the table")
+var (
+	errLocked   = errors.New("another instance is changing the table")
+	errOutdated = errors.New("the layout changed during the edit")
+)
 
 // edit is a change of one table in the making.
 type edit struct {
@@ -106,7 +109,7 @@ func (l *Landing) edit(ctx context.Context, id int32, wait bool, work func(*edit
 		}
 		return e.commit(ctx)
 	})
-	if created && err == nil {
+	if created && err == nil || errors.Is(err, errOutdated) {
 		return l.edit(ctx, id, wait, work)
 	}
 	return err
@@ -173,16 +176,20 @@ func (e *edit) add(ctx context.Context, block []byte) error {
 func partitionRows(layout *register.Layout, block []byte, since int64) map[int32]*partition {
 	partitions := map[int32]*partition{}
 	timeIDs := row.IDs(layout.Find(layout.Time))
+	// Rows mostly come in order of time, and no partition ends within an hour.
+	var p *partition
+	var hour int64
 	for r := range row.All(block) {
 		at := row.Get(r, timeIDs...).Int
 		if at < since {
 			continue
 		}
-		number := metadata.PartitionOf(layout.Partition.Transform, at)
-		p := partitions[number]
-		if p == nil {
-			p = &partition{earliest: at, latest: at}
-			partitions[number] = p
+		if own := (at - firstTime) / time.Hour.Microseconds(); p == nil || own != hour {
+			number := metadata.PartitionOf(layout.Partition.Transform, at)
+			if partitions[number] == nil {
+				partitions[number] = &partition{earliest: at, latest: at}
+			}
+			p, hour = partitions[number], own
 		}
 		p.rows, p.bytes = append(p.rows, r), p.bytes+len(r)+2
 		p.earliest, p.latest = min(p.earliest, at), max(p.latest, at)
@@ -221,6 +228,12 @@ func (e *edit) land(ctx context.Context, last int64) error {
 	blocks, err := e.tx.StagedBlocks(ctx, e.Register.ID, 0)
 	if err != nil || len(blocks) == 0 || blocks[0].Seq > last {
 		return err
+	}
+	// A row fits every later layout, but not an earlier one: a widened column would be cut short.
+	if current, err := e.tx.RegisterByID(ctx, e.Register.ID); err != nil {
+		return err
+	} else if current.Version != e.Register.Version {
+		return errOutdated
 	}
 	blocks, size := fill(blocks, e.l.FileBytes, func(b store.StagedBlock) int { return b.Bytes })
 	rows := make([]byte, 0, size)

@@ -220,3 +220,19 @@ func TestScanOfASortedRegisterReadsLittle(t *testing.T) {
 func shortDeliveries(supplier string) string {
 	return `{"where":[{"column":"supplier_id","op":"=","value":"` + supplier + `"},{"column":"received_qty","op":"<","other":"ordered_qty"}]}`
 }
+
+func TestRowsOfANewerLayoutAreNotLandedUnderTheOlder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, everythingFile)
+	r.table()
+	var data [][]byte
+	check(t, r.edit(t.Context(), r.register.ID, true, func(e *edit) error {
+		if data == nil {
+			r.define(everythingFile, evolved[:2]...)
+			data = madeUp(t, r.schema, 0, 50)
+			r.stage(r.schema, data)
+		}
+		return e.land(t.Context(), anyBlock)
+	}))
+	r.wantRows(convert(t, r.register.Layout, r.schema, data))
+}

@@ -87,9 +87,10 @@ func (e *edit) expired(strict bool) (whole, partly []*metadata.File) {
 	return whole, partly
 }
 
-// smallFiles chooses files of one partition to merge. A large file is only taken together with
+// smallFiles chooses files to merge, of as many partitions as fit in memory. A large file is only taken together with
 // at least its own weight of others, so that a row is rewritten a few times and not at every batch.
-func (e *edit) smallFiles() []*metadata.File {
+func (e *edit) smallFiles() (chosen []*metadata.File) {
+	room := e.l.FileBytes
 	partitions := map[int32][]*metadata.File{}
 	for _, f := range e.Files {
 		partitions[f.Partition] = append(partitions[f.Partition], f)
@@ -103,11 +104,11 @@ func (e *edit) smallFiles() []*metadata.File {
 		for len(files) > 1 && files[len(files)-1].RowBytes > max(slight, size/2+size/8) {
 			files, size = files[:len(files)-1], size-files[len(files)-1].RowBytes
 		}
-		if len(files) >= mergeFiles || settled && len(files) > 1 {
-			return files
+		if (len(files) >= mergeFiles || settled && len(files) > 1) && size <= room {
+			chosen, room = append(chosen, files...), room-size
 		}
 	}
-	return nil
+	return chosen
 }
 
 // sweep deletes the files in the table's folder that nothing refers to: what a crash left, and what an erasure replaced.

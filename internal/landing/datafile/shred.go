@@ -112,12 +112,16 @@ func (s *shredder) putFields(n *shred, entries []byte, repetition int) {
 		id, v, rest := row.Next(entries)
 		part := s.byID[id]
 		part.filled, entries = n.visits, rest
-		// Most values are of these two kinds, and this loop is where writing spends its time.
+		// This loop is where writing spends its time, and most values need no levels.
 		switch column := &s.columns[part.first]; {
+		case part.defined == 0 && part.kind == parquet.ByteArray:
+			*column = append(*column, parquet.ByteArrayValue(v.Data))
+		case part.defined == 0 && part.kind == parquet.Int64:
+			*column = append(*column, parquet.Int64Value(v.Int))
+		case part.defined == 0 && part.kind == parquet.Int32:
+			*column = append(*column, parquet.Int32Value(int32(v.Int)))
 		case part.kind == parquet.ByteArray && v.Form != row.Null:
 			*column = append(*column, parquet.ByteArrayValue(v.Data).Level(repetition, part.defined, part.first))
-		case part.kind == parquet.Int64 && v.Form != row.Null:
-			*column = append(*column, parquet.Int64Value(v.Int).Level(repetition, part.defined, part.first))
 		default:
 			s.put(part, v, repetition, n.defined)
 		}

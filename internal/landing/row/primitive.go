@@ -1,6 +1,7 @@
 package row
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
 	"time"
@@ -18,6 +19,15 @@ func (c *Converter) primitive(t target, writer *avro.Schema) step {
 	}
 	if read == nil {
 		return c.refuse(t, "this version of the event has %s there, which the register's column of type %s cannot hold", writer, column.Type)
+	}
+	// The commonest types are spared the Value, which is too large to pass in registers.
+	switch id := column.ID; {
+	case writer.Kind == avro.String && column.Type == register.String:
+		return func(dst []byte) []byte { return Frame(appendTag(dst, id, Bytes), c.cursor.ReadString()) }
+	case writer.Kind == avro.Int && column.Type == register.Int:
+		return func(dst []byte) []byte {
+			return binary.AppendVarint(appendTag(dst, id, Number), int64(c.cursor.ReadInt()))
+		}
 	}
 	return func(dst []byte) []byte { return Append(dst, column.ID, read()) }
 }
