@@ -160,7 +160,7 @@ func TestBadBatchIsRefusedWhole(t *testing.T) {
 	app.Send(http.MethodPost, recordsPath, jsonLines, file).Want(422, "application/avro")
 	app.Send(http.MethodPost, recordsPath, "text/csv", []byte(good)).Want(415, jsonLines)
 	app.Send(http.MethodPost, recordsPath+"?version=7", jsonLines, []byte(good)).Want(422, "no schema version 7")
-	app.Send(http.MethodPost, "/api/v1/events/goods-reciept/records", jsonLines, []byte(good)).Want(404, "Did you mean goods-receipt")
+	app.Send(http.MethodPost, "/api/v1/events/goods-receit/records", jsonLines, []byte(good)).Want(404, "Did you mean goods-receipt")
 	app.Send(http.MethodPost, "/api/v1/events/order-packed/records", jsonLines, []byte(good)).Want(409, "no register")
 	s.As("finance-agent").Send(http.MethodPost, recordsPath, jsonLines, []byte(good)).Want(403, "principals of warehouse")
 	sendLines(s, good).Want(200, `"accepted":2`)

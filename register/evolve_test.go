@@ -193,6 +193,7 @@ func TestFindings(t *testing.T) {
 		{"register-retention-shortened", "", []version{{register: "retention: forever"}, {}}},
 		{"register-personal-not-erasable", "event/e", []version{
 			{fields: `{name: u, type: [int, {type: record, name: R, fields: [{name: x, type: int}]}]}`},
+			{fields: `{name: u, type: {type: record, name: R, fields: [{name: x, type: int}]}}`},
 			{fields: `{name: u, type: {type: record, name: R, fields: [{name: x, type: int}]}}`, event: "personal: [u.x]"}}},
 		// What left the event is still in the files.
 		{"register-personal-not-erasable", "event/e", []version{personal, {register: erased}, {}}},
