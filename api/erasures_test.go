@@ -20,7 +20,7 @@ func TestErasedPersonIsNowhereAndStaysOut(t *testing.T) {
 	s := receiptsServer(t)
 	s.Apply(s.Changes(`
 kind: register
-name: receipts_by_clerk
+name: receipts_for_audit
 module: finance
 event: goods-receipt
 batch_interval: 1h
@@ -42,7 +42,7 @@ table: {refresh: stream, keep_snapshots: 1d}
 		flushReceipts(s)
 	}
 	flushReceipts(s).Want(200, `"file_count":1`)
-	s.As("finance-owner").Post("/api/v1/registers/receipts_by_clerk/flush", nil).Want(200, `"rows":10`)
+	s.As("finance-owner").Post("/api/v1/registers/receipts_for_audit/flush", nil).Want(200, `"rows":10`)
 	sendLines(s, receipts(10, 12, 1)).Want(200)
 	files, err := warehouse.New(filepath.Join(s.Config.DataDir, "registers"), warehouse.S3Config{})
 	landingtest.Check(t, err)
@@ -54,7 +54,7 @@ table: {refresh: stream, keep_snapshots: 1d}
 	}
 
 	answer := s.As("warehouse-owner").Post(erasuresPath, eraseClerk).Want(http.StatusCreated,
-		`"state":"done"`, `{"name":"goods_receipts","rows":6,"done":true},{"name":"receipts_by_clerk","rows":6,"done":true}`,
+		`"state":"done"`, `{"name":"goods_receipts","rows":6,"done":true},{"name":"receipts_for_audit","rows":6,"done":true}`,
 		`{"name":"goods-receipt","event":"goods-receipt","fields":["confirmed_by","lot"]}`, `"name":"last_receipt"`, "INSERT OVERWRITE")
 	s.As("finance-agent").Get(answer.Header.Get("Location")).Want(200, `"state":"done"`)
 	// A late event from before the request is scrubbed on its way in.
