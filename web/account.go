@@ -27,7 +27,7 @@ type scopeChoice struct {
 }
 
 var scopeMeanings = map[auth.Scope]string{
-	auth.ScopeRead: "the catalog, proposals and the ledger", auth.ScopePropose: "and comment", auth.ScopeSend: "the module's events",
+	auth.ScopeRead: "the catalog, proposals and the ledger", auth.ScopePropose: "changes, and comment on them", auth.ScopeSend: "the module's events",
 	auth.ScopeDecide: "whoever holds the token signs as you", auth.ScopeErase: "a person's data from a register",
 	auth.ScopeAdmin: "principals, tokens and webhooks",
 }

@@ -13,11 +13,22 @@ func (u *ui) decide(v *visit) error {
 		Verdict: approvals.Verdict(v.field("verdict")), Digest: v.field("digest"),
 		Comment: v.field("comment"), Acknowledge: v.r.PostForm["acknowledge"],
 	}
-	p, err := u.service.Decide(v.ctx, v.caller, v.number("id"), request)
-	if err != nil {
+	_, err := u.service.Decide(v.ctx, v.caller, v.number("id"), request)
+	if err != nil && !u.closedBy(v, request) {
 		return forPeople(err, request)
 	}
-	return v.done(proposalPath(p.ID), outcome(request.Verdict))
+	return v.done(proposalPath(v.number("id")), outcome(request.Verdict))
+}
+
+// closedBy reports whether this very decision has closed the proposal already, as the first half of a double click does.
+func (u *ui) closedBy(v *visit, request service.DecisionRequest) bool {
+	p, err := u.service.Proposal(v.ctx, v.caller, v.number("id"))
+	if err != nil || p.State != approvals.Applied && p.State != approvals.Rejected || len(p.Decisions) == 0 {
+		return false
+	}
+	last := p.Decisions[len(p.Decisions)-1]
+	return last.Principal == v.caller.Name && last.Verdict == request.Verdict && last.Digest == request.Digest &&
+		last.Comment == strings.TrimSpace(request.Comment)
 }
 
 // forPeople rewords the two refusals that the service words for the author of a request's body.

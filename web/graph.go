@@ -8,10 +8,10 @@ import (
 
 // The measures of a graph, in pixels. It is never scaled down, so its text stays readable and the page scrolls.
 const (
-	nodeWidth    = 184
+	nodeWidth    = 176
 	nodeHeight   = 46
 	laneHeight   = 4
-	columnGap    = 64
+	columnGap    = 44
 	rowGap       = 10
 	graphMargin  = 2
 	longestLabel = 21
@@ -29,7 +29,7 @@ type graph struct {
 // A node without a name is a lane, by which an arrow passes through a column.
 type node struct {
 	Name, Note, Module, Link string
-	Focus                    bool
+	Focus, Event             bool
 	X, Y                     int
 
 	column   int

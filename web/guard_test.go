@@ -99,7 +99,9 @@ func TestAFormNeedsItsSessionsTokenAndOrigin(t *testing.T) {
 	}
 
 	owner.Header = http.Header{"Origin": {s.URL}}
-	owner.Do(http.MethodPost, decisions, approval).Want(http.StatusOK, "Your approval is recorded.")
+	for range 2 { // a double click
+		owner.Do(http.MethodPost, decisions, approval).Want(http.StatusOK, "Your approval is recorded.")
+	}
 	owner.Post("/ui/propose", fields("documents", strings.Repeat("x", 4<<20))).Want(http.StatusRequestEntityTooLarge, "4 MiB")
 }
 

@@ -25,10 +25,13 @@ type ledgerEntry struct {
 
 var acts = map[string]string{
 	ledger.ProposalOpened: "opened", ledger.ProposalAmended: "amended", ledger.ProposalCommented: "commented on",
-	ledger.ProposalWithdrawn: "withdrew", ledger.ProposalRejected: "closed as rejected", ledger.ProposalApplied: "completed, and so applied,",
+	ledger.ProposalWithdrawn: "withdrew", ledger.ProposalRejected: "closed as rejected", ledger.ProposalApplied: "applied",
 	ledger.ActionApproved: "released the action of", ledger.DecisionRefused: "was refused a decision on",
 	"principal.created": "added", "principal.changed": "changed", "link.created": "made a sign-in link for",
 	"link.redeemed": "signed in by a link as", "password.set": "set the password of",
+	"recovery.requested": "began a recovery", "recovery.cancelled": "cancelled a recovery", "recovery.applied": "carried out a recovery",
+	"webhook.created": "added a webhook", "webhook.changed": "changed a webhook", "webhook.deleted": "deleted a webhook",
+	"table.activated": "activated a table's layout", "erasure.ordered": "ordered an erasure",
 	"token.created": "made a token for", "token.revoked": "revoked a token of",
 }
 

@@ -23,8 +23,10 @@ type mapView struct {
 	// OfModules says that its nodes are modules, and Unshown counts the neighbours that did not fit.
 	OfModules bool
 	Unshown   int
-	Regions   []region
-	Objects   int
+	// WithEvents says that there was room for the events that feed the objects.
+	WithEvents bool
+	Regions    []region
+	Objects    int
 }
 
 // region is a module's objects.
@@ -60,6 +62,8 @@ func (u *ui) ontologyMap(v *visit) error {
 		g, view.Unshown = neighbourhood(catalog, focus, objects)
 	} else if g = linkGraph(catalog, objects, view.Module); len(g.Nodes) > mostNodes {
 		g, view.OfModules = moduleGraph(catalog, objects, byModule, view.Module), true
+	} else if fuller := withFeeds(linkGraph(catalog, objects, view.Module), catalog, view.Regions); len(fuller.Nodes) <= mostNodes {
+		g, view.WithEvents = fuller, true
 	}
 	if view.Object != "" || len(g.Edges) > 0 && len(g.Nodes) <= mostNodes && len(g.Edges) <= 2*mostNodes {
 		view.Graph = g.draw()
@@ -99,6 +103,32 @@ func linkGraph(catalog *registry.Catalog, objects []*document.Object, module str
 	return g
 }
 
+func withFeeds(g *graph, catalog *registry.Catalog, regions []region) *graph {
+	for _, region := range regions {
+		for _, object := range region.Objects {
+			g.add(object.Name, objectNode(object))
+			for key, event := range feeders(catalog, object) {
+				g.add(key, event)
+				g.connect(key, object.Name)
+			}
+		}
+	}
+	return g
+}
+
+// feeders yields a node for each feed's event, under a key that no object has.
+func feeders(catalog *registry.Catalog, object *document.Object) iter.Seq2[string, node] {
+	return func(yield func(string, node) bool) {
+		for _, feed := range object.Feeds {
+			event, _ := catalog.Event(feed.Event)
+			if event != nil && !yield(event.Ref().String(),
+				node{Name: event.Name, Note: "event of " + event.Module, Module: event.Module, Link: documentPath(event.Kind, event.Name), Event: true}) {
+				return
+			}
+		}
+	}
+}
+
 func moduleGraph(catalog *registry.Catalog, objects []*document.Object, byModule map[string][]*document.Object, module string) *graph {
 	g := new(graph)
 	for from, to := range links(catalog, objects, module) {
@@ -128,11 +158,8 @@ func neighbourhood(catalog *registry.Catalog, focus *document.Object, objects []
 	for from, to := range links(catalog, []*document.Object{focus}, "") {
 		join(to.Name, objectNode(to), from.Name, to.Name)
 	}
-	for _, feed := range focus.Feeds {
-		if event, _ := catalog.Event(feed.Event); event != nil {
-			key := event.Ref().String()
-			join(key, node{Name: event.Name, Note: "event of " + event.Module, Module: event.Module, Link: documentPath(event.Kind, event.Name)}, key, focus.Name)
-		}
+	for key, event := range feeders(catalog, focus) {
+		join(key, event, key, focus.Name)
 	}
 	for from, to := range links(catalog, objects, focus.Module) {
 		if to == focus {

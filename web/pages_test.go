@@ -104,6 +104,13 @@ func TestARegisterIsScannedAndErased(t *testing.T) {
 	owner.Post(register+"/scan", byClerk).Want(http.StatusOK, "ann2", "bo1")
 	signedIn(t, s, "finance-owner").Post(register+"/scan", byClerk).Want(http.StatusForbidden).Without("ann2")
 
+	owner.Post(register+"/sort", nil).Want(http.StatusConflict, "No other order is advised")
+	for range 10 {
+		owner.Post(register+"/scan", fields("column0", "supplier_id", "operator0", "=", "value0", "s1")).Want(http.StatusOK, "Rows that match1")
+	}
+	owner.Get(register).Want(http.StatusOK, "supplier_id1010", "Propose the new order")
+	owner.Post(register+"/sort", nil).Want(http.StatusOK, "Your proposal is recorded.", "the sort order to supplier_id")
+
 	erasure := fields("of", "employee", "subject", "ann")
 	owner.Post(register+"/erasures", erasure).Want(http.StatusUnprocessableEntity, "cannot be undone")
 	erasure.Set("sure", "yes")

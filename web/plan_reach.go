@@ -15,7 +15,7 @@ type reachView struct {
 	Branches []*branch
 }
 
-// branch is a receiver, and what it is stored in.
+// branch is a receiver, and what it is stored in. An object's own table is a branch without a name.
 type branch struct {
 	document.Ref
 	Modules, Fields []string
@@ -66,6 +66,11 @@ func reachOf(change registry.DocumentChange, plan *registry.Plan, present *regis
 			if b.Kind == document.KindRegister && register.Name == b.Name && register.Migration != nil {
 				b.Fate = fates[register.Migration.Action]
 			}
+		}
+	}
+	for _, table := range plan.Tables {
+		if change.Kind == document.KindObject && table.Name == change.Name && table.Migration != nil {
+			branches = append(branches, &branch{Store: "state table", Fate: fates[string(table.Migration.Action)]})
 		}
 	}
 	return reachView{Ref: change.Ref, Module: change.Module, Branches: branches}

@@ -59,7 +59,7 @@ func TestTheProposalPageExplainsThePlan(t *testing.T) {
 	finance := signedIn(t, s, "finance-owner")
 	carrier := proposeCarrier(s)
 	page := finance.Get(pathOf(carrier.ID)).Want(http.StatusOK,
-		`"carrier" is new`, "Why you are asked", "ops-agent agent sponsored by admin", "Late receipts: In the sample month",
+		`"carrier" is new`, "Why you are asked", "ops-agent agent sponsored by admin", "Late receipts: In the sample month", `occurred_at: "1970-`,
 		"Signed by commerce-owner", "Waits for warehouse-owner", "goods_receipts", "Before", "first_receipt_at—")
 	if !regexp.MustCompile(`(?s)class="path">occurred_at<.*?class="finding hazard".*?Written with.*?class="path">supplier_id<`).MatchString(page.HTML) {
 		t.Error("the hazard and its witness are not on the line of occurred_at")
@@ -134,4 +134,44 @@ func TestTheExamplesApplyAsTheyAre(t *testing.T) {
 		example := filledIn(author.Get("/ui/propose?kind=" + kind))["documents"][0]
 		s.Sign(read(t, s, idIn(t, author.Post("/ui/propose", fields("step", "submit", "reasoning", "An example.", "documents", example)))))
 	}
+}
+
+func TestAnyProposalHasAPage(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	owner := signedIn(t, s, "planning-owner")
+	event := func(name, rest string) string {
+		return fmt.Sprintf(`[{"document": {"kind": "event", "name": %q, "module": "planning", %s}}]`, name, rest)
+	}
+	s.Apply(s.Changes(`{kind: event, name: money, module: planning, schema: {type: record, name: Money, fields: [{name: cents, type: long}]}}`)...)
+	deep := strings.Repeat("[", 2000) + strings.Repeat("]", 2000)
+	for says, changes := range map[string]string{
+		"must have either":         `[{}]`,
+		"errors are mended":        `[{"document": {"kind": "gadget"}}, {"document": 7}]`,
+		"colour":                   `[{"document": {"kind": "object", "name": "lot", "module": "warehouse", "colour": "red"}}]`,
+		"nowhere":                  `[{"document": {"kind": "object", "name": "stray", "module": "nowhere", "key": ["id"], "fields": [{"name": "id", "type": "blob"}]}}]`,
+		"to delete":                `[{"delete": {"kind": "event", "name": "../<b>"}}]`,
+		"with all its rows":        `[{"delete": {"kind": "register", "name": "goods_receipts"}}]`,
+		"The table lot is dropped": `[{"delete": {"kind": "object", "name": "lot"}}]`,
+		"Deleted event":            `[{"delete": {"kind": "event", "name": "goods-receipt"}}]`,
+		"Deleted module":           `[{"delete": {"kind": "module", "name": "sandbox"}}]`,
+		"an administrator":         `[{"document": {"kind": "module", "name": "legal", "approvers": ["planning-owner"]}}]`,
+		"is new: text":             event("key", `"schema": "\"string\""`),
+		"strang":                   event("order-released", `"schema": {"type": "record", "name": "R", "fields": [{"name": "a", "type": "strang"}]}`),
+		"parts[].weight":           event("tree", `"schema": {"type": "record", "name": "T", "fields": [{"name": "next", "type": ["null", "T"]}, {"name": "parts", "type": {"type": "array", "items": {"type": "record", "name": "P", "fields": [{"name": "weight", "type": "int"}]}}}]}`),
+		"price.cents":              event("priced", `"references": [{"event": "money", "version": 1}], "schema": {"type": "record", "name": "P", "fields": [{"name": "price", "type": "Money"}]}`),
+		"cents pence":              event("money", `"schema": {"type": "record", "name": "Money", "fields": [{"name": "pence", "aliases": ["cents"], "type": "long"}]}`),
+	} {
+		body := fmt.Sprintf(`{"reasoning": "Odd.", "evidence": [null, 1e400, {}, {"": []}, %s], "changes": %s}`, deep, changes)
+		p := s.As("ops-agent").Send(http.MethodPost, "/api/v1/proposals", "application/json", []byte(body)).Want(http.StatusCreated).Proposal()
+		t.Run(says, func(t *testing.T) {
+			v := owner.In(t)
+			wantNoScript(t, v.Get(pathOf(p.ID)).Want(http.StatusOK, says))
+			v.Get(fmt.Sprintf("/ui/propose?amend=%d", p.ID)).Want(http.StatusOK)
+			s.As("ops-agent").Post(servertest.ProposalPath(p)+"/withdraw", nil).Want(http.StatusOK)
+			v.Get(pathOf(p.ID)).Want(http.StatusOK, "Withdrawn")
+		})
+	}
+	owner.Get("/ui/proposals").Want(http.StatusOK)
+	owner.Get("/ui/ledger").Want(http.StatusOK)
 }

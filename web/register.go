@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	shownFiles = 50
+	shownFiles    = 50
+	shownSetAside = 10
 	// scanConditions is how many conditions the form has room for.
 	scanConditions = 3
 )
@@ -23,6 +24,10 @@ type registerView struct {
 	Paths []register.Path
 	// Recent are the files with the latest events.
 	Recent []service.RegisterFile
+	Advice *service.SortAdvice
+	Intake *service.Intake
+	// SetAside are the oldest of the records from Kafka that could not be taken.
+	SetAside []service.SetAsideRecord
 }
 
 func (u *ui) registerView(v *visit, doc *document.Register) (view registerView, err error) {
@@ -32,7 +37,27 @@ func (u *ui) registerView(v *visit, doc *document.Register) (view registerView, 
 	view.Paths = slices.Collect(view.Layout.Paths())
 	files := slices.SortedFunc(slices.Values(view.Files), func(a, b service.RegisterFile) int { return b.Latest.Compare(a.Latest) })
 	view.Recent = files[:min(len(files), shownFiles)]
-	return view, nil
+	if view.Advice, err = u.service.SortAdvice(v.ctx, v.caller, doc.Name); err != nil {
+		return view, err
+	}
+	if view.Intake, err = u.service.RegisterIntake(v.ctx, v.caller, doc.Name); err != nil {
+		return view, err
+	}
+	aside, err := u.service.SetAside(v.ctx, v.caller, doc.Name, service.Page{Limit: shownSetAside})
+	view.SetAside = aside.Items
+	return view, err
+}
+
+// proposeOrder proposes the sort order that is advised now.
+func (u *ui) proposeOrder(v *visit) error {
+	advice, err := u.service.SortAdvice(v.ctx, v.caller, v.param("name"))
+	if err != nil {
+		return err
+	}
+	if advice.Proposal == nil {
+		return service.Refuse(service.Conflict, "No other order is advised now. %s", advice.Reason)
+	}
+	return v.proposed(u.service.Propose(v.ctx, v.caller, *advice.Proposal))
 }
 
 func (u *ui) flushRegister(v *visit) error {

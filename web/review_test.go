@@ -69,10 +69,10 @@ func TestAProposalThatMovesKeepsTheComment(t *testing.T) {
 	}
 
 	// By keyboard: the hazard is to be ticked again, and Enter on it decides nothing.
-	webtest.Evaluate[bool](b, `document.querySelector("[name=acknowledge]").focus(); true`)
-	b.Keys(" \r")
-	if decisions := read(t, s, withHazard).Decisions; len(decisions) > 0 {
-		t.Fatalf("Enter on a checkbox decided: %+v", decisions)
+	webtest.Evaluate[bool](b, `window.verdict = ""; addEventListener("submit", e => window.verdict += e.submitter.value);
+		document.querySelector("[name=acknowledge]").focus(); true`)
+	if verdict := webtest.Evaluate[string](b.Keys(" \r"), `window.verdict ?? "and left the page"`); verdict != "" {
+		t.Fatalf("Enter on a checkbox decided: %s", verdict)
 	}
 	b.Keys("\t\t").Enter().Want("Your approval is recorded.")
 	if p := read(t, s, withHazard); p.State != approvals.Applied || p.Decisions[0].Comment != comment || p.Decisions[0].Draft != 2 {

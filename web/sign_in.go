@@ -76,6 +76,10 @@ func (u *ui) signInPage(v *visit) error {
 		return v.show("sign_in", "Sign in", view)
 	}
 	view.Holder, view.Code = holder, code
+	if prefetched(v.r) {
+		// A browser would show a successful prefetch in place of the real visit.
+		v.status = http.StatusForbidden
+	}
 	return v.show("sign_in", "Sign in", view)
 }
 

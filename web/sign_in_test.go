@@ -21,7 +21,7 @@ func TestALinkSignsInOnceAndOnlyWhenOpened(t *testing.T) {
 	scanner.Do(http.MethodHead, link, nil).Want(http.StatusOK)
 	for _, header := range []http.Header{{"Sec-Purpose": {"prefetch;prerender"}}, {"Purpose": {"prefetch"}}, {"Sec-Fetch-Dest": {"image"}}} {
 		scanner.Header = header
-		scanner.Get(link).Want(http.StatusOK, "Sign in as admin").Without("Sign out")
+		scanner.Get(link).Want(http.StatusForbidden, "Sign in as admin").Without("Sign out")
 	}
 	person := webtest.NewVisitor(t, s.URL)
 	if page := person.Get(link).Want(http.StatusOK, "Inbox", "Signed in as admin"); page.Path != "/ui" {

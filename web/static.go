@@ -5,7 +5,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"math"
 	"net/http"
 	"sync"
 
@@ -35,8 +34,8 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	http.ServeFileFS(w, r, staticFiles, "static/"+chi.URLParam(r, "file"))
 }
 
-// goldenAngle keeps any number of hues far apart.
-const goldenAngle = 137.5
+// hues are far apart from their neighbours in the list, and from the red of an error.
+var hues = []int{255, 75, 150, 340, 110, 205, 300, 50, 180, 280, 130, 230}
 
 // moduleColours gives each module a hue. It is a style sheet because the policy allows no style in a page.
 func (u *ui) moduleColours(v *visit) error {
@@ -45,11 +44,9 @@ func (u *ui) moduleColours(v *visit) error {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/css; charset=utf-8")
-	hue := 250.0
-	for entry := range catalog.Entries(document.KindModule, "") {
+	for i, name := range namesOf(catalog, document.KindModule) {
 		// A module's name is in lower snake case, which CSS and Go quote alike.
-		fmt.Fprintf(v.w, "[data-module=%q]{--hue:%.0f;--chroma:1}\n", entry.Document.Ref().Name, hue)
-		hue = math.Mod(hue+goldenAngle, 360)
+		fmt.Fprintf(v.w, "[data-module=%q]{--hue:%d;--chroma:1}\n", name, hues[i%len(hues)])
 	}
 	return nil
 }

@@ -23,11 +23,13 @@ const longestExcerpt = 2000
 
 var templateFuncs = template.FuncMap{
 	"static":    func(name string) string { return home + "/static/" + name + "?v=" + staticVersion() },
-	"ago":       humanize.Time,
+	"ago":       ago,
 	"stamp":     stamp,
 	"size":      func(n int64) string { return humanize.Bytes(uint64(n)) },
 	"figure":    humanize.Comma,
 	"join":      strings.Join,
+	"focus":     focus,
+	"advice":    forReaders,
 	"bare":      bare,
 	"split":     strings.Split,
 	"excerpt":   func(raw json.RawMessage) string { return clipped(indented(raw), longestExcerpt) },
@@ -61,6 +63,22 @@ var verdictWords = map[approvals.Verdict]string{
 var ruleWords = map[document.Rule]string{
 	"": "part of the key", document.Latest: "the latest value", document.SetOnce: "the first value",
 	document.Sum: "the sum", document.Min: "the smallest value", document.Max: "the largest value",
+}
+
+func ago(t time.Time) string {
+	if since := time.Since(t); since > -time.Second && since < time.Minute {
+		return "just now"
+	}
+	return humanize.Time(t)
+}
+
+// forReaders drops a message's last sentence if that points at the API, which is no help in a browser.
+func forReaders(message string) string {
+	last := strings.LastIndex(message, ". ")
+	if advice := message[last+1:]; last > 0 && (strings.Contains(advice, "/api/v1/") || strings.Contains(advice, "`signatures`")) {
+		return message[:last+1]
+	}
+	return message
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }

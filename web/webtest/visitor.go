@@ -46,6 +46,13 @@ func NewVisitor(t testing.TB, server string) *Visitor {
 	return &Visitor{Header: http.Header{}, t: t, server: server, client: &http.Client{Jar: jar, Transport: &http.Transport{DisableKeepAlives: true}}}
 }
 
+// In is the same visitor, with the same cookies, in a subtest.
+func (v *Visitor) In(t testing.TB) *Visitor {
+	same := *v
+	same.t = t
+	return &same
+}
+
 // Get opens a path, or a whole address on the server.
 func (v *Visitor) Get(path string) Page {
 	v.t.Helper()
