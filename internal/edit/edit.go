@@ -20,7 +20,7 @@ import (
 	"countersign/registry"
 )
 
-// MaxEdits bounds the edits of one request.
+// MaxEdits bounds the edits of one request, and the items that one of them adds.
 const MaxEdits = 500
 
 // Edit is one small change to one document. Op says which of the other fields count.
@@ -141,6 +141,9 @@ func (op operation) checkKeys(e Edit) error {
 		if given.get(key) == nil {
 			return fmt.Errorf("it lacks `%s`", key)
 		}
+	}
+	if len(e.Fields) > MaxEdits || len(e.From) > MaxEdits || e.Op == "add" && len(valueOf(e).children) > MaxEdits {
+		return fmt.Errorf("it adds more than %d items; send the whole document in `changes` instead", MaxEdits)
 	}
 	allowed := slices.Concat([]string{"op", "document", "base"}, needed, strings.Fields(op.takes))
 	for _, member := range given.children {

@@ -11,8 +11,12 @@ import (
 	"countersign/registry"
 )
 
-// maxRounds bounds how often mending some errors may bring others to light.
-const maxRounds = 4
+const (
+	// maxRounds bounds how often mending some errors may bring others to light.
+	maxRounds = 6
+	// maxTries bounds the work of one search, since each try reads all the changes again.
+	maxTries = 50
+)
 
 // Fix is some edits after which a plan has no errors. That was tried, and Plan is what came of it.
 type Fix struct {
@@ -57,16 +61,19 @@ func worthProposing(plan *registry.Plan) bool {
 
 type mender struct {
 	Fix
-	catalog       *registry.Catalog
-	changes       []registry.Change
-	reason        string
+	catalog *registry.Catalog
+	changes []registry.Change
+	reason  string
+	// breaks says which of the two ways is searched for, and broke whether a break was declared.
 	breaks, broke bool
+	tries         int
 }
 
 // mend makes the edits that the present errors call for, and reports whether there were any.
 func (m *mender) mend() bool {
 	made := len(m.Edits)
 	errors := finding.Of(finding.Error, m.Plan.Findings)
+	errors = errors[:min(len(errors), maxTries)]
 	// A schema comes first and alone, since mending it often takes the errors downstream with it.
 	for _, f := range errors {
 		if m.mendSchema(f); len(m.Edits) > made {
@@ -86,8 +93,12 @@ func (m *mender) try(effect string, edits ...Edit) {
 			return made.Op == e.Op && made.Document == e.Document && made.Path == e.Path && string(made.Value) == string(e.Value)
 		})
 	})
+	if len(edits) == 0 || len(m.Edits)+len(edits) > MaxEdits || m.tries == maxTries {
+		return
+	}
+	m.tries++
 	changes, err := Apply(m.catalog, m.changes, edits, "")
-	if err != nil || len(edits) == 0 || len(m.Edits)+len(edits) > MaxEdits {
+	if err != nil {
 		return
 	}
 	m.changes, m.Edits = changes, append(m.Edits, edits...)
@@ -164,7 +175,16 @@ func fieldsOf(catalog *registry.Catalog, source document.Ref) (paths []string) {
 }
 
 func hasField(catalog *registry.Catalog, source document.Ref, path string) bool {
-	return slices.Contains(fieldsOf(catalog, source), path)
+	switch doc := catalog.Document(source).(type) {
+	case *document.Object:
+		return doc.Field(path) != nil
+	case *document.Event:
+		if _, schema := catalog.Event(doc.Name); schema != nil && path != "" {
+			_, err := schema.Lookup(path)
+			return err == nil
+		}
+	}
+	return false
 }
 
 func (m *mender) listForErasure(catalog *registry.Catalog, register *document.Register) {
@@ -235,15 +255,16 @@ func difference(doc, path string, from, to *node) (edits []Edit) {
 	if kept := shared(from, to); to.isList() && !slices.Equal(kept, to.labels()[:len(kept)]) {
 		return whole
 	}
+	inFrom, inTo := from.byLabel(), to.byLabel()
 	for _, label := range from.labels() {
-		if to.child(label) == nil {
+		if inTo[label] == nil {
 			edits = append(edits, Edit{Op: "remove", Document: doc, Path: join(path, label)})
 		}
 	}
 	var last []Edit
 	for _, child := range to.children {
 		label := to.label(child)
-		switch old := from.child(label); {
+		switch old := inFrom[label]; {
 		case old == nil && to.isList():
 			edits = append(edits, Edit{Op: "add", Document: doc, Path: path, Value: child.json()})
 		case label == "type" && from.get("name") == nil:

@@ -49,14 +49,14 @@ func merge(path string, base, ours, theirs *node) (*node, error) {
 		return nil, fmt.Errorf("both that and the proposal change %s", cmp.Or(path, "the whole of it"))
 	}
 	merged := &node{opens: theirs.opens, key: theirs.key}
-	labels := theirs.labels()
+	labels, inBase, inOurs, inTheirs := theirs.labels(), base.byLabel(), ours.byLabel(), theirs.byLabel()
 	for _, label := range ours.labels() {
-		if theirs.child(label) == nil {
+		if inTheirs[label] == nil {
 			labels = append(labels, label)
 		}
 	}
 	for _, label := range labels {
-		child, err := merge(join(path, label), base.child(label), ours.child(label), theirs.child(label))
+		child, err := merge(join(path, label), inBase[label], inOurs[label], inTheirs[label])
 		if err != nil {
 			return nil, err
 		}
@@ -90,11 +90,12 @@ func mergeable(base, ours, theirs *node) bool {
 
 // labelled reports whether each child has a label of its own.
 func (n *node) labelled() bool {
-	labels := slices.Sorted(slices.Values(n.labels()))
-	return !slices.Contains(labels, "") && len(slices.Compact(labels)) == len(n.children)
+	children := n.byLabel()
+	return children[""] == nil && len(children) == len(n.children)
 }
 
 // shared lists the labels of one list that another has too.
 func shared(n, other *node) []string {
-	return slices.DeleteFunc(n.labels(), func(label string) bool { return other.child(label) == nil })
+	inOther := other.byLabel()
+	return slices.DeleteFunc(n.labels(), func(label string) bool { return inOther[label] == nil })
 }

@@ -115,6 +115,15 @@ func (n *node) child(label string) *node {
 	return nil
 }
 
+// byLabel is for going through all the children of a node that is labelled, of which a wide schema has many thousands.
+func (n *node) byLabel() map[string]*node {
+	children := make(map[string]*node, len(n.children))
+	for _, child := range n.children {
+		children[n.label(child)] = child
+	}
+	return children
+}
+
 // get returns a member of a mapping, or nil.
 func (n *node) get(key string) *node {
 	if !n.isMapping() {

@@ -10,6 +10,7 @@ import (
 
 	"countersign/approvals"
 	"countersign/internal/service"
+	"countersign/registry"
 )
 
 const (
@@ -151,6 +152,10 @@ func nextStep(p *service.Proposal, fixable bool) string {
 		return fmt.Sprintf("An approver asks for changes: see the remarks. Call amend with id %d and further edits, answer with comment, or withdraw it.", p.ID)
 	case approvals.Rejected:
 		return "It was rejected for good; the last of the remarks says why. Propose again only with something that meets that reason."
+	}
+	waitsForPerson := func(table registry.TableChange) bool { return table.Migration.NeedsActivation() }
+	if p.State == approvals.Applied && slices.ContainsFunc(p.Plan.Tables, waitsForPerson) {
+		return "It is applied, but a person must migrate a table. Read its object with show: storage to see whether that still waits."
 	}
 	return "It is closed, and there is nothing left to do."
 }

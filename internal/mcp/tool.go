@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -75,7 +76,9 @@ func decodeArguments(arguments json.RawMessage, schema *jsonschema.Schema, into 
 	}
 	err := decodeStrictly(arguments, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return service.Refuse(service.Malformed, "The argument `%s` must be %s, and is a JSON %s.", mismatch.Field, shapeOf(mismatch.Type), mismatch.Value)
+		// The decoder's path has the names of embedded structs in it too.
+		key := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:]
+		return service.Refuse(service.Malformed, "`%s` must be %s, and is a JSON %s.", cmp.Or(key, "arguments"), shapeOf(mismatch.Type), mismatch.Value)
 	}
 	if err != nil {
 		key := strings.Trim(strings.TrimPrefix(err.Error(), "json: unknown field "), `"`)

@@ -31,6 +31,7 @@ func TestBadArgumentsAreToldHowToMend(t *testing.T) {
 		{"impact", `{"document": "goods-receipt", "field": "nope"}`, "no field"},
 		{"scan", `{"register": "goods_receipts"}`, "Propose a subscription"},
 		{"scan", `{"register": "goods_receipts", "limit": 5000}`, "at most 200"},
+		{"plan", `{"edits": {}}`, "`edits` must be a list"},
 		{"plan", `{}`, "needs `edits`"},
 		{"plan", `{"changes": [{"documnet": {}}]}`, "documnet"},
 		{"plan", `{"changes": [{"document": 3}, {}, null]}`, "change-invalid"},
@@ -109,11 +110,11 @@ func TestPlanRecordsNothingAndACallSentTwiceOpensOneProposal(t *testing.T) {
 	agent := connect(t, servertest.Demo(t), "ops-agent")
 	agent.Call("plan", `{"changes": [{"kind": "subscription", "name": "s", "module": "planning", "event": "goods-receipt"}]}`).OK(`"passes":true`, "warehouse: ")
 	agent.Call("plan", `{"edits": [{"op": "remove_field", "document": "goods-receipt", "path": "received_qty"}]}`).Refused(`"passes":false`, `"op":"breaking"`)
-	agent.Call("propose", addCarrier).OK(`"id":7`).Lacks("already")
-	agent.Call("propose", addCarrier).OK(`"id":7`, "already")
+	agent.Call("propose", addCarrier).OK(`"id":7`).Lacks(`"note"`)
+	agent.Call("propose", addCarrier).OK(`"id":7`, "proposed this already")
 	const amendment = `{"id": 7, "edits": [{"op": "add_field", "document": "goods-receipt", "path": "dock", "type": "int"}]}`
 	agent.Call("amend", amendment).OK(`"draft":2`, "carrier", "dock")
-	agent.Call("amend", amendment).OK(`"draft":2`, "already")
+	agent.Call("amend", amendment).OK(`"draft":2`, "said this already")
 	agent.Call("withdraw", `{"id": 7, "comment": "Not needed."}`).OK("withdrawn")
 	agent.Call("amend", amendment).Refused("final")
 	agent.Call("amend", `{"id": 6, "reasoning": "The motors are four days late."}`).OK(`"draft":2`, "reschedule-orders")
@@ -143,6 +144,17 @@ func TestARenewalThatWouldUndoAnothersChangeIsRefused(t *testing.T) {
 	s.Apply(s.Edit("object/lot", `"5m"`, `"10m"`))
 	agent.Call("amend", `{"id": 7}`).Refused("table.refresh", `drop: [\"object/lot\"]`)
 	agent.Call("amend", `{"id": 7, "drop": ["object/lot"], `+edits+`}`).OK(`"state":"open"`, "10 minutes")
+}
+
+func TestAnAppliedRebuildIsNotCalledDone(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	agent := connect(t, s, "ops-agent")
+	id := agent.Call("propose", `{"reasoning": "Suppliers are corrected.", "edits": [{"op": "change_field", "document": "lot", "path": "supplier_id", "rule": "latest"}]}`).
+		OK("table-rebuild").Fields().ID
+	s.Sign(proposal(s, id))
+	agent.Call("status", map[string]any{"id": id}).OK(`"state":"applied"`, "must migrate")
+	agent.Call("read", `{"document": "lot", "show": "storage"}`).OK("a migration waits")
 }
 
 func TestStatusWaitsAndBringsTheReasonAsData(t *testing.T) {
