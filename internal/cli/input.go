@@ -34,8 +34,8 @@ func readInput(cmd *cobra.Command, name string) ([]byte, error) {
 var errInterrupted = errors.New("interrupted")
 
 // untilInterrupted lets Ctrl-C end a read from the keyboard, which no context can. The process is about to end, and the read with it.
-func untilInterrupted(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
-	var text []byte
+func untilInterrupted[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var text T
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -46,6 +46,6 @@ func untilInterrupted(ctx context.Context, read func() ([]byte, error)) ([]byte,
 	case err := <-done:
 		return text, err
 	case <-ctx.Done():
-		return nil, errInterrupted
+		return none, errInterrupted
 	}
 }

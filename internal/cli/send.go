@@ -1,0 +1,251 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"countersign/internal/client"
+	"countersign/internal/demo"
+	"countersign/internal/service"
+)
+
+// sender posts batches one after another, and adds up the receipts.
+type sender struct {
+	event                      string
+	batchSize, version, sample int
+	patience                   time.Duration
+	flush                      bool
+	format                     outputFormat
+
+	cmd    *cobra.Command
+	client *client.Client
+	bar    *progressBar
+	total  service.Receipts
+}
+
+func sendCommand() *cobra.Command {
+	s := &sender{total: service.Receipts{Registers: []service.RegisterReceipt{}}}
+	cmd := &cobra.Command{
+		Use:   "send EVENT [FILE...]",
+		Short: "Send events to their registers",
+		Long: `Send records of one event to its registers. A file holds JSON lines, or is an Avro container file. "-" is standard input.
+
+A large file goes in batches, each of which is taken whole or not at all. Records that were taken before are dropped
+as repeats, so after a failure just mend the file and send all of it again. The exit code is 1 if a record is refused.`,
+		Example: `  countersign send goods-receipt receipts.jsonl --flush
+  countersign send goods-receipt --sample 100000 --flush`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			s.cmd, s.event, s.bar = cmd, strings.TrimPrefix(args[0], "event/"), newProgressBar(cmd.ErrOrStderr())
+			if err := s.check(args[1:]); err != nil {
+				return err
+			}
+			if s.client, err = client.FromEnvironment(); err != nil {
+				return err
+			}
+			return s.run(args[1:])
+		},
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&s.batchSize, "batch", 50_000, "the most `records` in one request, which also ends at 8 MiB")
+	flags.IntVar(&s.version, "schema-version", 0, "the schema `version` that JSON lines are written for (default: the newest that each fits)")
+	flags.IntVar(&s.sample, "sample", 0, "instead of files, make up this `number` of the example's goods receipts, over the last two years")
+	flags.DurationVar(&s.patience, "retry-for", 5*time.Minute, "how long to go on trying a batch while the server is busy or away")
+	flags.BoolVar(&s.flush, "flush", false, "close the registers' batches afterwards, so that the records can be read at once")
+	formatFlag(cmd, &s.format)
+	return cmd
+}
+
+// check finds what is wrong with the arguments before anything is sent.
+func (s *sender) check(files []string) error {
+	switch {
+	case s.batchSize < 1 || s.sample < 0 || s.version < 0:
+		return errors.New("--batch, --sample and --schema-version must be positive")
+	case s.sample > 0 && (len(files) > 0 || s.event != demo.ReceiptEvent):
+		return fmt.Errorf("--sample makes up goods receipts and takes no file: countersign send %s --sample %d", demo.ReceiptEvent, s.sample)
+	case s.sample == 0 && len(files) == 0:
+		return errors.New("name the event and then a file, or - for standard input: countersign send EVENT FILE")
+	}
+	for _, name := range files {
+		if info, err := os.Stat(name); err != nil && name != "-" {
+			return err
+		} else if name != "-" && info.IsDir() {
+			return fmt.Errorf("%s is a folder; name the files in it", name)
+		}
+	}
+	return nil
+}
+
+func (s *sender) run(files []string) (err error) {
+	if s.sample > 0 {
+		err = s.sendAll(sampleBatches(s.sample))
+	}
+	for i := 0; i < len(files) && err == nil; i++ {
+		if err = s.sendFile(files[i]); err != nil {
+			err = fmt.Errorf("%s: %w", files[i], err)
+		}
+	}
+	s.bar.clear()
+	if err != nil && s.total.Received > 0 {
+		err = fmt.Errorf("%w\nThe %d records before that batch were taken. It is safe to send everything again: repeats are dropped", err, s.total.Received)
+	}
+	if err != nil {
+		return err
+	}
+	for i := 0; s.flush && i < len(s.total.Registers); i++ {
+		name := s.total.Registers[i].Name
+		if err := s.client.Do(s.cmd.Context(), http.MethodPost, "/api/v1/registers/"+url.PathEscape(name)+"/flush", nil, nil); err != nil {
+			return fmt.Errorf("all %d records were taken, but flushing %s failed: %w", s.total.Received, name, err)
+		}
+	}
+	return s.report()
+}
+
+func (s *sender) report() error {
+	out := newPrinter(s.cmd.OutOrStdout())
+	if s.format == formatJSON {
+		out.json(s.total)
+		return out.err
+	}
+	out.line("Sent %d records of %s.", s.total.Received, s.event)
+	for _, r := range s.total.Registers {
+		out.line("  %s: %d accepted, %d repeats, %d past its retention", r.Name, r.Accepted, r.Duplicates, r.Expired)
+	}
+	if !s.flush && s.total.Received > 0 {
+		out.line("They are durable, and can be read once the batch closes. --flush closes it at once.")
+	}
+	return out.err
+}
+
+func (s *sender) sendFile(name string) error {
+	source, size := s.cmd.InOrStdin(), int64(0)
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			size = info.Size()
+		}
+		source = file
+	}
+	next, err := untilInterrupted(s.cmd.Context(), func() (batches, error) { return batchesOf(source, size) })
+	if err != nil {
+		return err
+	}
+	return s.sendAll(next)
+}
+
+func (s *sender) sendAll(next batches) error {
+	for records, lines, first := 0, 0, true; ; first = false {
+		b, err := untilInterrupted(s.cmd.Context(), func() (batch, error) { return next(s.batchSize) })
+		switch {
+		case errors.Is(err, io.EOF) && first:
+			// Even an empty file should find out that the event or the token is wrong.
+			return s.postPatiently(s.cmd.Context(), batch{contentType: jsonLinesType})
+		case errors.Is(err, io.EOF):
+			return nil
+		case err == nil:
+			err = s.postPatiently(s.cmd.Context(), b)
+		}
+		if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusUnprocessableEntity {
+			return no("%s", placeInFile(problem.Detail, records, lines))
+		} else if err != nil {
+			return err
+		}
+		records, lines = records+b.records, lines+b.lines
+		s.bar.draw(b.done, s.total.Received)
+	}
+}
+
+var placeInBatch = regexp.MustCompile(`Record (\d+)(?: \(line (\d+)\))?`)
+
+// placeInFile counts the record and the line of a refusal from the start of the file, and not of their batch.
+func placeInFile(refusal string, records, lines int) string {
+	match := placeInBatch.FindStringSubmatch(refusal)
+	if match == nil {
+		return refusal
+	}
+	record, _ := strconv.Atoi(match[1]) // The pattern admits only digits.
+	place := fmt.Sprintf("Record %d", records+record)
+	if line, err := strconv.Atoi(match[2]); err == nil {
+		place += fmt.Sprintf(" (line %d)", lines+line)
+	}
+	return strings.Replace(refusal, match[0], place, 1)
+}
+
+// postPatiently may repeat a batch whose answer was lost, since the server drops the ids that it has.
+func (s *sender) postPatiently(ctx context.Context, b batch) error {
+	deadline := time.Now().Add(s.patience)
+	for pause, told := 250*time.Millisecond, false; ; pause, told = min(2*pause, 10*time.Second), true {
+		err := s.post(ctx, b)
+		if err == nil || ctx.Err() != nil || !s.mayPass(err) {
+			return err
+		}
+		wait := pause
+		if problem, ok := errors.AsType[*client.Problem](err); ok {
+			wait = cmp.Or(max(problem.RetryAfter, 0), pause)
+		}
+		if time.Now().Add(wait).After(deadline) {
+			return err
+		}
+		if !told {
+			s.bar.clear()
+			newPrinter(s.cmd.ErrOrStderr()).line("Trying again for up to %s: %s", s.patience, err)
+		}
+		select {
+		case <-ctx.Done():
+			return errInterrupted
+		case <-time.After(wait):
+		}
+	}
+}
+
+// mayPass reports whether waiting can help. A server that has never answered is more likely a wrong address.
+func (s *sender) mayPass(err error) bool {
+	status := client.StatusOf(err)
+	return status == 0 && len(s.total.Registers) > 0 ||
+		slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, status)
+}
+
+func (s *sender) post(ctx context.Context, b batch) error {
+	path := "/api/v1/events/" + url.PathEscape(s.event) + "/records"
+	if s.version > 0 {
+		path += "?version=" + strconv.Itoa(s.version)
+	}
+	response, err := s.client.Send(ctx, http.MethodPost, path, b.contentType, bytes.NewReader(b.body))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	var receipts service.Receipts
+	if err := json.NewDecoder(response.Body).Decode(&receipts); err != nil || len(receipts.Registers) == 0 {
+		return fmt.Errorf("%s gave no receipt, as Countersign would; check %s", s.client.URL(), client.URLVariable)
+	}
+	s.total.Received += receipts.Received
+	for _, r := range receipts.Registers {
+		i := slices.IndexFunc(s.total.Registers, func(known service.RegisterReceipt) bool { return known.Name == r.Name })
+		if i < 0 {
+			i, s.total.Registers = len(s.total.Registers), append(s.total.Registers, service.RegisterReceipt{Name: r.Name})
+		}
+		sum := &s.total.Registers[i]
+		sum.Accepted, sum.Duplicates, sum.Expired = sum.Accepted+r.Accepted, sum.Duplicates+r.Duplicates, sum.Expired+r.Expired
+	}
+	return nil
+}
