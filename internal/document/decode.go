@@ -167,7 +167,7 @@ func (s slot) schema() SchemaText {
 	}
 	if tree.shape == text && !typeName.MatchString(tree.value) {
 		var bad *malformed
-		if tree, bad = parseJSON(withoutComments([]byte(strings.TrimPrefix(tree.value, byteOrderMark)))); bad != nil {
+		if tree, bad = parseSchemaText([]byte(strings.TrimPrefix(tree.value, byteOrderMark))); bad != nil {
 			s.report(bad.rule, fmt.Sprintf("%s, line %d of its text: %s", s.label(), bad.line, bad.message), bad.fix)
 			return ""
 		}

@@ -94,6 +94,17 @@ func TestDecodeRefusesWhatJSONWouldLose(t *testing.T) {
 	}
 }
 
+func TestTheLastOfARepeatedKeyCountsInASchemasText(t *testing.T) {
+	const want = `{"type":"long","doc":"d"}`
+	doc, findings := Decode([]byte(`{"kind":"event","name":"e","module":"m","schema":"{\"type\":\"int\",\"doc\":\"d\",\"type\":\"long\"}"}`))
+	if event, ok := doc.(*Event); !ok || event.Schema != want {
+		t.Errorf("as text: got %+v, %+v", doc, findings)
+	}
+	if schema, findings := ReadSchema("e.avsc", []byte(`{"type":"int","doc":"d","type":"long"}`)); schema != want {
+		t.Errorf("as a file: got %s, %+v", schema, findings)
+	}
+}
+
 func TestEveryProblemAtOnce(t *testing.T) {
 	doc, findings := Decode([]byte(`{"kind":"register","name":"r","modul":"m","event":"e","retention":"long"}`))
 	var paths []string

@@ -61,8 +61,14 @@ func duplicateKey(key string, line int) *malformed {
 }
 
 // parseJSON reads exactly one value.
-func parseJSON(source []byte) (*node, *malformed) {
-	values, bad := parseJSONValues(source)
+func parseJSON(source []byte) (*node, *malformed) { return only(parseJSONValues(source)) }
+
+// parseSchemaText reads JSON as Avro's reference does: it may have comments, and the last of a repeated key counts.
+func parseSchemaText(source []byte) (*node, *malformed) {
+	return only(scanJSON(withoutComments(source), scanner{lastKeyWins: true}))
+}
+
+func only(values []*node, bad *malformed) (*node, *malformed) {
 	switch {
 	case bad != nil:
 		return nil, bad
@@ -74,9 +80,11 @@ func parseJSON(source []byte) (*node, *malformed) {
 	return values[0], nil
 }
 
-// parseJSONValues reads values that follow one another. encoding/json judges
-// the syntax, so that the scanner below only ever sees valid text.
-func parseJSONValues(source []byte) ([]*node, *malformed) {
+// parseJSONValues reads values that follow one another.
+func parseJSONValues(source []byte) ([]*node, *malformed) { return scanJSON(source, scanner{}) }
+
+// scanJSON lets encoding/json judge the syntax, so that the scanner only ever sees valid text.
+func scanJSON(source []byte, scan scanner) ([]*node, *malformed) {
 	if !utf8.Valid(source) {
 		return nil, notUTF8(source)
 	}
@@ -85,7 +93,7 @@ func parseJSONValues(source []byte) ([]*node, *malformed) {
 			return nil, bad.blame(source, trailingComma, "Remove the comma after the last item.").blameCommonFaults(source)
 		}
 	}
-	scan := scanner{source: string(source), line: 1}
+	scan.source, scan.line = string(source), 1
 	var values []*node
 	for scan.skip(); scan.at < len(source) && scan.bad == nil; scan.skip() {
 		values = append(values, scan.value(0))
@@ -116,9 +124,10 @@ func lineAt(source []byte, offset int) int {
 }
 
 type scanner struct {
-	source   string
-	at, line int
-	bad      *malformed
+	source      string
+	at, line    int
+	bad         *malformed
+	lastKeyWins bool
 }
 
 func (s *scanner) skip() {
@@ -164,20 +173,25 @@ func (s *scanner) children(parent *node, closer byte, depth int) {
 		s.bad = tooDeep(s.line)
 		return
 	}
-	seen := map[string]bool{}
+	places := map[string]int{}
 	s.at++
 	for s.skip(); s.bad == nil && s.source[s.at] != closer; s.skip() {
 		key, line := "", s.line
 		if parent.shape == mapping {
-			if key = s.text(); seen[key] {
-				s.bad = duplicateKey(key, line)
-			}
-			seen[key] = true
+			key = s.text()
 			s.skip()
 		}
 		child := s.value(depth)
 		child.key, child.line = key, line
-		parent.children = append(parent.children, child)
+		switch place, repeated := places[key]; {
+		case !repeated || parent.shape != mapping:
+			places[key] = len(parent.children)
+			parent.children = append(parent.children, child)
+		case s.lastKeyWins:
+			parent.children[place] = child
+		default:
+			s.bad = duplicateKey(key, line)
+		}
 	}
 	s.at++
 }

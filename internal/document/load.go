@@ -53,7 +53,7 @@ func parseSchemaFile(saved []byte) (*node, *malformed) {
 	if bad != nil {
 		return nil, bad
 	}
-	return parseJSON(withoutComments(plain))
+	return parseSchemaText(plain)
 }
 
 // disk differs from os.DirFS in that it takes paths as a person types them.
