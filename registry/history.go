@@ -255,11 +255,18 @@ func (p *planner) onlyRespelled(e *edit) bool {
 	}
 	rest := *event
 	rest.Schema = old.Schema
-	// Identity passes over this one property. An edit to it makes no schema version, but it is still an edit.
-	const javaString = "avro.java.string"
-	if !document.Equal(old, &rest) || strings.Count(string(old.Schema), javaString) != strings.Count(string(event.Schema), javaString) {
+	if !document.Equal(old, &rest) || changesJavaStrings(e) {
 		return false
 	}
 	model, err := parseWith(string(event.Schema), e.former.Current().lenders)
 	return err == nil && model.Identity() == e.former.Current().Identity
+}
+
+// javaString is the one property that identity passes over. An edit to it makes no schema version, but it is still an edit.
+const javaString = "avro.java.string"
+
+func changesJavaStrings(e *edit) bool {
+	old, wasEvent := e.before.(*document.Event)
+	event, isEvent := e.after.(*document.Event)
+	return wasEvent && isEvent && strings.Count(string(old.Schema), javaString) != strings.Count(string(event.Schema), javaString)
 }

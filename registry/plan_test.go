@@ -173,3 +173,28 @@ func TestPlanningIsRepeatableAndLeavesTheCatalogAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAMisspeltFieldGetsASuggestion(t *testing.T) {
+	t.Parallel()
+	c := factory(t)
+	for want, change := range map[string]Change{
+		"Keep the field":              edited(t, c, "event/goods-receipt", `{"name":"received_qty","type":"int"},`, ``),
+		`Did you mean "received_qty"`: edited(t, c, "subscription/commerce-goods-receipt", "received_qty", "recieved_qty"),
+	} {
+		findings := c.Plan([]Change{change}, anyone).Findings
+		if !slices.ContainsFunc(findings, func(f finding.Finding) bool {
+			return f.Rule == ruleReadFieldMissing.ID && strings.HasPrefix(f.Fix, want)
+		}) {
+			t.Errorf("no fix starts with %q: %+v", want, findings)
+		}
+	}
+}
+
+func TestAnEditThatMakesNoSchemaVersionIsStillShown(t *testing.T) {
+	t.Parallel()
+	c := factory(t)
+	change := edited(t, c, "event/order-shipped", `"type":"string"`, `"type":{"type":"string","avro.java.string":"String"}`)
+	if got := c.Plan([]Change{change}, anyone).Documents; len(got) != 1 || got[0].SchemaVersion != 0 || len(got[0].Diff) != 1 {
+		t.Errorf("got %+v", got)
+	}
+}

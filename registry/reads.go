@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,19 @@ import (
 // its `reader`, and that of its signal. One that declares none reads them all,
 // except the personal ones.
 func (c *Catalog) Reads(sub *document.Subscription) []string {
+	paths := c.exactReads(sub)
+	for i, path := range paths {
+		paths[i], _, _ = strings.Cut(path, branchStep)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// branchStep leads into one branch of a union, as in "payment|Card.number". No path outside this package can.
+const branchStep = "|"
+
+// exactReads is Reads with paths that go on into unions.
+func (c *Catalog) exactReads(sub *document.Subscription) []string {
 	paths := slices.Clone(sub.Fields)
 	if object := c.Object(sub.Object); object != nil {
 		for _, signal := range object.Signals {
@@ -26,8 +40,7 @@ func (c *Catalog) Reads(sub *document.Subscription) []string {
 			paths = append(paths, leaves(reader, writer, "", nil)...)
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return paths
 }
 
 // declares reports whether a subscription says what it reads.
@@ -41,6 +54,9 @@ func leaves(reader, writer *avro.Schema, path string, inside []*avro.Schema) []s
 	reader, _ = reader.Optional()
 	if writer != nil {
 		writer, _ = writer.Optional()
+	}
+	if writer != nil && (reader.Kind == avro.Union || writer.Kind == avro.Union) {
+		return branchLeaves(reader, writer, path, inside)
 	}
 	if writer == nil || writer.Kind != reader.Kind {
 		writer = &avro.Schema{}
@@ -64,10 +80,57 @@ func leaves(reader, writer *avro.Schema, path string, inside []*avro.Schema) []s
 	return []string{path}
 }
 
+// branchLeaves is leaves where either side is a union: what each of the reader's branches takes from the writer's.
+func branchLeaves(reader, writer *avro.Schema, path string, inside []*avro.Schema) []string {
+	into := func(branch string) string {
+		if writer.Kind != avro.Union {
+			return path
+		}
+		return path + branchStep + branch
+	}
+	var paths []string
+	if slices.ContainsFunc(branches(writer), isPlain) {
+		paths = append(paths, into("(plain)"))
+	}
+	for _, reading := range branches(reader) {
+		if isPlain(reading) {
+			continue
+		}
+		if written := counterpart(reading, writer); written != nil {
+			paths = append(paths, leaves(reading, written, into(cmp.Or(written.Name, string(written.Kind))), inside)...)
+		}
+	}
+	return paths
+}
+
+// isPlain reports whether a branch has nothing inside it that a reader could leave out.
+func isPlain(branch *avro.Schema) bool { return branch.Kind != avro.Record && branch.Element == nil }
+
+// counterpart returns the writer's branch that a record, an array or a map reads, or nil.
+func counterpart(reading, writer *avro.Schema) (found *avro.Schema) {
+	for _, written := range branches(writer) {
+		switch {
+		case written.Kind != reading.Kind:
+		case written.Name == reading.Name:
+			return written
+		case found == nil && (written.ShortName() == reading.ShortName() || slices.Contains(reading.Aliases, written.Name)):
+			found = written
+		}
+	}
+	return found
+}
+
+func branches(s *avro.Schema) []*avro.Schema {
+	if s.Kind == avro.Union {
+		return s.Branches
+	}
+	return []*avro.Schema{s}
+}
+
 // within reports whether a path is another, or lies inside it. Every path lies inside "".
 func within(path, outer string) bool {
 	rest, found := strings.CutPrefix(path, outer)
-	return found && (rest == "" || outer == "" || strings.ContainsAny(rest[:1], ".[{"))
+	return found && (rest == "" || outer == "" || strings.ContainsAny(rest[:1], ".[{"+branchStep))
 }
 
 // covers reports whether a path lies within any of some paths.

@@ -121,8 +121,8 @@ func (p *planner) widens(old, sub *document.Subscription) bool {
 	if !declares(sub) {
 		return declares(old)
 	}
-	had := p.before.Reads(old)
-	return slices.ContainsFunc(p.after.Reads(sub), func(path string) bool {
+	had := p.before.exactReads(old)
+	return slices.ContainsFunc(p.after.exactReads(sub), func(path string) bool {
 		if declares(old) {
 			return !covers(had, path)
 		}

@@ -112,3 +112,35 @@ func TestADeletedNameNeedsItsFormerOwner(t *testing.T) {
 		t.Errorf("once that module is gone: got %q", got)
 	}
 }
+
+func TestAReaderThatWidensInsideAUnionAsksTheOwner(t *testing.T) {
+	t.Parallel()
+	const (
+		last4 = `{name: last4, type: string}`
+		card  = `{type: record, name: Card, fields: [` + last4 + `, {name: number, type: string}]}`
+		less  = `{type: record, name: Card, fields: [` + last4 + `]}`
+		cash  = `{type: record, name: Cash, fields: [{name: number, type: string}]}`
+	)
+	inField := func(union string) string {
+		return `{type: record, name: Paid, fields: [{name: by, type: ` + union + `}]}`
+	}
+	for name, test := range map[string]struct{ event, wide, narrow, reads string }{
+		"an event of several types": {"[" + card + "," + cash + "]", "[" + card + "," + cash + "]", "[" + less + "," + cash + "]", ""},
+		"a field of several types":  {inField("[null," + card + "," + cash + "]"), inField("[null," + cash + "," + card + "]"), inField("[null," + less + "," + cash + "]"), "by"},
+		"a union in the reader":     {card, "[" + card + ", string]", "[" + less + ", string]", "last4"},
+	} {
+		reading := func(reader string) []Change {
+			return changesOf(t, "{kind: subscription, name: s, module: pager, event: e, reader: "+reader+"}")
+		}
+		c := applied(t, factory(t), append(reading(test.narrow), changesOf(t, "{kind: event, name: e, module: board, schema: "+test.event+"}")...)...)
+		if got := c.receivers(eventRef("e"), "")[0].Fields; len(got) != 1 || got[0] != test.reads {
+			t.Errorf("%s: it reads %q, want %q", name, got, test.reads)
+		}
+		if got := signers(c.Plan(reading(test.wide), anyone)); got != "board pager" {
+			t.Errorf("%s: widening is signed by %q", name, got)
+		}
+		if got := signers(applied(t, c, reading(test.wide)...).Plan(reading(test.narrow), anyone)); got != "pager" {
+			t.Errorf("%s: narrowing is signed by %q", name, got)
+		}
+	}
+}

@@ -37,6 +37,9 @@ func (p *planner) checkSubscription(sub *document.Subscription) []finding.Findin
 	findings = news(findings, checkReads(p.before, sub))
 	for i := range findings {
 		findings[i].Document, findings[i].Against = source.String(), sub.Ref().String()
+		if findings[i].Rule == ruleReadFieldMissing.ID { // The name was right, so a similar one is no help.
+			findings[i].Fix = fmt.Sprintf("Keep the field, or change `fields` of the subscription %s in the same proposal.", sub.Name)
+		}
 	}
 	return append(findings, p.checkReadTypes(sub)...)
 }
@@ -115,7 +118,7 @@ func missingField(sub *document.Subscription, path, hint string) finding.Finding
 	}
 	return ruleReadFieldMissing.At(path,
 		fmt.Sprintf("%s reads %s (subscription %s), and %s would have no such field.", sub.Module, path, sub.Name, sub.Source().Name),
-		fmt.Sprintf("%sKeep the field, or take it out of `fields` of the subscription %s in the same proposal.", hint, sub.Name))
+		fmt.Sprintf("%sList only fields that %s has, or give it this one in the same proposal.", hint, sub.Source().Name))
 }
 
 // checkReadTypes compares the old and the new type of each field that a subscription goes on reading.
