@@ -255,6 +255,7 @@ func TestAnActionIsSignedByItsModuleAndAnnounced(t *testing.T) {
 	g.As(agent).Post(proposals, request).Want(http.StatusCreated, `"state":"blocked"`, "Did you mean shop?")
 	request.Changes = []registry.Change{g.carrier()}
 	g.As(agent).Post(proposals, request).Want(http.StatusUnprocessableEntity, "not both")
+	g.As(agent).Post("/api/v1/plans", request).Want(http.StatusUnprocessableEntity, "not both")
 }
 
 func TestALoopingAgentMeetsTheLimitOfOpenProposals(t *testing.T) {

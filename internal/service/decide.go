@@ -37,11 +37,7 @@ func (s *Service) Decide(ctx context.Context, caller auth.Caller, id int64, requ
 		return nil, Refuse(Invalid, "`verdict` must be approve, reject or request_changes.")
 	}
 	var refusal *Refusal
-	err := s.writeAs(ctx, caller, func(w *writer) error {
-		p, err := s.loadProposal(ctx, w.tx.Queries, w.snapshot, id)
-		if err != nil {
-			return err
-		}
+	err := s.writeProposal(ctx, caller, id, func(w *writer, p *proposal) error {
 		var modules []string
 		if modules, refusal = p.admit(caller, request); refusal != nil {
 			return w.recordRefusal(ctx, caller, p, request, refusal)

@@ -45,13 +45,11 @@ func (r ProposalRequest) tidy() (ProposalRequest, error) {
 		return r, Refuse(Invalid, "A proposal needs `reasoning`. Say why the change is wanted, for the people who must sign it.")
 	case r.Action == nil && len(r.Changes) == 0:
 		return r, Refuse(Invalid, "A proposal needs `changes` or an `action`. Add one of them.")
-	case r.Action != nil && len(r.Changes) > 0:
-		return r, Refuse(Invalid, "A proposal has `changes` or an `action`, not both. Send them as two proposals.")
-	case r.Action != nil && r.Action.Module == "":
-		return r, Refuse(Invalid, "An action needs the `module` that it is addressed to.")
-	case r.Action != nil && r.Action.Name != "" && !actionName.MatchString(r.Action.Name):
-		return r, Refuse(Invalid, "An action's `name` is for programs, as in reschedule-orders: up to 100 letters, digits and `._-`. Put sentences in its `doc`.")
-	case r.Action != nil:
+	}
+	if err := r.checkAction(); err != nil {
+		return r, err
+	}
+	if r.Action != nil {
 		action := *r.Action
 		action.Doc, action.Parameters = strings.TrimSpace(action.Doc), compact(action.Parameters)
 		r.Action = &action
@@ -66,6 +64,19 @@ func (r ProposalRequest) tidy() (ProposalRequest, error) {
 		}
 	}
 	return r, nil
+}
+
+func (r ProposalRequest) checkAction() error {
+	switch {
+	case r.Action == nil:
+	case len(r.Changes) > 0:
+		return Refuse(Invalid, "A proposal has `changes` or an `action`, not both. Send them as two proposals.")
+	case r.Action.Module == "":
+		return Refuse(Invalid, "An action needs the `module` that it is addressed to.")
+	case r.Action.Name != "" && !actionName.MatchString(r.Action.Name):
+		return Refuse(Invalid, "An action's `name` is for programs, as in reschedule-orders: up to 100 letters, digits and `._-`. Put sentences in its `doc`.")
+	}
+	return nil
 }
 
 func checkText(field, text string, limit int) error {

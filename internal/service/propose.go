@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 	"slices"
 
@@ -16,6 +15,9 @@ import (
 // Plan says what some changes, or an action, would do. It records nothing.
 func (s *Service) Plan(ctx context.Context, caller auth.Caller, request ProposalRequest) (*registry.Plan, error) {
 	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	if err := request.checkAction(); err != nil {
 		return nil, err
 	}
 	at, err := s.fresh(ctx)
@@ -32,8 +34,12 @@ func (s *Service) Propose(ctx context.Context, caller auth.Caller, request Propo
 		return nil, false, err
 	}
 	var p *proposal
+	draftAt := s.draftAhead(request)
 	err = s.writeAs(ctx, caller, func(w *writer) error {
-		p, opened, err = s.propose(ctx, w, caller, request)
+		first, err := draftAt(w.snapshot)
+		if err == nil {
+			p, opened, err = s.propose(ctx, w, caller, first)
+		}
 		return err
 	})
 	if err != nil {
@@ -44,11 +50,9 @@ func (s *Service) Propose(ctx context.Context, caller auth.Caller, request Propo
 }
 
 // propose returns the caller's proposal that says this, which it opens if there is none.
-func (s *Service) propose(ctx context.Context, w *writer, caller auth.Caller, request ProposalRequest) (p *proposal, opened bool, err error) {
+func (s *Service) propose(ctx context.Context, w *writer, caller auth.Caller, first draft) (p *proposal, opened bool, err error) {
 	p = &proposal{Proposal: store.Proposal{Author: caller.Name, Sponsor: caller.Sponsor, CreatedAt: w.now}}
-	if err := w.draft(p, request); err != nil {
-		return nil, false, err
-	}
+	p.adopt(w.snapshot, first, w.now)
 	same := store.ProposalFilter{Author: caller.Name, Live: true, Digest: p.Digest}
 	if p.Addressee == "" && (p.plan.Empty() || p.plan.Stale() && len(p.plan.Documents) == 0) {
 		// The catalog holds all this, perhaps because this very request was applied.
@@ -74,51 +78,10 @@ func (s *Service) propose(ctx context.Context, w *writer, caller auth.Caller, re
 	if p.ID, err = w.tx.NextProposalID(ctx); err != nil {
 		return nil, false, err
 	}
-	if err := w.saveDraft(ctx, p, ledger.ProposalOpened); err != nil || !routine {
+	if err := s.saveDraft(ctx, w, p, ledger.ProposalOpened); err != nil || !routine {
 		return p, true, err
 	}
 	return p, true, s.apply(ctx, w, caller, p)
-}
-
-// draft makes a request the next draft of a proposal, and plans it.
-func (w *writer) draft(p *proposal, request ProposalRequest) error {
-	request, err := request.tidy()
-	if err != nil {
-		return err
-	}
-	next := store.Draft{Number: p.Number + 1, Texts: request.texts()}
-	next.Addressee, next.Action = request.addressee()
-	if next.Request, err = request.digest(); err != nil {
-		return Refuse(Malformed, "A document is not JSON: %v.", err)
-	}
-	request.Changes = append([]registry.Change{}, w.catalog.Pin(request.Changes)...)
-	if next.Digest, err = request.digest(); err != nil {
-		return err
-	}
-	changes, err := json.Marshal(request.Changes)
-	if err != nil {
-		return err
-	}
-	next.Changes = string(changes)
-	p.Draft, p.changes, p.UpdatedAt = next, request.Changes, w.now
-	p.judgeBy(w.snapshot, w.plan(p.changes, p.Addressee))
-	p.Modules, p.Documents = p.required(), nil
-	for _, change := range p.plan.Documents {
-		p.Documents = append(p.Documents, change.String())
-	}
-	if p.plan.Blocked() { // What cannot be read is in no plan's documents.
-		for _, f := range p.plan.Findings {
-			p.Documents = append(p.Documents, f.Document)
-		}
-		named := map[string]bool{}
-		for _, ref := range registry.Refs(p.changes) {
-			named[ref.String()] = ref.Kind.CheckName(ref.Name) == nil
-		}
-		p.Documents = slices.DeleteFunc(p.Documents, func(ref string) bool { return !named[ref] })
-		slices.Sort(p.Documents)
-		p.Documents = slices.Compact(p.Documents)
-	}
-	return nil
 }
 
 func (p *proposal) checkNotEmpty() error {
@@ -147,7 +110,8 @@ func (s *Service) autoAccepts(ctx context.Context, w *writer, caller auth.Caller
 	}), err
 }
 
-func (w *writer) saveDraft(ctx context.Context, p *proposal, entryType string) (err error) {
+func (s *Service) saveDraft(ctx context.Context, w *writer, p *proposal, entryType string) (err error) {
+	s.proposals.plans.Add(p.ID, cachedPlan{w.planKey(p.Digest), p.plan})
 	entry := p.entry(entryType, p.Author)
 	entry.Texts = p.Texts
 	if p.Entry, err = w.record(ctx, entry, p.drafted()); err != nil {
@@ -167,16 +131,28 @@ func (p *proposal) drafted() ledger.Drafted {
 	}
 }
 
-// change runs a write on a proposal that is not closed, and returns the proposal as it then is.
-func (s *Service) change(ctx context.Context, caller auth.Caller, id int64, work func(*writer, *proposal) error) (*Proposal, error) {
-	err := s.writeAs(ctx, caller, func(w *writer) error {
+// writeProposal runs a write on a proposal as it stands at the locked head.
+func (s *Service) writeProposal(ctx context.Context, caller auth.Caller, id int64, work func(*writer, *proposal) error) error {
+	// Reading it first leaves its plan in the cache, so the lock is held for planning only if the catalog moves meanwhile.
+	err := s.view(ctx, func(q store.Queries, at *snapshot) error {
+		_, err := s.loadProposal(ctx, q, at, id)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.writeAs(ctx, caller, func(w *writer) error {
 		p, err := s.loadProposal(ctx, w.tx.Queries, w.snapshot, id)
 		if err != nil {
 			return err
 		}
 		return work(w, p)
 	})
-	if err != nil {
+}
+
+// change runs a write on a proposal, and returns the proposal as it then is.
+func (s *Service) change(ctx context.Context, caller auth.Caller, id int64, work func(*writer, *proposal) error) (*Proposal, error) {
+	if err := s.writeProposal(ctx, caller, id, work); err != nil {
 		return nil, err
 	}
 	return s.readProposal(ctx, caller, id)
@@ -188,6 +164,7 @@ func (s *Service) Amend(ctx context.Context, caller auth.Caller, id int64, reque
 	if err := need(caller, auth.ScopePropose); err != nil {
 		return nil, err
 	}
+	draftAt := s.draftAhead(request)
 	return s.change(ctx, caller, id, func(w *writer, p *proposal) error {
 		if caller.Name != p.Author {
 			return Refuse(Forbidden, "Only %s, who wrote proposal %d, may amend it. Comment on it, request changes, or make your own.", p.Author, id)
@@ -198,14 +175,15 @@ func (s *Service) Amend(ctx context.Context, caller auth.Caller, id int64, reque
 		if request.Replaces != 0 && request.Replaces != p.Number {
 			return Refuse(Conflict, "Proposal %d was amended meanwhile. Read it again.", id)
 		}
-		digest := p.Digest
-		if err := w.draft(p, request); err != nil || p.Digest == digest {
+		next, err := draftAt(w.snapshot)
+		if err != nil || next.Digest == p.Digest {
 			return err
 		}
+		p.adopt(w.snapshot, next, w.now)
 		if err := p.checkNotEmpty(); err != nil {
 			return err
 		}
-		return w.saveDraft(ctx, p, ledger.ProposalAmended)
+		return s.saveDraft(ctx, w, p, ledger.ProposalAmended)
 	})
 }
 

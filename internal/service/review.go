@@ -47,6 +47,10 @@ type planKey struct {
 	revision, identity int64
 }
 
+func (at *snapshot) planKey(digest string) planKey {
+	return planKey{digest, at.head.Revision, at.head.Identity}
+}
+
 // people tells the pure core who cannot approve, from the registry's own record.
 func (d *directory) people(name string) string {
 	switch principal, known := d.principals[name]; {
@@ -124,6 +128,7 @@ func (s *Service) loadProposals(ctx context.Context, q store.Queries, at *snapsh
 	found := make([]*proposal, len(rows))
 	for i, row := range rows {
 		p := &proposal{Proposal: row, decisions: decisions[row.ID]}
+		found[i] = p
 		if err := json.Unmarshal([]byte(row.Changes), &p.changes); err != nil {
 			return nil, fmt.Errorf("proposal %d: %w", row.ID, err)
 		}
@@ -141,7 +146,7 @@ func (s *Service) loadProposals(ctx context.Context, q store.Queries, at *snapsh
 
 // judge plans a proposal against a snapshot, and works out where it stands.
 func (s *Service) judge(at *snapshot, p *proposal) {
-	key := planKey{p.Digest, at.head.Revision, at.head.Identity}
+	key := at.planKey(p.Digest)
 	cached, ok := s.proposals.plans.Get(p.ID)
 	if !ok || cached.key != key {
 		cached = cachedPlan{key, at.plan(p.changes, p.Addressee)}

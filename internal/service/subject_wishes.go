@@ -137,7 +137,7 @@ func (s *Service) pursue(ctx context.Context, w *writer, caller auth.Caller, wis
 			return nil, err
 		}
 	}
-	if err := w.saveDraft(ctx, p, entryType); err != nil || !signs {
+	if err := s.saveDraft(ctx, w, p, entryType); err != nil || !signs {
 		return p, err
 	}
 	modules, refusal := p.admit(caller, approvalOf(p))
@@ -156,14 +156,15 @@ func (s *Service) weigh(ctx context.Context, q store.Queries, at *snapshot, call
 	if earlier != nil && !caller.Has(auth.ScopeDecide) {
 		return nil, false, s.standing(earlier)
 	}
-	drafter := &writer{snapshot: at, now: s.now()}
-	p = &proposal{Proposal: store.Proposal{Author: caller.Name, Sponsor: caller.Sponsor, CreatedAt: drafter.now}}
+	next, err := at.draft(wished.request)
+	if err != nil {
+		return nil, false, err
+	}
+	p = &proposal{Proposal: store.Proposal{Author: caller.Name, Sponsor: caller.Sponsor, CreatedAt: s.now()}}
 	if own != nil {
 		p = new(*own)
 	}
-	if err := drafter.draft(p, wished.request); err != nil {
-		return nil, false, err
-	}
+	p.adopt(at, next, s.now())
 	p.Request = wished.key
 	switch signs = p.needsOnly(caller); {
 	case earlier != nil && (!signs || earlier.Outcome != "" || len(earlier.status.Objections) > 0):

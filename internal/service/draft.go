@@ -1,0 +1,84 @@
+package service
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"countersign/internal/store"
+	"countersign/registry"
+)
+
+// draft is a request, pinned to the versions that it builds on and planned. It has no number yet.
+type draft struct {
+	store.Draft
+	changes   []registry.Change
+	plan      *registry.Plan
+	documents []string
+}
+
+// draftAhead plans a request before the write lock is taken, so that a large one does not hold up the other
+// writers. The function that it returns gives the draft at the locked head, and plans again only if it must.
+func (s *Service) draftAhead(request ProposalRequest) func(locked *snapshot) (draft, error) {
+	early := s.current.Load()
+	ahead, err := early.draft(request)
+	return func(locked *snapshot) (draft, error) {
+		if locked.planKey(ahead.Digest) == early.planKey(ahead.Digest) {
+			return ahead, err
+		}
+		return locked.draft(request)
+	}
+}
+
+func (at *snapshot) draft(request ProposalRequest) (d draft, err error) {
+	if request, err = request.tidy(); err != nil {
+		return draft{}, err
+	}
+	d.Texts = request.texts()
+	d.Addressee, d.Action = request.addressee()
+	if d.Request, err = request.digest(); err != nil {
+		return draft{}, Refuse(Malformed, "A document is not JSON: %v.", err)
+	}
+	request.Changes = append([]registry.Change{}, at.catalog.Pin(request.Changes)...)
+	if d.Digest, err = request.digest(); err != nil {
+		return draft{}, err
+	}
+	changes, err := json.Marshal(request.Changes)
+	if err != nil {
+		return draft{}, err
+	}
+	d.Changes, d.changes = string(changes), request.Changes
+	d.plan = at.plan(d.changes, d.Addressee)
+	d.documents = documentsOf(d.changes, d.plan)
+	return d, nil
+}
+
+// documentsOf names what some changes touch, as "kind/name".
+func documentsOf(changes []registry.Change, plan *registry.Plan) []string {
+	var documents []string
+	for _, change := range plan.Documents {
+		documents = append(documents, change.String())
+	}
+	if !plan.Blocked() {
+		return documents
+	}
+	// What cannot be read is in no plan's documents, but it is in its findings.
+	named := map[string]bool{}
+	for _, ref := range registry.Refs(changes) {
+		named[ref.String()] = ref.Kind.CheckName(ref.Name) == nil
+	}
+	for _, f := range plan.Findings {
+		documents = append(documents, f.Document)
+	}
+	documents = slices.DeleteFunc(documents, func(ref string) bool { return !named[ref] })
+	slices.Sort(documents)
+	return slices.Compact(documents)
+}
+
+// adopt makes a draft, which was planned at this snapshot, the next one of the proposal.
+func (p *proposal) adopt(at *snapshot, next draft, now time.Time) {
+	next.Number = p.Number + 1
+	p.Draft, p.changes, p.Documents, p.UpdatedAt = next.Draft, next.changes, next.documents, now
+	p.judgeBy(at, next.plan)
+	p.Modules = p.required()
+}
