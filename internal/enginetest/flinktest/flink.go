@@ -77,11 +77,12 @@ func (c *Cluster) RunInClient(t testing.TB, script string) {
 	settings := fmt.Sprintf("execution.target: remote\nrest.address: 127.0.0.1\nrest.port: %d\nparallelism.default: 1\n", c.ask(t, "port", nil).Port)
 	check(t, os.WriteFile(filepath.Join(folder, "config.yaml"), []byte(settings), 0o644))
 	check(t, os.WriteFile(filepath.Join(folder, "script.sql"), []byte(script), 0o644))
-	// The client comes with Flink's distribution, which conda-forge has as a Python package.
+	// The client comes with Flink's distribution, which conda-forge has as a Python package, but without the gateway that it needs.
 	prefix := filepath.Dir(filepath.Dir(enginetest.Conda(t, "apache-flink-libraries="+flinkVersion, "python")))
-	clientJars, err := filepath.Glob(filepath.Join(prefix, "lib", "python*", "site-packages", "pyflink", "opt", "flink-sql-*.jar"))
+	clientJars, err := filepath.Glob(filepath.Join(prefix, "lib", "python*", "site-packages", "pyflink", "opt", "flink-*.jar"))
 	check(t, err)
-	classpath := strings.Join(append(clientJars, enginetest.Classpath(t, jars...)), string(filepath.ListSeparator))
+	gateway := enginetest.Classpath(t, "org.apache.flink:flink-sql-gateway:"+flinkVersion, "!*:*")
+	classpath := strings.Join(append(clientJars, gateway, enginetest.Classpath(t, jars...)), string(filepath.ListSeparator))
 	client := enginetest.Java(t, classpath, "-Duser.home="+folder, "--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
 		"org.apache.flink.table.client.SqlClient", "-f", filepath.Join(folder, "script.sql"))
 	client.Env = append(os.Environ(), "FLINK_CONF_DIR="+folder)
