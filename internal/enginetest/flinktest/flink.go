@@ -81,7 +81,7 @@ func (c *Cluster) RunInClient(t testing.TB, script string) {
 	prefix := filepath.Dir(filepath.Dir(enginetest.Conda(t, "apache-flink-libraries="+flinkVersion, "python")))
 	clientJars, err := filepath.Glob(filepath.Join(prefix, "lib", "python*", "site-packages", "pyflink", "opt", "flink-*.jar"))
 	check(t, err)
-	gateway := enginetest.Classpath(t, "org.apache.flink:flink-sql-gateway:"+flinkVersion, "!*:*")
+	gateway := enginetest.Classpath(t, "org.apache.flink:flink-sql-gateway:"+flinkVersion, "org.apache.flink:flink-json:"+flinkVersion, "!*:*")
 	classpath := strings.Join(append(clientJars, gateway, enginetest.Classpath(t, jars...)), string(filepath.ListSeparator))
 	client := enginetest.Java(t, classpath, "-Duser.home="+folder, "--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
 		"org.apache.flink.table.client.SqlClient", "-f", filepath.Join(folder, "script.sql"))
