@@ -31,6 +31,11 @@ func decode[T any](r *http.Request) (value T, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&value); err != nil {
+		if strings.HasPrefix(err.Error(), "json: unknown field ") {
+			if why := explainUnknownKey(body, reflect.TypeFor[T](), ""); why != "" {
+				return value, service.Refuse(service.Malformed, "%s", why)
+			}
+		}
 		return value, explainJSON(err)
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
@@ -75,9 +80,6 @@ func explainJSON(err error) error {
 			place = "`" + mismatch.Field + "`"
 		}
 		return service.Refuse(service.Malformed, "%s must be %s, and is a JSON %s.", place, jsonKind(mismatch.Type), mismatch.Value)
-	}
-	if key, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return service.Refuse(service.Malformed, "The key %s is unknown. Remove it; /api/v1/openapi.yaml lists the keys.", key)
 	}
 	return service.Refuse(service.Malformed, "The body cannot be read as JSON: %v.", err)
 }
