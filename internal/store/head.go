@@ -80,7 +80,14 @@ func (s *Store) listenOnce(ctx context.Context, wake func()) {
 		return
 	}
 	defer func() { _ = conn.Close(ctx) }()
-	for _, err = conn.Exec(ctx, "LISTEN "+headChannel); err == nil; _, err = conn.WaitForNotification(ctx) {
+	if _, err = conn.Exec(ctx, "LISTEN "+headChannel); err != nil {
+		return
+	}
+	for ; err == nil; _, err = conn.WaitForNotification(ctx) {
 		wake()
+	}
+	if ctx.Err() == nil {
+		// What broke this connection has broken the pool's too, and each of those would cost a request to find out.
+		s.pool.Reset()
 	}
 }
