@@ -80,7 +80,8 @@ func serve(cmd *cobra.Command, config server.Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, running.Close()) }()
-	if err := greet(cmd.Context(), newPrinter(cmd.OutOrStdout()), running, config); err != nil {
+	// The server already answers, so it may be told to stop during the greeting. That is no failure.
+	if err := greet(context.WithoutCancel(cmd.Context()), newPrinter(cmd.OutOrStdout()), running, config); err != nil {
 		return err
 	}
 	return running.Wait(cmd.Context())

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"countersign/internal/demo"
@@ -21,7 +22,12 @@ import (
 // DefaultListen is on loopback, so that a first run exposes nothing.
 const DefaultListen = "127.0.0.1:8081"
 
-const shutdownGrace = 10 * time.Second
+const (
+	shutdownGrace = 10 * time.Second
+	// dyingGrace lets a server that was killed a moment ago give up its address.
+	dyingGrace  = 2 * time.Second
+	listenPause = 50 * time.Millisecond
+)
 
 // Config is what a server runs with. Without a database URL it runs its own PostgreSQL in the data folder.
 type Config struct {
@@ -49,7 +55,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err := checkPublicURL(config.PublicURL); err != nil {
 		return nil, err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Listen)
+	listener, err := listen(ctx, config.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen; stop what holds the address, or choose another with --listen: %w", err)
 	}
@@ -62,6 +68,15 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	}
 	s.serve(listener)
 	return s, nil
+}
+
+func listen(ctx context.Context, address string) (net.Listener, error) {
+	for deadline := time.Now().Add(dyingGrace); ; time.Sleep(listenPause) {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return listener, err
+		}
+	}
 }
 
 func (s *Server) open(ctx context.Context, config Config) (err error) {

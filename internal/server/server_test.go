@@ -1,9 +1,11 @@
 package server_test
 
 import (
+	"net"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -38,6 +40,21 @@ func TestAStartThatCannotWorkSaysWhy(t *testing.T) {
 	wantNoStart(t, with(func(c *server.Config) { c.Demo = true }), "not the demo's")
 	g.sql(`INSERT INTO countersign_migrations (version_id, is_applied) VALUES (9999, true)`)
 	wantNoStart(t, g.Config, "a later one")
+}
+
+func TestAStartWaitsForADyingServersAddress(t *testing.T) {
+	t.Parallel()
+	dying, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := servertest.Empty(t, func(config *server.Config) {
+		config.Listen = dying.Addr().String()
+		time.AfterFunc(200*time.Millisecond, func() { _ = dying.Close() })
+	})
+	if !strings.HasSuffix(s.URL, dying.Addr().String()) {
+		t.Errorf("it listens at %s", s.URL)
+	}
 }
 
 func TestTheDemoDoesNotTouchAnotherProgramsDatabase(t *testing.T) {
