@@ -109,8 +109,9 @@ func (p *planner) checkBase(e *edit) {
 
 func (p *planner) changesSomething(e *edit) bool {
 	switch {
-	case e.deletes() && e.former != nil && len(e.PurgeVersions) > 0:
+	case e.deletes() && e.before == nil && e.former != nil && len(e.PurgeVersions) > 0:
 		e.owner = e.former.Document.Owner()
+		e.historyDiff = []document.Change{{Kind: document.Removed, Summary: fmt.Sprintf("Purges schema versions of the deleted %s %s.", e.ref.Kind, e.ref.Name)}}
 		return true
 	case e.deletes() && e.before == nil:
 		p.report(e.ref.String(), ruleDeleteMissing.At("",

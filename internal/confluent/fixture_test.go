@@ -105,7 +105,7 @@ func (w world) refused(reply servertest.Reply, code int, texts ...string) server
 	return reply.Want(status, append(texts, fmt.Sprintf(`"error_code":%d,`, code))...)
 }
 
-var link = regexp.MustCompile(`^Proposal (\d+) awaits approval: http://\S+/ui/proposals/(\d+) `)
+var link = regexp.MustCompile(`^Proposal (\d+) (?:awaits approval|is blocked): http://\S+/ui/proposals/(\d+) `)
 
 // waiting returns the proposal that a refusal links to.
 func (w world) waiting(reply servertest.Reply) *service.Proposal {

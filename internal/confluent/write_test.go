@@ -11,9 +11,12 @@ import (
 
 	"countersign/approvals"
 	"countersign/internal/auth"
+	"countersign/internal/document"
 	"countersign/internal/server"
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
+	"countersign/registry"
+	"countersign/web/webtest"
 )
 
 func (w world) reject(p *service.Proposal) {
@@ -235,4 +238,44 @@ func TestDeletion(t *testing.T) {
 	w.delete(solo, versions+"/5").Want(http.StatusOK)
 	w.As(app).Get("/api/v1/documents/event/run").Want(http.StatusNotFound)
 	w.wantVerified()
+}
+
+func TestDeletingWhatIsStillReadWaitsForItsReaders(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	p := w.waiting(w.refused(w.delete(app, "/subjects/order-value"), 42250, "is blocked", "billing-order"))
+	w.wantNoWrite(func() { w.waiting(w.delete(app, "/subjects/order-value")) })
+	w.Apply(registry.Change{Delete: &document.Ref{Kind: document.KindSubscription, Name: "billing-order"}})
+	w.Sign(w.As(app).Reread(p))
+	w.wantJSON("/subjects", "[]")
+}
+
+func TestPeopleCanReadEachKindOfProposalThatAClientMakes(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.create("run-value", order)
+	w.create("run-value", orderWith("note"))
+	w.create("gone-value", `"string"`)
+	w.delete(solo, "/subjects/gone-value").Want(http.StatusOK)
+	gone := &document.Ref{Kind: document.KindEvent, Name: "gone"}
+	imported := registry.Change{Document: benchEvent(1, 1), Import: &registry.Import{
+		Versions: []registry.ImportedVersion{{Version: 4, ID: 70, Schema: benchSchema(1, 1), Deleted: true}},
+	}}
+	proposals := map[string]*service.Proposal{
+		"will start at NONE":           w.waiting(w.setLevel(app, "/config", "NONE")),
+		"Deletes schema version 2":     w.waiting(w.delete(app, "/subjects/run-value/versions/2")),
+		"Stops listing":                w.waiting(w.delete(app, "/subjects/gone-value?permanent=true")),
+		"key-key":                      w.waiting(w.register(app, "key-key", `"long"`)),
+		"is not among the deleted":     w.As(app).Propose(registry.Change{Delete: gone, PurgeVersions: []int{9}}),
+		"version 4 with the ID 70 and": w.As(app).Propose(imported),
+	}
+	link, err := w.Service.SignInLink(t.Context(), service.Operator(), owner)
+	if err != nil {
+		t.Fatal(err)
+	}
+	visitor := webtest.NewVisitor(t, w.URL)
+	visitor.Get(link).Want(http.StatusOK)
+	for says, p := range proposals {
+		visitor.Get(fmt.Sprint("/ui/proposals/", p.ID)).Want(http.StatusOK, says)
+	}
 }

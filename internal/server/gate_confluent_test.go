@@ -93,7 +93,7 @@ func TestAKafkaClientsDeletionErasesNoHistoryLevelOwnerOrID(t *testing.T) {
 	g.As(agent).Do(http.MethodPut, "/config/r-value", `{"compatibility":"NONE"}`).Want(http.StatusUnprocessableEntity, "42205")
 	g.As(agent).Post("/subjects/r-value/versions", schema("string")).Want(http.StatusConflict, "at id]")
 	g.want(g.linked(g.As(auditA).Post("/subjects/r-value/versions", schema("long"))), approvals.Open, "shop")
-	g.As(agent).Do(http.MethodDelete, "/subjects/order-value", nil).Want(http.StatusUnprocessableEntity, "billing-order")
+	g.want(g.linked(g.As(agent).Do(http.MethodDelete, "/subjects/order-value", nil)), approvals.Blocked, "billing", "shop")
 	g.wantVerified(true)
 }
 

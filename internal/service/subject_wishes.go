@@ -30,7 +30,7 @@ type wish struct {
 	key string
 	// documents names the event, if the wish is about one.
 	documents []string
-	// blockedAs is the cause to give if the plan has errors.
+	// blockedAs is the cause to refuse with if the plan has errors. Without one, the proposal is opened even so.
 	blockedAs SubjectCause
 	// lasting says that a rejection stands even after the event has changed.
 	lasting bool
@@ -169,7 +169,7 @@ func (s *Service) weigh(ctx context.Context, q store.Queries, at *snapshot, call
 	switch signs = p.needsOnly(caller); {
 	case earlier != nil && (!signs || earlier.Outcome != "" || len(earlier.status.Objections) > 0):
 		return nil, false, s.standing(earlier)
-	case p.plan.Blocked():
+	case wished.refusedBy(p.plan):
 		return nil, false, wished.blockedBy(p.plan)
 	case signs || own != nil:
 		return p, signs, nil
@@ -192,7 +192,7 @@ func (s *Service) earlierWish(ctx context.Context, q store.Queries, at *snapshot
 	if i := slices.IndexFunc(found, func(p *proposal) bool { return p.Author == caller.Name }); i >= 0 {
 		own = found[i]
 	}
-	if own != nil && !own.plan.Blocked() {
+	if own != nil && !own.plan.Stale() && !wished.refusedBy(own.plan) {
 		return own, own, nil
 	}
 	waits := func(p *proposal) bool {
@@ -248,12 +248,17 @@ func (s *Service) standing(p *proposal) *SubjectRefusal {
 		return refuseSubject(WasRejected, "Proposal %d was rejected: %s - %.500s - Send something else, or propose it again with a reason through `countersign propose`.",
 			p.ID, link, p.status.Explanation)
 	}
+	if p.status.State == approvals.Blocked {
+		return refuseSubject(AwaitsApproval, "Proposal %d is blocked: %s - %s", p.ID, link, p.status.Explanation)
+	}
 	hazards := ""
 	if found := finding.Of(finding.Hazard, p.plan.Findings); len(found) > 0 {
 		hazards = "An approver must acknowledge its hazards there. The first: " + found[0].Message
 	}
 	return refuseSubject(AwaitsApproval, "Proposal %d awaits approval: %s - %s %s", p.ID, link, p.status.Explanation, hazards)
 }
+
+func (w *wish) refusedBy(plan *registry.Plan) bool { return w.blockedAs != 0 && plan.Blocked() }
 
 func (w *wish) blockedBy(plan *registry.Plan) *SubjectRefusal {
 	const shown = 5

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -221,11 +220,11 @@ func (s Subjects) wishDeletion(entry *registry.Entry, numbers []int, permanent b
 	}
 	for _, number := range numbers {
 		if users := s.at.catalog.Borrowers(event.Name, number); len(users) > 0 && !permanent {
-			err = errors.Join(err, refuseSubject(StillReferenced, "Version %d of subject '%s' is referenced by version %d of subject '%s'. Delete that first.",
-				number, event.SubjectName(), users[0].Version, users[0].Event.SubjectName()))
+			return nil, refuseSubject(StillReferenced, "Version %d of subject '%s' is referenced by version %d of subject '%s'. Delete that first.",
+				number, event.SubjectName(), users[0].Version, users[0].Event.SubjectName())
 		}
 	}
 	w = newWish(&event, change, title, "delete this", "delete", event.SubjectName(), named, permanent)
-	w.blockedAs = StillReferenced
+	w.blockedAs = 0 // Its proposal shows who still uses the event, and opens once they have left.
 	return w, err
 }
