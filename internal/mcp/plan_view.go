@@ -42,6 +42,10 @@ func viewFindings(findings []finding.Finding) (views []findingView) {
 // viewPlan leaves the notes out while there are errors, so that those stand out.
 func viewPlan(plan *registry.Plan) planView {
 	findings := plan.Findings
+	if plan.Stale() {
+		// The rest of such a plan tells of undoing what others did since, which nobody asked for and no renewal does.
+		return planView{Findings: viewFindings(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Rule != "stale-base" }))}
+	}
 	if plan.Blocked() {
 		findings = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity == finding.Note })
 	}

@@ -146,7 +146,7 @@ func nextStep(p *service.Proposal, fixable bool) string {
 		}
 		return "A module has nobody who may sign it, which no edit mends. Tell your user the explanation."
 	case approvals.Stale:
-		return fmt.Sprintf("Someone changed a document under it. Call amend with only id %d, which makes your changes again on the new version.", p.ID) +
+		return fmt.Sprintf("Someone changed a document under it. Call amend with id %d: it makes your changes again on the new version, so you need not resend them.", p.ID) +
 			when(len(p.Objections) > 0, " An approver has also asked for changes: add the edits that their remarks ask for, if you agree.")
 	case approvals.ChangesRequested:
 		return fmt.Sprintf("An approver asks for changes: see the remarks. Call amend with id %d and further edits, answer with comment, or withdraw it.", p.ID)

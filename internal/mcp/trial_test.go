@@ -115,7 +115,7 @@ func mendAfterReview(t *testing.T, s *servertest.Server) {
 	decide(s, id, "warehouse-owner", approvals.RequestChanges, "Call it carrier_code, and say that it is the SCAC.")
 	s.Apply(s.Edit("event/goods-receipt", `{"name":"lot"`, `{"name":"dock","type":"int","default":0},{"name":"lot"`))
 
-	agent.Call("status", map[string]any{"id": id}).OK(`"state":"stale"`, "Call it carrier_code", "amend", "remarks ask for")
+	agent.Call("status", map[string]any{"id": id}).OK(`"state":"stale"`, "Call it carrier_code", "stale-base", "remarks ask for").Lacks("dock")
 	agent.Call("amend", fmt.Sprintf(`{"id": %d, "edits": [
 		{"op": "rename_field", "document": "event/goods-receipt", "path": "carrier", "to": "carrier_code"},
 		{"op": "change_field", "document": "event/goods-receipt", "path": "carrier_code", "doc": "The carrier's SCAC."}]}`, id)).
