@@ -58,6 +58,7 @@ func (p *planner) versionSchema(e *edit) {
 	if current := p.after.Entry(e.ref).Current(); current != nil && current.contentKey() == schema.contentKey() {
 		if current.Version != e.former.Current().Version { // The newest version is deleted, and an earlier one takes its place.
 			e.schemaDiff = compatibility.Diff(previous, model)
+			p.report(e.ref.String(), e.judgeReturn(current.Version, model)...)
 		}
 		if e.Breaking != "" {
 			p.report(e.ref.String(), breaksNothing("The schema is the same as before"))
@@ -221,6 +222,11 @@ func (p *planner) judge(e *edit, proposed *avro.Schema) []finding.Finding {
 	if !finding.HasErrors(findings) {
 		return append(findings, breaksNothing("The schema breaks no earlier version at the level in force"))
 	}
+	return meant(findings)
+}
+
+// meant turns the errors against earlier versions into hazards.
+func meant(findings []finding.Finding) []finding.Finding {
 	for i, f := range findings {
 		if f.Severity == finding.Error && f.Rule != ruleSchemaInvalid.ID {
 			findings[i].Severity = finding.Hazard

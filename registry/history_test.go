@@ -145,3 +145,18 @@ func TestSharedTypes(t *testing.T) {
 	// Files carry no history, so without a server the reference takes what there is.
 	wantFindings(t, new(Catalog).Plan(append(bill("money", 7), widened...), nil))
 }
+
+func TestGoingBackByDeletingAVersionIsJudged(t *testing.T) {
+	t.Parallel()
+	const first = "{name: a, type: int}, {name: at, type: {type: long, logicalType: timestamp-millis}}"
+	for second, want := range map[string][]string{
+		first + ", {name: b, type: int, default: 0}":  nil,
+		strings.Replace(first, "int", "long", 1):      {"hazard type-mismatch"},
+		strings.Replace(first, "millis", "micros", 1): {"hazard time-unit-changed"},
+	} {
+		back := event(t, document.Backward, first)
+		c := applied(t, applied(t, oneModule(t), back), event(t, document.Backward, second))
+		back.DeleteVersions = []int{2}
+		wantFindings(t, c.Plan([]Change{back}, anyone), want...)
+	}
+}
