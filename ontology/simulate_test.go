@@ -193,8 +193,8 @@ func TestBadSamplesNameTheirLine(t *testing.T) {
 		`"text"`:                                    "out of place",
 		`}`:                                         "brackets",
 		strings.Replace(good, "goods-receipt", "goods-receipts", 1): "Did you mean goods-receipt?",
-		strings.Replace(good, `"lot": "L", `, "", 1):               "lot",
-		strings.Replace(good, `"L"`, "\"\xe9\"", 1):                "UTF-8",
+		strings.Replace(good, `"lot": "L", `, "", 1):                "lot",
+		strings.Replace(good, `"L"`, "\"\xe9\"", 1):                 "UTF-8",
 	} {
 		samples, err := ontology.ReadSamples([]byte(good + "\r\n" + bad))
 		if err == nil {
