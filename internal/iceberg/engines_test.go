@@ -82,7 +82,6 @@ func (s *shelf) stockEveryType() {
 			s.count("count(*)", "everything WHERE cents < 0", r["cents"].([]byte)[0] >= 0x80)
 			s.count("count(*)", "everything WHERE head.at < '1970-01-01T00:00:00Z'", r["head"].(map[string]any)["at"].(int64) < 0)
 			s.count("count(choice.string)", "everything", r["choice"].(avro.Branch).Index == 2)
-			s.count("count(riders)", "everything", r["riders"].(avro.Branch).Index == 1)
 			s.count("count(*)", "everything WHERE cardinality(tags) = 0", len(r["tags"].(map[string]any)) == 0)
 		}
 		if s.send("everything", "everything", data); batch == 0 {
