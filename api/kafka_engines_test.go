@@ -69,6 +69,7 @@ schema: {type: record, name: PalletOut, fields: [{name: id, type: long}, {name: 
 ---
 {kind: register, name: pallets, module: warehouse, event: pallet-in, batch_interval: 1h, retention: forever, erasure: none}`)...)
 	s.topic = s.Config.Tables.TopicPrefix + "dock"
+	s.producer = s.client()
 	s.createTopic(1)
 	// The records of both have the same bytes, so only the frame tells them apart.
 	pallet := func(event string, id byte) []byte { return framesOf(s.schemaID(event), [][]byte{{2 * id, 2}}) }
