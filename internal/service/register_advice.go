@@ -96,7 +96,7 @@ func (a *SortAdvice) judge(layout *register.Layout, shapes []store.Usage) {
 		a.Reason = fmt.Sprintf("%s, and %d on %s, which the rows are sorted by. That is too close to rewrite every file for.", counts, present.Filters, present.Column)
 	default:
 		a.Advised = append(order, layout.Time)
-		a.Reason = fmt.Sprintf("%s, and read %s. The rows are sorted by %s first, which %d filtered on. Sorted by %s, the former can skip the rows that they do not ask for.",
+		a.Reason = fmt.Sprintf("%s, and read %s. The rows are sorted by %s first, which %d filtered on. In the order %s, a filter on the first of these skips the rows that it does not ask for.",
 			counts, humanize.Bytes(uint64(best.BytesRead)), present.Column, a.Usage.of(present.Column).Filters, strings.Join(a.Advised, ", "))
 	}
 }
