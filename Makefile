@@ -16,7 +16,7 @@ test:
 	go test -timeout 20m $(ARGS) ./...
 
 test-engines:
-	@scripts/install postgres java maven python micromamba
+	@scripts/install postgres java maven python micromamba chromium npm
 	scripts/test-engines $(ARGS)
 
 lint:

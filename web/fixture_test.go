@@ -144,7 +144,7 @@ func tour(t *testing.T, s *servertest.Server) []stop {
 		{"proposal-blocked", pathOf(broken.ID), "finance-goods-receipt"},
 		{"proposal-rebuild", pathOf(rebuild.ID), "The table lot must be rebuilt."},
 		{"proposal-applied", pathOf(applied.ID), "Revert this proposal"},
-		{"proposal-new", pathOf(ofSeveral), "supplier_payables"},
+		{"proposal-new", pathOf(ofSeveral), "supplier_payables finance What is owed to each supplier."},
 		{"proposal-action", pathOf(ofAction), "A-1047"},
 		{"editor", "/ui/propose?edit=event/goods-receipt", "See the plan"},
 		{"catalog", "/ui/catalog?q=received_qty", "supplier_deliveries"},

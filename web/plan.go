@@ -85,8 +85,10 @@ func newPlanView(plan *registry.Plan, present *registry.Catalog) *planView {
 
 func newChangeView(change registry.DocumentChange, present, planned *registry.Catalog) *changeView {
 	c := &changeView{DocumentChange: change, Text: textDiff(yamlOf(change.Before), yamlOf(change.After))}
-	if header, _ := document.Identify(change.After); change.Action == registry.Create {
-		c.Doc = header.Doc
+	if change.Action == registry.Create {
+		if doc, _ := document.Decode(change.After); doc != nil {
+			c.Doc = doc.Description()
+		}
 	}
 	if change.Kind == document.KindEvent {
 		c.Rows, c.Unchanged = schemaRows(change, schemaOf(change.Before, present), schemaOf(change.After, planned))
@@ -100,7 +102,7 @@ func newChangeView(change registry.DocumentChange, present, planned *registry.Ca
 		if difference.Path == "" {
 			continue
 		}
-		c.Rows = append(c.Rows, &diffRow{Kind: string(difference.Kind), Path: difference.Path, Notes: []string{difference.Summary}})
+		c.Rows = append(c.Rows, &diffRow{Kind: string(difference.Kind), Path: difference.Path, Setting: true, Notes: []string{difference.Summary}})
 		// Who will sign for a new module, and what a new subscription or register takes in, is the point of it.
 		if change.Action == registry.Update || change.Kind != document.KindEvent && change.Kind != document.KindObject && difference.Path != "doc" && difference.Path != "module" {
 			c.Sentences = append(c.Sentences, difference.Summary)

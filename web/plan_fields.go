@@ -24,6 +24,8 @@ type diffRow struct {
 	Doc              string
 	Notes            []string
 	Findings         []finding.Finding
+	// Setting says that it is a key of the document, and no field of a schema.
+	Setting bool
 }
 
 // schemaOf parses the schema of an event's document, with the types that it borrows from a catalog. It is nil if it cannot.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"countersign/internal/document"
-	"countersign/internal/landing/scan"
 	"countersign/internal/service"
 	"countersign/register"
 )
@@ -73,7 +72,7 @@ type scanView struct {
 	Columns    []string
 	Operators  []string
 	Conditions []scanCondition
-	Result     *scan.Result
+	Result     *service.ScanResult
 	// Heads and Cells are the rows or the groups, as a table.
 	Heads []string
 	Cells [][]string
@@ -93,7 +92,7 @@ func (u *ui) scanRegister(v *visit) error {
 			view.Columns = append(view.Columns, path.String())
 		}
 	}
-	query := scan.Query{Count: true, Columns: v.r.PostForm["show"], GroupBy: strings.Fields(v.field("group")), Sum: strings.Fields(v.field("sum"))}
+	query := service.ScanQuery{Count: true, Columns: v.r.PostForm["show"], GroupBy: strings.Fields(v.field("group")), Sum: strings.Fields(v.field("sum"))}
 	for i := range scanConditions {
 		n := strconv.Itoa(i)
 		condition := scanCondition{v.field("column" + n), v.field("operator" + n), v.field("value" + n)}
@@ -117,8 +116,8 @@ func (u *ui) scanRegister(v *visit) error {
 var unquotedTypes = []register.Type{register.Boolean, register.Int, register.Long, register.Float, register.Double}
 
 // filter spells what was typed as the JSON that the column's type takes.
-func (c scanCondition) filter(layout *register.Layout) scan.Filter {
-	filter := scan.Filter{Column: c.Column, Op: c.Operator}
+func (c scanCondition) filter(layout *register.Layout) service.ScanFilter {
+	filter := service.ScanFilter{Column: c.Column, Op: c.Operator}
 	if strings.HasPrefix(c.Operator, "is_") {
 		return filter
 	}
@@ -131,7 +130,7 @@ func (c scanCondition) filter(layout *register.Layout) scan.Filter {
 	return filter
 }
 
-func (s *scanView) tabulate(query scan.Query) {
+func (s *scanView) tabulate(query service.ScanQuery) {
 	if len(query.GroupBy) == 0 {
 		s.Heads = query.Columns
 		for _, row := range s.Result.Rows {
@@ -148,7 +147,7 @@ func (s *scanView) tabulate(query scan.Query) {
 	}
 }
 
-func cells(values scan.Values, columns []string) []string {
+func cells(values map[string]json.RawMessage, columns []string) []string {
 	texts := make([]string, len(columns))
 	for i, column := range columns {
 		texts[i] = bare(values[column])
