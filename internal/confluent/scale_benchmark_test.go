@@ -103,6 +103,7 @@ func BenchmarkMemory(b *testing.B) {
 func serveAgain(b *testing.B, program string, s *servertest.Server) *exec.Cmd {
 	address := s.URL[len("http://"):]
 	process := exec.CommandContext(b.Context(), program, "serve", "--listen", address, "--data-dir", s.Config.DataDir, "--database-url", s.Config.DatabaseURL)
+	process.Stderr = b.Output()
 	if err := process.Start(); err != nil {
 		b.Fatal(err)
 	}
