@@ -101,8 +101,8 @@ func TestLocate(t *testing.T) {
 
 func TestLinkedFoldersAreReadOnce(t *testing.T) {
 	t.Chdir(t.TempDir())
-	err := errors.Join(os.Mkdir("ours", 0o700), os.Mkdir("shared", 0o700), os.WriteFile("shared/o.yaml", []byte(anObject), 0o600),
-		os.Symlink("../shared", "ours/a"), os.Symlink("../shared", "ours/b"), os.Symlink(".", "ours/loop"))
+	err := errors.Join(os.Mkdir("ours", 0o700), os.Mkdir("linked", 0o700), os.WriteFile("linked/o.yaml", []byte(anObject), 0o600),
+		os.Symlink("../linked", "ours/a"), os.Symlink("../linked", "ours/b"), os.Symlink(".", "ours/loop"))
 	if err != nil {
 		t.Fatal(err)
 	}
