@@ -68,6 +68,8 @@ func (r reader) sqlType(s *avro.Schema) string {
 		return fmt.Sprintf("VARBINARY(%d)", s.Size)
 	case s.Kind == avro.Array:
 		return "ARRAY<" + r.sqlType(s.Element) + ">"
+	case s.Kind == avro.Map:
+		return "MAP<STRING NOT NULL, " + r.sqlType(s.Element) + ">"
 	case s.Kind == avro.Record:
 		return "ROW<" + joinMapped(r.fields(s), r.column, ", ") + ">"
 	default:
@@ -86,6 +88,7 @@ type avroType struct {
 	Default     string       `json:"default,omitempty"`
 	Size        *int         `json:"size,omitempty"`
 	Items       any          `json:"items,omitempty"`
+	Values      any          `json:"values,omitempty"`
 	LogicalType avro.Logical `json:"logicalType,omitempty"`
 	Precision   int          `json:"precision,omitempty"`
 	Scale       int          `json:"scale,omitempty"`
@@ -127,6 +130,9 @@ func (r reader) avroType(s *avro.Schema, written map[*avro.Schema]bool) any {
 	case avro.Array:
 		element, _ := s.Element.Optional()
 		t.Items = optional(r.avroType(element, written), startsWithNull(s.Element))
+	case avro.Map:
+		element, _ := s.Element.Optional()
+		t.Values = optional(r.avroType(element, written), startsWithNull(s.Element))
 	case avro.Fixed:
 		t.Size = &s.Size
 	default:

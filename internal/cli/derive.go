@@ -2,9 +2,11 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,10 +44,14 @@ the steps that migrate a table are printed. Anywhere else they start fresh.`,
 			if err != nil {
 				return err
 			}
+			remarks := addRegisterJobs(files, plan.After(), folder, config)
 			if err := checkout.WriteFiles(files); err != nil {
 				return err
 			}
 			reportDerivation(newPrinter(cmd.ErrOrStderr()), plan, len(files))
+			for _, remark := range remarks {
+				newPrinter(cmd.ErrOrStderr()).line("%s", remark)
+			}
 			out := newPrinter(cmd.OutOrStdout())
 			for _, name := range slices.Sorted(maps.Keys(files)) {
 				out.line("%s", name)
@@ -83,6 +89,29 @@ func derived(catalog *registry.Catalog, folder string, config statetables.Config
 		files[name] = append(text, '\n')
 	}
 	return files, nil
+}
+
+// addRegisterJobs adds a job for each register that can have one, and says what it had to leave out.
+func addRegisterJobs(files map[string][]byte, catalog *registry.Catalog, folder string, config statetables.Config) (remarks []string) {
+	for entry := range catalog.Entries(document.KindRegister, "") {
+		doc, layout := catalog.Register(entry.Document.Ref().Name)
+		event, schema := catalog.Event(doc.Event)
+		if len(catalog.EventsOn(event.TopicName())) > 1 {
+			remarks = append(remarks, fmt.Sprintf("The register %s has no job: %s shares its topic, and Flink would take the other events for it.", doc.Name, event.Name))
+			continue
+		}
+		name := doc.Name + ".sql"
+		if catalog.Object(doc.Name) != nil {
+			// No object has a dot in its name.
+			name = doc.Name + ".register.sql"
+		}
+		job := statetables.RenderRegister(layout, event, schema, config)
+		files[filepath.Join(folder, "jobs", name)] = []byte(job.File())
+		if len(job.Omitted) > 0 {
+			remarks = append(remarks, fmt.Sprintf("The job of the register %s leaves out what Flink has no type for: %s.", doc.Name, strings.Join(job.Omitted, ", ")))
+		}
+	}
+	return remarks
 }
 
 func reportDerivation(out *printer, plan *registry.Plan, files int) {
