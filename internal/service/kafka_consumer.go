@@ -78,6 +78,7 @@ func pause(ctx context.Context, length time.Duration) bool {
 type consumer struct {
 	s     *Service
 	lease store.TopicLease
+	name  string
 	// trouble is what was last stored. At first that is an earlier holder's.
 	trouble string
 	// next holds the committed offsets.
@@ -112,7 +113,7 @@ func (c *consumer) report(ctx context.Context, cause error) {
 		return
 	}
 	if trouble != "" {
-		c.s.Log().Warn("a Kafka consumer is held up", "register_id", c.lease.Register, "cause", cause)
+		c.s.Log().Warn("a Kafka consumer is held up", "register", c.name, "cause", cause)
 	}
 	if c.s.store.SetTrouble(ctx, c.lease, trouble) == nil {
 		c.trouble = trouble
@@ -124,6 +125,7 @@ func (c *consumer) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.name = v.register.Layout.Name
 	reader, err := c.s.intake.cluster.Open(ctx, v.topic)
 	if err != nil {
 		return fmt.Errorf("topic %s: %w", v.topic, err)
@@ -250,7 +252,7 @@ func (c *consumer) commit(ctx context.Context, v *sieve, aside []store.SetAside,
 	for partition, offset := range offsets {
 		if c.next[partition] = offset.Next; offset.Missed > 0 {
 			c.s.Log().Error("Kafka deleted records before they were read; lengthen the topic's retention",
-				"register", v.register.Layout.Name, "topic", offset.Topic, "partition", partition, "offsets", offset.Missed)
+				"register", c.name, "topic", offset.Topic, "partition", partition, "offsets", offset.Missed)
 		}
 	}
 	return nil
