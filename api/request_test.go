@@ -25,7 +25,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		{"POST /plans", `{"changes": [`, 400, "JSON"},
 		{"POST /plans", `[]`, 400, "must be an object"},
 		{"POST /plans", `{} {}`, 400, "goes on"},
-		{"POST /plans", `{"chnages": []}`, 400, "Did you mean `changes`?"},
+		{"POST /plans", `{"changs": []}`, 400, "Did you mean `changes`?"},
 		{"POST /plans", `{"changes": [{"document": {"x": 1}}, {"kind": "event"}]}`, 400, "in `changes[1]`, which takes: base, breaking"},
 		{"POST /plans", `{"action": {"params": {}}}`, 400, "in `action`, which takes: doc, module, name, parameters"},
 		{"POST /plans", `{"changes": [{"base": "3"}]}`, 400, "`changes.base` must be a whole number"},

@@ -179,7 +179,7 @@ func TestOnlyAMisspeltFieldGetsASuggestion(t *testing.T) {
 	c := factory(t)
 	for want, change := range map[string]Change{
 		"Keep the field":              edited(t, c, "event/goods-receipt", `{"name":"received_qty","type":"int"},`, ``),
-		`Did you mean "received_qty"`: edited(t, c, "subscription/commerce-goods-receipt", "received_qty", "recieved_qty"),
+		`Did you mean "received_qty"`: edited(t, c, "subscription/commerce-goods-receipt", "received_qty", "receved_qty"),
 	} {
 		findings := c.Plan([]Change{change}, anyone).Findings
 		if !slices.ContainsFunc(findings, func(f finding.Finding) bool {

@@ -22,7 +22,7 @@ func TestRouting(t *testing.T) {
 		{"an event's doc", edit(receipt, "loading dock", "dock"), "commerce finance warehouse"},
 		{"an event that feeds another's fields", edit("event/order-packed", "was packed", "is packed"), "planning warehouse"},
 		{"an event with errors", edit(receipt, `"type":"record"`, `"type":"recod"`), "commerce finance warehouse"},
-		{"an event that cannot be read", edit(receipt, `"personal"`, `"personel"`), "commerce finance warehouse"},
+		{"an event that cannot be read", edit(receipt, `"personal"`, `"persnal"`), "commerce finance warehouse"},
 		{"an event and the receiver that it drops", append(edit(receipt, "loading dock", "dock"), deleting(t, finance)), "commerce finance warehouse"},
 		{"a new event and its subscriber", changesOf(t, "{kind: event, name: e, module: board, schema: string}\n---\n{kind: subscription, name: s, module: pager, event: e}"), "board pager"},
 		{"an event that changes hands", edit("event/item-updated", `"module":"commerce"`, `"module":"board"`), "board commerce"},

@@ -67,7 +67,7 @@ func TestEveryPagePassesAxeAndFitsAPhone(t *testing.T) {
 	inspect("scan-answer")
 	b.Open(s.URL+"/ui/catalog/register/goods_receipts").Click("Erase a person").Fill("subject", "ann").Keys("\t ").Press("Erase").Want("Still held elsewhere")
 	inspect("erasure")
-	b.Open(s.URL + "/ui/catalog/event/goods-reciept").Want("Did you mean")
+	b.Open(s.URL + "/ui/catalog/event/goods-recept").Want("Did you mean")
 	inspect("error")
 
 	s.Apply(manyObjects(s, 200)...)

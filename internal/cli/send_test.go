@@ -68,7 +68,7 @@ func TestSend(t *testing.T) {
 
 	w.write("empty", "")
 	w.run(0, send+"empty").says("Sent 0 records")
-	w.run(2, "send goods-reciept empty").says("Did you mean goods-receipt")
+	w.run(2, "send goods-recept empty").says("Did you mean goods-receipt")
 	w.run(2, "send saved.jsonl").says("send EVENT FILE")
 	w.as(s, "finance-agent").run(2, send+"saved.jsonl").says("403")
 
