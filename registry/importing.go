@@ -58,9 +58,15 @@ func (i *Import) Newest() ImportedVersion {
 
 const (
 	// maxNumber is what fits into a message's four bytes, and into clients' version numbers.
-	maxNumber       = math.MaxInt32
+	maxNumber = math.MaxInt32
+	// highID is where an import stops being one module's affair.
+	highID          = 1 << 30
 	reservedSetting = "reserved-ids"
 )
+
+func (i *Import) takesHighIDs() bool {
+	return i != nil && (i.ReserveIDs > highID || slices.ContainsFunc(i.Versions, func(v ImportedVersion) bool { return v.ID > highID }))
+}
 
 var guidShape = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 

@@ -41,6 +41,9 @@ func (p *planner) route() {
 		}
 		if e.ref.Kind == document.KindEvent {
 			p.routeEvent(e.ref)
+			if e.Import.takesHighIDs() {
+				p.require(Administrators, "The import of %s takes or reserves IDs above %d, which leaves few for everybody else.", e.ref.Name, highID)
+			}
 		}
 		if e.ref.Kind == document.KindObject && !e.broken {
 			p.routeObject(e)

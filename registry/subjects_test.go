@@ -39,6 +39,14 @@ func TestAnImportOnlyCreatesAndNeverChangesWhatAnIDMeans(t *testing.T) {
 		t.Run(name, func(t *testing.T) { wantFindings(t, c.Plan([]Change{test.change}, anyone), test.want...) })
 	}
 
+	reserving := importOf(t, "next", "int", whole(1, 91))
+	reserving.Import.ReserveIDs = highID + 1
+	for i, change := range []Change{importOf(t, "next", "int", whole(1, highID)), importOf(t, "next", "int", whole(1, highID+1)), reserving} {
+		if got, want := signers(c.Plan([]Change{change}, anyone)), []string{"finance", "@admin finance", "@admin finance"}[i]; got != want {
+			t.Errorf("%+v: got the signers %s, want %s", change.Import, got, want)
+		}
+	}
+
 	c = applied(t, c, importOf(t, "last", "int", whole(1, math.MaxInt32)))
 	c = applied(t, c, changesOf(t, "{kind: event, module: finance, name: after, schema: bytes}")...)
 	if id := c.Subject("after-value").Current().ID; id != math.MaxInt32-1 {
