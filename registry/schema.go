@@ -37,7 +37,7 @@ type SchemaVersion struct {
 }
 
 // Parsed schemas take about ten times the memory of their text, so only those in use are kept.
-var parsed, _ = lru.New[*Schema, *avro.Schema](2048)
+var parsed, _ = lru.New[*Schema, *avro.Schema](4096)
 
 // Parse returns the schema's model.
 func (s *Schema) Parse() (*avro.Schema, error) {

@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	heapHeadroom   = 32 << 20
-	leastGCPercent = 15
+	heapHeadroom   = 64 << 20
+	leastGCPercent = 25
 	mostGCPercent  = 400
 	paceInterval   = 100 * time.Millisecond
 )
 
-// paceCollector lets the heap grow between collections by heapHeadroom, or by leastGCPercent if that is more.
+// paceCollector lets the heap grow between collections by heapHeadroom, or by a quarter if that is more.
 // Go's default lets it double, which is wasteful here: a large heap is mostly schema text, which never
 // dies and costs nothing to scan. An operator's own GOGC is left alone.
 func paceCollector() (stop func()) {
