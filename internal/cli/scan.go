@@ -134,6 +134,9 @@ func parseCondition(text string, layout *register.Layout) (scanCondition, error)
 		if twoConditions.MatchString(operand) {
 			return condition, fmt.Errorf("--where %q looks like two conditions; give each a --where of its own, or put the value in quotes", text)
 		}
+		if layout.Find(operand) != nil {
+			return condition, fmt.Errorf("--where %q could mean the column %s or that text; write @%s for the column, or put the text in quotes", text, operand, operand)
+		}
 		condition.Value = typedValue(operand, layout.Find(column))
 	case in != "":
 		var values []any

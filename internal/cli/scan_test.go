@@ -45,4 +45,5 @@ func TestScan(t *testing.T) {
 	w.run(2, scan+"--where lto=1").says("Did you mean lot")
 	w.run(2, scan+"--where lot").says("not a condition")
 	w.run(2, scan+"--where", "lot = x and item_id = I").says("two conditions")
+	w.run(2, scan+"--where received_qty<ordered_qty").says("write @ordered_qty")
 }
