@@ -27,7 +27,7 @@ var (
 	core       = slices.Concat(derivers, []string{"registry", "approvals"})
 	vocabulary = slices.Concat(leaves, core, []string{"internal/auth", "internal/ledger"})
 	adapters   = []string{"internal/store", "internal/ledger", "internal/auth", "internal/landing", "internal/postgres",
-		"internal/notify", "migrations"}
+		"internal/notify", "internal/warehouse", "internal/lake", "migrations"}
 	frontEnds = []string{"api", "web", "internal/confluent", "internal/mcp", "internal/metrics", "internal/paimon", "internal/iceberg"}
 
 	layers = []layer{

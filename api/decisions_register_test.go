@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"countersign/internal/landing/landingtest"
-	"countersign/internal/landing/warehouse"
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
+	"countersign/internal/warehouse"
 	"countersign/registry"
 )
 

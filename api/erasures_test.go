@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"countersign/internal/landing/landingtest"
-	"countersign/internal/landing/warehouse"
+	"countersign/internal/warehouse"
 )
 
 const (

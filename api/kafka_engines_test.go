@@ -19,9 +19,9 @@ import (
 	"countersign/internal/document"
 	"countersign/internal/enginetest"
 	"countersign/internal/landing/landingtest"
-	"countersign/internal/landing/warehouse"
 	"countersign/internal/server"
 	"countersign/internal/service"
+	"countersign/internal/warehouse"
 )
 
 func TestKafkaIntake(t *testing.T) {

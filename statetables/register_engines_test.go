@@ -16,8 +16,8 @@ import (
 	"countersign/internal/enginetest/flinktest"
 	"countersign/internal/finding"
 	"countersign/internal/landing/landingtest"
-	"countersign/internal/landing/warehouse"
 	"countersign/internal/ontologytest"
+	"countersign/internal/warehouse"
 	"countersign/register"
 	"countersign/statetables"
 )

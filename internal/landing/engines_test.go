@@ -19,8 +19,8 @@ import (
 	"countersign/internal/avro"
 	"countersign/internal/enginetest"
 	"countersign/internal/landing/landingtest"
-	"countersign/internal/landing/warehouse"
 	"countersign/internal/store"
+	"countersign/internal/warehouse"
 )
 
 // python runs a script of testdata with a task, and decodes what it prints.

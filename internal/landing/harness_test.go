@@ -14,9 +14,9 @@ import (
 	"countersign/internal/landing/landingtest"
 	"countersign/internal/landing/row"
 	"countersign/internal/landing/scan"
-	"countersign/internal/landing/warehouse"
 	"countersign/internal/postgres/pgtest"
 	"countersign/internal/store"
+	"countersign/internal/warehouse"
 	"countersign/register"
 )
 

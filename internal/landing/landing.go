@@ -17,8 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"countersign/internal/landing/warehouse"
 	"countersign/internal/store"
+	"countersign/internal/warehouse"
 )
 
 // The defaults of Config.

@@ -9,8 +9,8 @@ import (
 
 	"countersign/internal/landing/datafile"
 	"countersign/internal/landing/metadata"
-	"countersign/internal/landing/warehouse"
 	"countersign/internal/store"
+	"countersign/internal/warehouse"
 )
 
 // Table is a register's table as one commit left it.

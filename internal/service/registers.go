@@ -12,8 +12,8 @@ import (
 	"countersign/internal/document"
 	"countersign/internal/landing"
 	"countersign/internal/landing/metadata"
-	"countersign/internal/landing/warehouse"
 	"countersign/internal/store"
+	"countersign/internal/warehouse"
 	"countersign/register"
 	"countersign/registry"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/parquet-go/parquet-go"
 
-	"countersign/internal/landing/warehouse"
+	"countersign/internal/warehouse"
 )
 
 // Search lists the files of a warehouse that hold a text, whether or not a table still refers to them.

@@ -10,7 +10,7 @@ import (
 	"countersign/internal/landing/datafile"
 	"countersign/internal/landing/metadata"
 	"countersign/internal/landing/row"
-	"countersign/internal/landing/warehouse"
+	"countersign/internal/warehouse"
 )
 
 // blockRows are filtered at a time.
