@@ -594,6 +594,41 @@ paths:
           description: The stream.
           content: {text/event-stream: {schema: {$ref: "#/components/schemas/Notification"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/signals:
+    get:
+      operationId: listSignals
+      tags: [Notifications]
+      summary: List signals, or wait for one
+      description: |
+        Those that the caller's module owns or subscribes to, oldest first, from the last 30 days.
+      parameters:
+        - {name: object, in: query, description: "Only this object's.", schema: {type: string}}
+        - {name: signal, in: query, description: Only those of this name., schema: {type: string}}
+        - {name: cursor, in: query, description: "The `next` of the last answer, a signal's `id`, or `now`.", schema: {type: string}}
+        - {name: wait, in: query, description: "Seconds to wait while there is none, up to 300.", schema: {type: integer, minimum: 0}}
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page. It always has `next`, since more may come.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SignalList"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/signals/stream:
+    get:
+      operationId: streamSignals
+      tags: [Notifications]
+      summary: Follow signals, as server-sent events
+      description: |
+        Each event's `event` is `signal.fired`, and its `data` a Signal. Without `Last-Event-ID` or `cursor`, the stream starts now.
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Resume after this event. It wins over `cursor`., schema: {type: string}}
+        - {name: object, in: query, description: "Only this object's.", schema: {type: string}}
+        - {name: signal, in: query, description: Only those of this name., schema: {type: string}}
+        - {name: cursor, in: query, description: "The `next` of the last answer, a signal's `id`, or `now`.", schema: {type: string}}
+      responses:
+        "200":
+          description: The stream.
+          content: {text/event-stream: {schema: {$ref: "#/components/schemas/Signal"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/webhooks:
     get:
       operationId: listWebhooks
@@ -1048,6 +1083,49 @@ paths:
           description: The table.
           content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tables/{name}/health:
+    get:
+      operationId: getTableHealth
+      tags: [Tables]
+      summary: A state table's health
+      description: |
+        Read now, from the metadata of the active table. 503 if the warehouse cannot be read.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "200":
+          description: The figures and the alerts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TableHealth"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/tables/{name}/advice:
+    get:
+      operationId: getTableAdvice
+      tags: [Tables]
+      summary: Whether another bucket count or compaction interval would suit a table
+      description: |
+        Each piece of advice comes with a routine proposal that can be sent as it is.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "200":
+          description: The advice.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TableAdvice"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/warehouse/tables:
+    get:
+      operationId: listWarehouseTables
+      tags: [Tables]
+      summary: Compare the warehouse with the catalog
+      description: |
+        Every table in the warehouse's database `state`, by its folder's name, with how it differs from what was approved.
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/WarehouseTableList"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/tables/{name}/activations:
     post:
       operationId: activateTable
@@ -1239,6 +1317,10 @@ components:
             title: {type: string, maxLength: 300}
             reasoning: {type: string, maxLength: 20000}
             evidence: {description: "Any JSON. A list of `{label, text, url}` reads best."}
+            pin:
+              type: array
+              description: "Up to 10 of `table/NAME` and `register/NAME`, which must be open to the caller. Their present snapshots are kept."
+              items: {type: string}
     DecisionRequest:
       type: object
       required: [verdict, digest]
@@ -1414,11 +1496,28 @@ components:
           properties:
             reasoning: {type: string}
             evidence: {description: "Any JSON. A list of `{label, text, url}` reads best."}
+            pins: {type: array, items: {$ref: "#/components/schemas/Pin"}}
             changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
             plan: {$ref: "#/components/schemas/Plan"}
             decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}}
             comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
             cannot_decide: {type: string, description: "Why `decides_for` is empty."}
+    Pin:
+      type: object
+      description: The data that a proposal saw in one state table or register.
+      required: [source, state]
+      properties:
+        source: {type: string, description: "`table/NAME` or `register/NAME`."}
+        state: {type: string, enum: [kept, lost, empty]}
+        table: {type: string, description: "A state table's physical name."}
+        generation: {type: integer}
+        snapshot: {type: string, description: "Paimon's or Iceberg's ID of it."}
+        committed_at: {type: string, format: date-time}
+        tag: {type: string}
+        query: {type: string, description: "Flink SQL that gives its rows, while it is kept."}
+        cause: {type: string, enum: [erasure, retention, deleted, moved, expired]}
+        lost_at: {type: string, format: date-time}
+        explanation: {type: string}
     ProposalList:
       type: object
       required: [items]
@@ -1549,13 +1648,13 @@ components:
       description: The body of a webhook in the standard format, and the data of a streamed event.
       required: [type, timestamp, data]
       properties:
-        type: {type: string, description: The type of the ledger entry.}
+        type: {type: string, description: "The type of the ledger entry, or `signal.fired`."}
         timestamp: {type: string, format: date-time}
         data:
           type: object
           required: [seq, actor, summary, url]
           properties:
-            seq: {type: integer, description: The number of the ledger entry. It is 0 in a test message.}
+            seq: {type: integer, description: "The number of the ledger entry, or the ID of the signal. It is 0 in a test message."}
             actor: {type: string}
             summary: {type: string, description: One line for people.}
             url: {type: string}
@@ -1571,12 +1670,29 @@ components:
                 state: {type: string}
                 waiting_for: {type: array, items: {type: string}, description: The modules that have yet to sign.}
                 action: {type: object, description: "The action, in `action.approved` only."}
+            signal: {$ref: "#/components/schemas/Signal"}
+    Signal:
+      type: object
+      required: [id, object, signal, at, key, row]
+      properties:
+        id: {type: integer}
+        object: {type: string}
+        signal: {type: string}
+        at: {type: string, format: date-time, description: When it reached the server.}
+        key: {type: object, description: "The row's key. A personal part is left out for a reader who has not declared it."}
+        row: {type: object, description: "The row as the change left it, without its personal fields."}
+    SignalList:
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Signal"}}
+        next: {type: string}
     WebhookSettings:
       type: object
       properties:
         url: {type: string, maxLength: 2048}
         format: {type: string, enum: [standard, slack]}
-        types: {type: array, items: {type: string}, description: Types of ledger entry or their nouns. Empty means all.}
+        types: {type: array, items: {type: string}, description: "Types of ledger entry or their nouns, and `signal.fired`. Empty means all but that."}
         modules: {type: array, items: {type: string}, description: Only entries that concern one of these. Empty means all.}
     WebhookRequest:
       allOf:
@@ -2000,10 +2116,79 @@ components:
             open_catalog: {type: string, description: "Prepares a Flink session for a migration's statements."}
             ddl: {type: string, description: "Flink SQL that creates the catalog, the table and the view."}
             job: {type: string, description: "The complete Flink SQL job."}
+            signal_job: {type: string, description: "The job that writes the signals to their topic, if there are any."}
             view: {type: string, description: "The view without the hidden columns."}
             lookups: {type: array, description: "A join for each link whose target has a table.", items: {$ref: "#/components/schemas/TableQuery"}}
             signals: {type: array, description: "A changelog query for each signal.", items: {$ref: "#/components/schemas/TableQuery"}}
             catalogs: {type: array, description: "For spark, trino, hive, starrocks and doris.", items: {$ref: "#/components/schemas/TableQuery"}}
+    TableFigures:
+      type: object
+      required: [rows, unmerged_rows, files, bytes, compaction_backlog, sorted_runs, buckets, skew]
+      properties:
+        snapshot: {type: integer, description: Left out before the first commit.}
+        committed_at: {type: string, format: date-time}
+        rows: {type: integer, description: A key counts once for each sorted run that has it.}
+        unmerged_rows: {type: integer, description: The rows outside the largest run of their bucket.}
+        files: {type: integer}
+        bytes: {type: integer}
+        compaction_backlog: {type: integer, description: The files that no compaction has touched.}
+        sorted_runs: {type: integer, description: What a read of the worst bucket must merge.}
+        buckets: {type: integer}
+        skew: {type: number, description: The rows of the largest bucket over those of the mean one.}
+    TableHealth:
+      allOf:
+        - $ref: "#/components/schemas/TableFigures"
+        - type: object
+          required: [name, table, refresh, freshness, backlog_rises, drift, alerts, checked_at]
+          properties:
+            name: {type: string}
+            table: {type: string, description: The physical name.}
+            refresh: {type: string}
+            freshness: {type: string, enum: [empty, fresh, stale]}
+            stale_at: {type: string, format: date-time, description: When it goes stale without another commit.}
+            backlog_rises: {type: integer, description: The checks at which the backlog has grown since it last shrank.}
+            signal_lag: {type: integer, description: "The snapshots that the signal job has yet to read, if one is known to run."}
+            drift: {type: array, items: {type: string}}
+            alerts:
+              type: array
+              items:
+                type: object
+                required: [type, detail]
+                properties:
+                  type: {type: string, enum: [table.stale, table.backlog, table.drifted]}
+                  detail: {type: string}
+            checked_at: {type: string, format: date-time}
+    TableAdvice:
+      type: object
+      required: [name, buckets, compact_every, figures]
+      properties:
+        name: {type: string}
+        buckets: {$ref: "#/components/schemas/SettingAdvice"}
+        compact_every: {$ref: "#/components/schemas/SettingAdvice"}
+        figures: {$ref: "#/components/schemas/TableFigures"}
+    SettingAdvice:
+      type: object
+      required: [reason]
+      properties:
+        current: {description: "As a document spells it. Left out if there is none."}
+        advised: {description: Left out when it should stay.}
+        reason: {type: string}
+        proposal: {$ref: "#/components/schemas/ProposalRequest"}
+    WarehouseTableList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [name, role, drift]
+            properties:
+              name: {type: string}
+              role: {type: string, enum: [active, next, retired, unknown]}
+              object: {type: string}
+              drift: {type: array, items: {type: string}}
+        next: {type: string}
     TableQuery:
       type: object
       required: [name, text]
@@ -2041,6 +2226,8 @@ components:
         highest_field_id: {type: integer}
         options: {type: object, description: "By Paimon's names.", additionalProperties: {type: string}}
         consumer_group: {type: string}
+        sums_cover: {type: string, description: "How far back the registers go from which a batch job computes the sums."}
+        signals: {type: array, items: {type: string}}
         inputs: {type: array, description: "What the job reads of each event.", items: {type: object}}
         reasons:
           type: array
@@ -2068,6 +2255,7 @@ components:
               kind: {type: string, enum: [sql, stop-job, start-job, restart-job, manual, activate]}
               text: {type: string}
               sql: {type: string}
+              automatic: {type: boolean, description: "The server does this itself. The statement is for a warehouse without its catalog."}
               from_savepoint: {type: boolean}
     SampleEvent:
       type: object

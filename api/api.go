@@ -43,6 +43,7 @@ func Handler(s *service.Service) http.Handler {
 			a.notificationRoutes(r)
 			a.proposalRoutes(r)
 			a.registerRoutes(r)
+			a.signalRoutes(r)
 			a.tableRoutes(r)
 		})
 	})
@@ -65,14 +66,7 @@ type callerKey struct{}
 
 func (a *api) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if !strings.EqualFold(scheme, "Bearer") {
-			token = ""
-		}
-		caller, err := a.service.Authenticate(r.Context(), strings.TrimSpace(token))
-		if err == nil {
-			err = a.service.Throttle(caller)
-		}
+		caller, err := a.service.Admit(r.Context(), r.Header.Get("Authorization"))
 		if err != nil {
 			a.fail(w, r, err)
 			return

@@ -12,6 +12,9 @@ import (
 func (a *api) tableRoutes(r chi.Router) {
 	r.Get("/tables", a.json(a.listTables))
 	r.Get("/tables/{name}", a.json(a.readTable))
+	r.Get("/tables/{name}/health", a.json(a.tableHealth))
+	r.Get("/tables/{name}/advice", a.json(a.tableAdvice))
+	r.Get("/warehouse/tables", a.json(a.listWarehouse))
 	r.Post("/tables/{name}/activations", a.json(a.activateTable))
 	r.Post("/simulations", a.json(a.simulate))
 }
@@ -33,6 +36,22 @@ func (a *api) readTable(r *http.Request, caller auth.Caller) (any, error) {
 	default:
 		return nil, service.Refuse(service.Malformed, "The parameter layout must be approved or active, and is %q.", layout)
 	}
+}
+
+func (a *api) tableHealth(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.TableHealth(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) tableAdvice(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.TableAdvice(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) listWarehouse(r *http.Request, caller auth.Caller) (any, error) {
+	page, err := pageOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.WarehouseTables(r.Context(), caller, page)
 }
 
 func (a *api) activateTable(r *http.Request, caller auth.Caller) (any, error) {

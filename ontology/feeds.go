@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"countersign/internal/avro"
 	"countersign/internal/document"
@@ -48,6 +49,16 @@ func (b *binder) checkFeedNames(event string, feeds []*document.Feed) {
 	}
 }
 
+func longestKeptFirst(a, b *document.Register) int {
+	switch {
+	case a.Retention.Outlasts(b.Retention):
+		return -1
+	case b.Retention.Outlasts(a.Retention):
+		return 1
+	}
+	return strings.Compare(a.Name, b.Name)
+}
+
 func (b *binder) bindInput(name string, feeds []*document.Feed) {
 	cause, path := document.Ref{Kind: document.KindEvent, Name: name}, "feeds."+name
 	event, schema := b.catalog.Event(name)
@@ -61,7 +72,8 @@ func (b *binder) bindInput(name string, feeds []*document.Feed) {
 			"Give the event a schema of type record.")
 		return
 	}
-	in := &Input{Event: event, Schema: schema}
+	in := &Input{Event: event, Schema: schema, Registers: b.catalog.RegistersOf(name)}
+	slices.SortFunc(in.Registers, longestKeptFirst)
 	whole := feedBinder{binder: b, input: in, path: path}
 	in.ID = whole.identity("id", event.ID, "string, int or long", String, Int, Long)
 	in.Time = whole.identity("time", event.Time, "timestamp-millis, timestamp-micros or timestamp-nanos", Timestamp)

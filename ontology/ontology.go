@@ -19,10 +19,11 @@ import (
 	"countersign/internal/document"
 )
 
-// Catalog holds the documents that an object refers to. Both methods return nil for a missing one.
+// Catalog holds the documents that an object refers to. Each method returns nil for a missing one.
 type Catalog interface {
 	Event(name string) (*document.Event, *avro.Schema)
 	Object(name string) *document.Object
+	RegistersOf(event string) []*document.Register
 }
 
 // Object is an object document that has passed every check.
@@ -67,6 +68,8 @@ type Input struct {
 	Schema   *avro.Schema
 	ID, Time *Path
 	Feeds    []*Feed
+	// Registers keep the event. The first keeps it longest.
+	Registers []*document.Register
 }
 
 // Feed turns an event into one contribution to a row, or into one for each element of an array.

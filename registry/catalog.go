@@ -120,6 +120,11 @@ func (c *Catalog) SubjectHolder(subject string) string {
 // Dependents lists the documents that name this one.
 func (c *Catalog) Dependents(ref document.Ref) []document.Document { return c.users(ref.String()) }
 
+// RegistersOf lists the registers of an event, by name.
+func (c *Catalog) RegistersOf(event string) []*document.Register {
+	return dependents[*document.Register](c, eventRef(event))
+}
+
 // EventsOn lists the events whose records are the values on a topic.
 func (c *Catalog) EventsOn(topic string) []document.Document {
 	return c.users(topicClaim + "/" + topic)

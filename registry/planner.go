@@ -112,9 +112,14 @@ func (p *planner) downstream(e *edit) []document.Ref {
 		case *document.Object:
 			// A register is sorted by the keys of the objects that its event feeds.
 			for _, feed := range doc.Feeds {
-				for _, r := range dependents[*document.Register](p.after, eventRef(feed.Event)) {
+				for _, r := range p.after.RegistersOf(feed.Event) {
 					reached = append(reached, r)
 				}
+			}
+		case *document.Register:
+			// A table's job may read the registers of its events.
+			for _, object := range dependents[*document.Object](p.after, eventRef(doc.Event)) {
+				reached = append(reached, object)
 			}
 		}
 	}

@@ -14,16 +14,23 @@ import (
 type Config struct {
 	// Kafka is the list of bootstrap servers.
 	Kafka string
-	// Registry is the URL at which a job looks up schema IDs by the Confluent protocol.
+	// Registry is the server's URL. A job looks up schema IDs there, and finds the table catalogs.
 	Registry string
+	// Served has engines take the tables from the server's catalog. Otherwise they create them in the warehouse.
+	Served bool
 	// Warehouse is the root of the Paimon catalog.
 	Warehouse string
 	// TopicPrefix goes before the name of every topic and consumer group.
 	TopicPrefix string
-	// SourceOptions are added to every Kafka source, CatalogOptions to the
-	// Paimon catalog, and FlinkSettings to the SET statements of every job.
-	SourceOptions, CatalogOptions, FlinkSettings map[string]string
+	// SourceOptions are added to every Kafka source, CatalogOptions to the Paimon catalog,
+	// RegisterOptions to the Iceberg catalog, and FlinkSettings to the SET statements of every job.
+	SourceOptions, CatalogOptions, RegisterOptions, FlinkSettings map[string]string
 }
+
+// tokenPlaceholder stands for the token of a principal of the table's module.
+const tokenPlaceholder = "${COUNTERSIGN_TOKEN}"
+
+func (c Config) route(path string) string { return strings.TrimRight(c.Registry, "/") + path }
 
 func (c Config) withDefaults() Config {
 	c.Kafka = cmp.Or(c.Kafka, "localhost:9092")
@@ -46,7 +53,7 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the topic prefix %q may hold only letters, digits, '.', '_' and '-'", c.TopicPrefix)
 	}
 	addresses := map[string]string{"Kafka servers": c.Kafka, "registry URL": c.Registry, "warehouse": c.Warehouse}
-	for _, options := range []map[string]string{addresses, c.SourceOptions, c.CatalogOptions, c.FlinkSettings} {
+	for _, options := range []map[string]string{addresses, c.SourceOptions, c.CatalogOptions, c.RegisterOptions, c.FlinkSettings} {
 		for _, name := range slices.Sorted(maps.Keys(options)) {
 			value := options[name]
 			if strings.ContainsFunc(name+value, unicode.IsControl) {
@@ -67,7 +74,25 @@ func holdsSecret(name, value string) bool {
 
 func (c Config) catalogOptions() map[string]string {
 	options := map[string]string{"warehouse": c.Warehouse}
+	if c.Served {
+		// A cached definition would outlive a migration by up to half an hour. Paimon does spell "bear" so.
+		options = map[string]string{"metastore": "rest", "uri": c.route("/paimon"), "warehouse": "countersign",
+			"token.provider": "bear", "token": tokenPlaceholder, "cache-enabled": "false"}
+	}
 	maps.Copy(options, c.CatalogOptions)
+	return options
+}
+
+// topicOptions are those that every source has. The server answers nobody without a token, so one that
+// uses its catalog shows the same token for schemas, unless it has been told another way.
+func (c Config) topicOptions(group string) map[string]string {
+	options := map[string]string{
+		"properties.bootstrap.servers": c.Kafka, "properties.group.id": c.TopicPrefix + group,
+		"properties.isolation.level": "read_committed", "avro-confluent.url": c.Registry,
+	}
+	if c.Served && c.SourceOptions["avro-confluent.basic-auth.credentials-source"] == "" {
+		options["avro-confluent.bearer-auth.credentials-source"], options["avro-confluent.bearer-auth.token"] = "STATIC_TOKEN", tokenPlaceholder
+	}
 	return options
 }
 
@@ -75,8 +100,17 @@ func (c Config) catalogOptions() map[string]string {
 func (c Config) openCatalog() []string {
 	options := c.catalogOptions()
 	options["type"] = "paimon"
-	return []string{
-		"CREATE CATALOG IF NOT EXISTS " + identifier(catalogName) + " WITH " + optionList(options),
-		"CREATE DATABASE IF NOT EXISTS " + identifier(catalogName) + "." + identifier(Database),
+	statements := []string{"CREATE CATALOG IF NOT EXISTS " + identifier(catalogName) + " WITH " + optionList(options)}
+	if c.Served {
+		return statements
 	}
+	return append(statements, "CREATE DATABASE IF NOT EXISTS "+identifier(catalogName)+"."+identifier(Database))
+}
+
+// openRegisters opens the server's Iceberg catalog under a name.
+func (c Config) openRegisters(name, token string) string {
+	options := map[string]string{"uri": c.route("/iceberg"), "token": token, "cache-enabled": "false"}
+	maps.Copy(options, c.RegisterOptions)
+	options["type"], options["catalog-type"] = "iceberg", "rest"
+	return "CREATE CATALOG IF NOT EXISTS " + identifier(name) + " WITH " + optionList(options)
 }

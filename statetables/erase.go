@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"countersign/internal/document"
@@ -34,7 +33,7 @@ type Clearing struct {
 // reports false if the erased paths feed none of its fields.
 //
 // They rewrite the table, which is the one way that works under every engine,
-// and then expire the snapshots that still refer to the old files.
+// and then expire the tags and the snapshots that still refer to the old files.
 func Erase(layout *Layout, obj *ontology.Object, request Erasure) (Clearing, bool) {
 	clearing := Clearing{Statements: []string{}}
 	in := obj.Input(request.Event)
@@ -62,7 +61,7 @@ func Erase(layout *Layout, obj *ontology.Object, request Erasure) (Clearing, boo
 			layout.Table, request.Subject)
 	} else if len(matches) > 0 {
 		clearing.Statements = layout.clear(clearing.Fields, "("+strings.Join(matches, " OR ")+") IS TRUE")
-		clearing.Note = "Stop the table's job first. These find the rows that name the person now. Tags, and subscribers that lag, keep old snapshots, " +
+		clearing.Note = "Stop the table's job first. These find the rows that name the person now. They delete all its tags. A subscriber that lags keeps old snapshots, " +
 			"and a job that reads the person's events again brings the values back, so the topic must drop them too."
 	}
 	return clearing, len(clearing.Fields) > 0 && clearing.Note != ""
@@ -92,13 +91,6 @@ func (l *Layout) clear(fields []string, match string) []string {
 	wholeRow := slices.ContainsFunc(l.PrimaryKey, erased)
 	statements := append(slices.Clone(inBatchMode), "SET 'table.local-time-zone' = 'UTC';")
 
-	sums := slices.DeleteFunc(l.sums(), func(c Column) bool { return !wholeRow && !erased(c.Name) })
-	if !l.streams() && len(sums) > 0 {
-		ids := joinMapped(sums, func(c Column) string { return strconv.Itoa(c.ID) }, ", ")
-		statements = append(statements, overwrite(l.summandsTable(), fmt.Sprintf("SELECT s.* FROM %s AS s LEFT JOIN %s AS t ON %s\nWHERE NOT (%s AND s.%s IN (%s))",
-			qualified(l.summandsTable()), qualified(l.Table), l.sameKey(), match, identifier(summandField), ids))...)
-	}
-
 	if wholeRow {
 		return append(statements, overwrite(l.Table, fmt.Sprintf("SELECT * FROM %s AS t WHERE NOT (%s)", qualified(l.Table), match))...)
 	}
@@ -114,6 +106,7 @@ func (l *Layout) clear(fields []string, match string) []string {
 func overwrite(table, query string) []string {
 	return []string{
 		"INSERT OVERWRITE " + qualified(table) + "\n" + query + ";",
+		call("expire_tags", table, "older_than => '9999-01-01 00:00:00'") + ";",
 		call("expire_snapshots", table, "retain_max => 1, retain_min => 1, max_deletes => 2147483647") + ";",
 	}
 }

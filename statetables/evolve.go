@@ -16,9 +16,9 @@ import (
 
 var (
 	ruleRebuild = finding.Define("table-rebuild", finding.Hazard,
-		"A change cannot be made in place, or would give stored values another meaning, so the table is built again from what its topics still hold.")
+		"A change cannot be made in place, or would give stored values another meaning, so the table is built again from its registers and topics.")
 	ruleTableDropped = finding.Define("table-dropped", finding.Hazard,
-		"A state table is dropped with all its rows.")
+		"A state table is no longer served or filled. Its files stay in the warehouse.")
 	ruleColumnDropped = finding.Define("table-column-dropped", finding.Hazard,
 		"A field is removed or renamed, and the values in its column are lost.")
 	ruleFeedChanged = finding.Define("table-feed-changed", finding.Hazard,
@@ -27,6 +27,8 @@ var (
 		"A table cannot replay its topics, so earlier events do not reach a new field or feed.")
 	ruleFirstRow = finding.Define("table-first-arrival", finding.Note,
 		"The engine first-row keeps the first event to arrive, which need not be the oldest.")
+	ruleSumsCover = finding.Define("table-sums-cover", finding.Note,
+		"A batch table's sums count only the events that their registers still keep.")
 	ruleSumState = finding.Define("table-sum-state", finding.Note,
 		"A sum counts a repeated event once only while the job remembers the ids that it has seen.")
 )
@@ -47,11 +49,13 @@ func Evolve(previous *Layout, obj *ontology.Object) (*Layout, *Migration, []find
 		next = derive(obj, unwritten(1, obj.Engine))
 	} else if obstacles := obstaclesToAltering(previous, obj); len(obstacles) > 0 {
 		next, findings = rebuild(previous, obj, obstacles)
+	} else if next = derive(obj, previous); next.recounts(previous) {
+		next, findings = rebuild(previous, obj, []obstacle{{"feeds",
+			"a job with other feeds cannot take over the ids that the sums have counted, and would count the registers again", "keep the feeds"}})
 	} else {
-		next = derive(obj, previous)
 		findings = alterFindings(previous, next)
 	}
-	findings = append(findings, limits(next)...)
+	findings = slices.Concat(findings, missingRegisters(next, obj), limits(next))
 	return next, Migrate(previous, next), finding.In(obj.Document.Ref().String(), findings)
 }
 
@@ -62,7 +66,7 @@ func Revive(dropped *Layout, obj *ontology.Object) (*Layout, *Migration, []findi
 		return nil, nil, nil
 	}
 	next := derive(obj, unwritten(dropped.Generation+1, obj.Engine))
-	return next, Migrate(nil, next), finding.In(obj.Document.Ref().String(), limits(next))
+	return next, Migrate(nil, next), finding.In(obj.Document.Ref().String(), append(missingRegisters(next, obj), limits(next)...))
 }
 
 // Drop plans the end of a table whose object is deleted or no longer asks for one.
@@ -70,7 +74,7 @@ func Drop(previous *Layout) (*Migration, []finding.Finding) {
 	if previous == nil {
 		return nil, nil
 	}
-	dropped := ruleTableDropped.At("table", fmt.Sprintf("The state table %s is dropped, and its rows with it.", previous.Table),
+	dropped := ruleTableDropped.At("table", fmt.Sprintf("The state table %s is dropped: no engine can open it any more. Its files stay in the warehouse.", previous.Table),
 		"Keep the object and its `table`, or copy the rows first if anyone needs them.")
 	dropped.Document = document.Ref{Kind: document.KindObject, Name: previous.Object}.String()
 	return Migrate(previous, nil), []finding.Finding{dropped}
@@ -97,6 +101,10 @@ func derive(obj *ontology.Object, previous *Layout) *Layout {
 	}
 	for _, in := range ordered(obj.Inputs) {
 		l.Inputs = append(l.Inputs, recordInput(obj, in))
+	}
+	l.chooseRegisters(obj, previous)
+	for _, signal := range obj.Signals {
+		l.Signals = append(l.Signals, fmt.Sprintf("%s: %s becomes %s", signal.Name, signal.Field.Name, signal.Field.Type.JSON(signal.Becomes)))
 	}
 	return l
 }
@@ -222,11 +230,11 @@ func rebuild(previous *Layout, obj *ontology.Object, obstacles []obstacle) (*Lay
 	for _, o := range obstacles {
 		causes = append(causes, o.what)
 		findings = append(findings, ruleRebuild.At(o.path,
-			fmt.Sprintf("Table %s must be rebuilt as %s: %s. The new table holds only the events that its topics still have.", previous.Table, next.Table, o.what),
-			fmt.Sprintf("Make sure that the topics go back far enough, or %s.", o.instead)))
+			fmt.Sprintf("Table %s must be rebuilt as %s: %s. The new table holds only the events that its registers and topics still have.", previous.Table, next.Table, o.what),
+			fmt.Sprintf("Make sure that those go back far enough, or %s.", o.instead)))
 	}
 	next.RebuiltBecause = sentence(strings.Join(causes, "; "))
-	return next, append(findings, droppedColumns(previous, next)...)
+	return next, slices.Concat(findings, lostHistory(next, obj), droppedColumns(previous, next))
 }
 
 func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
@@ -245,6 +253,11 @@ func droppedColumns(previous, next *Layout) []finding.Finding {
 
 func alterFindings(previous, next *Layout) []finding.Finding {
 	findings := droppedColumns(previous, next)
+	if previous.SumsCover != 0 && next.SumsCover != 0 && previous.SumsCover.Outlasts(next.SumsCover) {
+		findings = append(findings, ruleHistoryLost.At("table",
+			fmt.Sprintf("The sums of table %s are computed from registers that would keep events for %s, not %s, so older ones stop counting.", next.Table, next.SumsCover, previous.SumsCover),
+			"Keep the register's retention, unless the sums should forget too."))
+	}
 	before, after := previous.origins(), next.origins()
 	for _, event := range slices.Sorted(maps.Keys(before)) {
 		if fields := missingFrom(after[event], before[event], next); len(fields) > 0 {
@@ -269,6 +282,11 @@ func alterFindings(previous, next *Layout) []finding.Finding {
 
 // resumes reports whether a new job goes on where the last stopped. Any other reads its topics from the start, which does no harm.
 func (l *Layout) resumes() bool { return l.streams() && l.hasSums() }
+
+// recounts reports whether the job would start without the state of the earlier one, and so add a register to the sums a second time.
+func (l *Layout) recounts(earlier *Layout) bool {
+	return l.streams() && l.continuesSums(earlier) && l.backfills() && !slices.Equal(l.operators(), earlier.operators())
+}
 
 // continuesSums reports whether the table has a sum that holds what it counted under an earlier layout.
 func (l *Layout) continuesSums(earlier *Layout) bool {
@@ -312,10 +330,15 @@ func limits(l *Layout) []finding.Finding {
 	if !l.hasSums() {
 		return nil
 	}
-	memory, fix := "the job's state", "Always start the job from its last checkpoint or savepoint."
-	if !l.streams() {
-		memory, fix = "the job's state, which it keeps in table "+l.summandsTable(), "Keep that table for as long as this one."
+	if l.recomputes() {
+		if l.SumsCover <= 0 {
+			return nil
+		}
+		return []finding.Finding{ruleSumsCover.At("table",
+			fmt.Sprintf("The sums of table %s are computed from registers that keep events for %s, so older ones stop counting.", l.Table, l.SumsCover),
+			"If they must count for ever, give those registers `retention: forever`.")}
 	}
 	return []finding.Finding{ruleSumState.At("table",
-		fmt.Sprintf("The sums of table %s drop a repeated event through %s. If that is lost they may be wrong, and the table must be rebuilt.", l.Table, memory), fix)}
+		fmt.Sprintf("The sums of table %s drop a repeated event through the job's state. If that is lost they may be wrong, and the table must be rebuilt.", l.Table),
+		"Always start the job from its last checkpoint or savepoint.")}
 }

@@ -26,9 +26,11 @@ const positionDigits = 10
 type feedExpressions struct {
 	input *ontology.Input
 	feed  *ontology.Feed
+	// inRegister says that e is a register's row. That has real timestamps, and columns that may be wider than their fields.
+	inRegister bool
 }
 
-// raw reads a path as the reader declares it.
+// raw reads a path as the reader declares it, but for a register's timestamps.
 func (x feedExpressions) raw(path *ontology.Path) string {
 	expression := "e"
 	if path.InEach {
@@ -37,15 +39,20 @@ func (x feedExpressions) raw(path *ontology.Path) string {
 	for _, step := range path.Steps {
 		expression += "." + identifier(step.Field.Name)
 	}
+	if x.inRegister && path.Type.Kind != "" && path.Type.Kind != ontology.Timestamp {
+		return cast(expression, sqlType(path.Type))
+	}
 	return expression
 }
 
 // micros reads a timestamp as microseconds since 1970.
 func (x feedExpressions) micros(path *ontology.Path) string {
-	switch raw := x.raw(path); path.Schema.Logical {
-	case avro.TimestampMillis:
+	switch raw := x.raw(path); {
+	case x.inRegister:
+		return fmt.Sprintf("(UNIX_TIMESTAMP(DATE_FORMAT(%[1]s, 'yyyy-MM-dd HH:mm:ss')) * 1000000 + CAST(DATE_FORMAT(%[1]s, 'SSSSSS') AS BIGINT))", raw)
+	case path.Schema.Logical == avro.TimestampMillis:
 		return raw + " * 1000"
-	case avro.TimestampNanos:
+	case path.Schema.Logical == avro.TimestampNanos:
 		return thousands(raw)
 	default:
 		return raw
@@ -59,6 +66,9 @@ func thousands(n string) string { return fmt.Sprintf("(%s - %s) / 1000", n, belo
 
 // instant goes through text for microseconds, since TO_TIMESTAMP_LTZ takes nothing finer than milliseconds.
 func (x feedExpressions) instant(path *ontology.Path) string {
+	if x.inRegister {
+		return x.raw(path)
+	}
 	if path.Schema.Logical == avro.TimestampMillis {
 		return fmt.Sprintf("TO_TIMESTAMP_LTZ(%s, 3)", x.raw(path))
 	}
@@ -149,7 +159,7 @@ func (x feedExpressions) source() string {
 // from joins an event with the positions of its array. Elements are read by
 // position, since UNNEST would spread a record over columns and skip a null one.
 func (x feedExpressions) from(events string) string {
-	from := identifier(events) + " AS e"
+	from := events + " AS e"
 	if x.feed.Each != nil {
 		letters := fmt.Sprintf("SPLIT(REPEAT('x', CARDINALITY(%s)), '')", x.raw(x.feed.Each))
 		from += fmt.Sprintf("\nCROSS JOIN UNNEST(%s) WITH ORDINALITY AS u(`letter`, `position`)", letters)

@@ -22,12 +22,18 @@ type job struct {
 
 func (j job) sql() string {
 	l := j.layout
-	statements := slices.Concat([]string{j.heading() + j.settings()}, j.config.openCatalog(), []string{createTable(l)})
+	statements := slices.Concat([]string{j.heading() + j.settings()}, j.config.openCatalog(), j.openRegisters())
+	if !j.config.Served {
+		statements = append(statements, mapped(l.Definitions(), createTable)...)
+	}
 	var rows, diverted []string
 	for _, in := range j.inputs {
 		statements = append(statements, j.source(in)...)
 		for _, feed := range in.Feeds {
 			statements = append(statements, j.feedView(in, feed))
+			if j.backfilled(in) {
+				statements = append(statements, j.backfillViews(in, feed)...)
+			}
 			rows = append(rows, j.rows(in, feed))
 			if len(nullableKey(j.object, feed)) > 0 {
 				diverted = append(diverted, j.divertedRows(in, feed))
@@ -37,16 +43,22 @@ func (j job) sql() string {
 	if len(rows) == 0 {
 		return script(statements)
 	}
-	if j.keepsSummands() {
-		statements = append(statements, j.recordSummands()...)
-		rows = append(rows, mapped(l.sums(), j.sumCorrections)...)
+	if l.recomputes() {
+		rows = append(rows, slices.DeleteFunc(mapped(l.sums(), j.sumCorrections), func(query string) bool { return query == "" })...)
 	}
-	fill := insert(l.Table, mapped(l.Columns, columnName), rows)
+	fill := insert(j.table(), mapped(l.Columns, columnName), rows)
 	if len(diverted) == 0 {
 		return script(append(statements, fill))
 	}
-	return script(append(statements, j.createDiverted(),
-		"EXECUTE STATEMENT SET BEGIN\n\n"+script([]string{fill, insert(l.divertedTable(), nil, diverted)})+"\nEND"))
+	return script(append(statements, "EXECUTE STATEMENT SET BEGIN\n\n"+script([]string{fill, insert(l.divertedTable(), nil, diverted)})+"\nEND"))
+}
+
+// table is the name by which the job goes to its table.
+func (j job) table() string {
+	if j.config.Served {
+		return GenerationName(j.layout.Object, j.layout.Generation)
+	}
+	return j.layout.Table
 }
 
 func insert(table string, columns, queries []string) string {
@@ -65,6 +77,9 @@ func (j job) heading() string {
 		heading += comment("A batch job. Run it every %s, one run at a time.", l.Refresh)
 	case l.resumes():
 		heading += comment("Its state holds the ids that the sums have counted, so always start it from its last checkpoint or savepoint.")
+	}
+	if len(j.object.Signals) > 0 {
+		heading += comment("Start the signal job too. It writes to the topic %s.", j.config.SignalTopic(l.Object))
 	}
 	return heading
 }
@@ -86,18 +101,16 @@ func (j job) settings() string {
 	if !j.layout.streams() {
 		settings["execution.runtime-mode"], settings["table.dml-sync"] = "batch", "true"
 	}
-	return joinMapped(slices.Sorted(maps.Keys(settings)), func(name string) string {
-		return "SET " + literal(name) + " = " + literal(settings[name])
-	}, ";\n")
+	return setStatements(settings)
 }
 
 // eventsName is the temporary table of an event. No event's name has a slash.
 func (j job) eventsName(in *ontology.Input) string { return j.layout.Table + "/" + in.Event.Name }
 
-// distinctName is what feeds read. Only a sum is changed by a repeat, so only its events need remembering.
+// distinctName is what feeds read. Only a sum is changed by a repeat, so only its events need
+// remembering. Those that come from a register too are remembered once both have been fed.
 func (j job) distinctName(in *ontology.Input) string {
-	summed := func(f *ontology.Field) bool { return f.Rule == document.Sum && in.Feeding(f) }
-	if slices.ContainsFunc(j.object.Fields, summed) {
+	if feedsSum(j.object, in) && !j.backfilled(in) {
 		return j.eventsName(in) + "/once"
 	}
 	return j.eventsName(in)
@@ -112,10 +125,7 @@ func (j job) source(in *ontology.Input) []string {
 	columns := append(r.columns(),
 		identifier(kafkaPartition)+" INT METADATA FROM 'partition' VIRTUAL",
 		identifier(kafkaOffset)+" BIGINT METADATA FROM 'offset' VIRTUAL")
-	// Keeping the first by processing time keeps the stream free of retractions.
-	order := kafkaOffset
 	if j.layout.streams() {
-		order = arrivedAt
 		columns = append(columns, identifier(arrivedAt)+" AS PROCTIME()")
 	}
 	events, distinct := j.eventsName(in), j.distinctName(in)
@@ -123,20 +133,23 @@ func (j job) source(in *ontology.Input) []string {
 	if distinct == events {
 		return statements
 	}
-	numbered := fmt.Sprintf("SELECT e.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY e.%s ASC) AS `copy-number`\n  FROM %s AS e",
-		feedExpressions{input: in}.raw(in.ID), identifier(order), identifier(events))
-	return append(statements, comment("Drops repeats, which a sum would count.")+
-		createView(distinct, "SELECT * FROM (\n  "+numbered+"\n) WHERE `copy-number` = 1"))
+	return append(statements, createView(distinct, j.firstCopies(identifier(events), feedExpressions{input: in}.raw(in.ID))))
+}
+
+// firstCopies drops the repeats, which a sum would count, among some rows that are called e.
+// Keeping the first by processing time keeps a stream free of retractions.
+func (j job) firstCopies(rows, identity string) string {
+	order := kafkaOffset
+	if j.layout.streams() {
+		order = arrivedAt
+	}
+	return fmt.Sprintf("SELECT * FROM (\n  SELECT e.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY e.%s ASC) AS `copy-number`\n  FROM %s AS e\n) WHERE `copy-number` = 1",
+		identity, identifier(order), rows)
 }
 
 func (j job) sourceOptions(in *ontology.Input, r reader) map[string]string {
-	options := map[string]string{
-		"properties.bootstrap.servers": j.config.Kafka,
-		"properties.group.id":          j.config.TopicPrefix + j.layout.ConsumerGroup,
-		"properties.isolation.level":   "read_committed",
-		"avro-confluent.url":           j.config.Registry,
-		"scan.startup.mode":            "earliest-offset",
-	}
+	options := j.config.topicOptions(j.layout.ConsumerGroup)
+	options["scan.startup.mode"] = "earliest-offset"
 	if j.layout.resumes() {
 		// A job that has lost its state then forgets ids, but does not count every event again.
 		options["scan.startup.mode"], options["properties.auto.offset.reset"] = "group-offsets", "earliest"
@@ -150,18 +163,21 @@ func (j job) sourceOptions(in *ontology.Input, r reader) map[string]string {
 	return options
 }
 
-// feedView has a column for each field that the feed sets, and the age and place of the event.
-func (j job) feedView(in *ontology.Input, feed *ontology.Feed) string {
-	x := feedExpressions{input: in, feed: feed}
+// feedColumns has one for each field that the feed sets, and the age of the event.
+func (j job) feedColumns(x feedExpressions) []string {
 	var columns []string
 	for _, f := range j.object.Fields {
-		if source, set := feed.Set[f.Name]; set {
+		if source, set := x.feed.Set[f.Name]; set {
 			columns = append(columns, as(x.value(f, source), f.Name))
 		}
 	}
-	columns = append(columns, as(x.micros(in.Time), eventTime), as(x.id(), eventID), as(x.source(), eventSource),
-		"e."+identifier(kafkaPartition), "e."+identifier(kafkaOffset))
-	return createView(j.feedName(in, feed), "SELECT"+lines(columns)+"FROM "+x.from(j.distinctName(in)))
+	return append(columns, as(x.micros(x.input.Time), eventTime), as(x.id(), eventID), as(x.source(), eventSource))
+}
+
+func (j job) feedView(in *ontology.Input, feed *ontology.Feed) string {
+	x := feedExpressions{input: in, feed: feed}
+	columns := append(j.feedColumns(x), "e."+identifier(kafkaPartition), "e."+identifier(kafkaOffset))
+	return createView(j.feedName(in, feed), "SELECT"+lines(columns)+"FROM "+x.from(identifier(j.distinctName(in))))
 }
 
 // nullableKey names the parts of the key for which a feed may give null, which would fail the job.
@@ -177,8 +193,12 @@ func nullableKey(obj *ontology.Object, feed *ontology.Feed) []string {
 
 // keyedRows is a feed's view without the rows that are diverted.
 func (j job) keyedRows(in *ontology.Input, feed *ontology.Feed) string {
-	from := identifier(j.feedName(in, feed))
-	if parts := nullableKey(j.object, feed); len(parts) > 0 {
+	from, parts := identifier(j.feedName(in, feed)), nullableKey(j.object, feed)
+	if j.backfilled(in) {
+		// An erasure may have taken any part of the key from a register's row.
+		from, parts = identifier(j.feedName(in, feed)+"/all"), j.layout.PrimaryKey
+	}
+	if len(parts) > 0 {
 		from += " WHERE " + joinMapped(parts, func(name string) string { return identifier(name) + " IS NOT NULL" }, " AND ")
 	}
 	return from
@@ -224,7 +244,7 @@ func (j job) cell(c Column, feed *ontology.Feed) string {
 	f := j.object.Field(name)
 	source, set := feed.Set[name]
 	switch {
-	case !set, f.Rule == document.Sum && j.keepsSummands():
+	case !set, f.Rule == document.Sum && j.layout.recomputes():
 		return ""
 	case !c.Hidden():
 		return identifier(name)
@@ -233,18 +253,6 @@ func (j job) cell(c Column, feed *ontology.Feed) string {
 	default:
 		return ageExpressions[c.Role]
 	}
-}
-
-// createDiverted keeps where an event is and not what it says, which may be personal.
-func (j job) createDiverted() string {
-	columns := []Column{
-		{Name: "source", Type: "STRING NOT NULL", Doc: "The event, the feed and the array position."},
-		{Name: "kafka_partition", Type: "INT NOT NULL"},
-		{Name: "kafka_offset", Type: "BIGINT NOT NULL"},
-		{Name: "missing", Type: "STRING", Doc: "The parts of the key that were null."},
-	}
-	return tableDefinition(j.layout.divertedTable(), "Events that reached no row of "+j.layout.Table+".", columns,
-		[]string{"source", "kafka_partition", "kafka_offset"}, map[string]string{optionBucket: "1"})
 }
 
 func (j job) divertedRows(in *ontology.Input, feed *ontology.Feed) string {

@@ -15,7 +15,6 @@
 package statetables
 
 import (
-	"fmt"
 	"slices"
 
 	"countersign/internal/document"
@@ -42,9 +41,13 @@ type Layout struct {
 	// Options have Paimon's names.
 	Options map[string]string `json:"options"`
 	// ConsumerGroup is where the job commits its offsets. A Config's topic prefix goes before it.
-	ConsumerGroup string   `json:"consumer_group"`
-	Inputs        []Input  `json:"inputs"`
-	Reasons       []Reason `json:"reasons"`
+	ConsumerGroup string  `json:"consumer_group"`
+	Inputs        []Input `json:"inputs"`
+	// SumsCover is how far back the registers go from which a batch job computes the sums.
+	SumsCover document.Retention `json:"sums_cover,omitzero"`
+	// Signals are what the signal job tells of.
+	Signals []string `json:"signals,omitempty"`
+	Reasons []Reason `json:"reasons"`
 }
 
 // Role says what a column holds.
@@ -94,6 +97,8 @@ type Input struct {
 	// ReaderDigest stands for the part of the schema that the job reads.
 	ReaderDigest string `json:"reader_digest"`
 	Feeds        []Feed `json:"feeds"`
+	// Register, if any, is read beside the topic.
+	Register string `json:"register,omitempty"`
 }
 
 // Feed records what a feed of the job sets from what.
@@ -160,9 +165,7 @@ func physicalName(object string, generation int) string {
 	if generation == 1 {
 		return object
 	}
-	return fmt.Sprintf("%s__g%d", object, generation)
+	return GenerationName(object, generation)
 }
 
 func (l *Layout) divertedTable() string { return l.Table + "__diverted" }
-
-func (l *Layout) summandsTable() string { return l.Table + "__summands" }

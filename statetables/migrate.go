@@ -49,6 +49,9 @@ type Step struct {
 	Text string   `json:"text"`
 	// SQL is for a Flink session in which the catalog has been created.
 	SQL string `json:"sql,omitempty"`
+	// Automatic says that the server does this itself, and that its catalog would refuse the statement.
+	// That is for a warehouse which engines open without the server.
+	Automatic bool `json:"automatic,omitempty"`
 	// FromSavepoint says that a job is started with the state of the one that was stopped.
 	FromSavepoint bool `json:"from_savepoint,omitempty"`
 }
@@ -70,6 +73,12 @@ func (m *Migration) run(text, sql string) {
 	m.Steps = append(m.Steps, Step{Kind: StepSQL, Text: text, SQL: sql + ";"})
 }
 
+// define adds a statement that changes a table's definition.
+func (m *Migration) define(text, sql string) {
+	m.run(text, sql)
+	m.Steps[len(m.Steps)-1].Automatic = true
+}
+
 // Migrate compares two layouts of one object, of which either may be nil, and
 // returns nil if there is nothing to do. They need not be neighbours: several
 // may have been approved since the active one.
@@ -88,8 +97,8 @@ func Migrate(from, to *Layout) *Migration {
 	case from.Generation != to.Generation:
 		m := &Migration{Action: ActionRebuild, Table: to.Table, Reason: to.RebuiltBecause}
 		m.create(to)
-		m.add(StepManual, fmt.Sprintf("Wait until it has caught up, then point readers at %s.", to.Table))
-		m.add(StepActivate, "Activate the layout.")
+		m.add(StepManual, fmt.Sprintf("Wait until it has caught up, and check %s. Meanwhile readers go on with %s.", to.Table, from.Table))
+		m.add(StepActivate, fmt.Sprintf("Activate the layout. The catalog then serves the new table as %s, so restart the readers that stream it.", to.Object))
 		m.drop(from)
 		return m
 	default:
@@ -98,21 +107,41 @@ func Migrate(from, to *Layout) *Migration {
 }
 
 func (m *Migration) create(l *Layout) {
-	m.run(fmt.Sprintf("Create table %s.", l.Table), createTable(l))
-	if l.streams() {
-		m.add(StepStartJob, fmt.Sprintf("Start the job of %s. It reads its topics from the start.", l.Table))
-	} else {
+	m.define(fmt.Sprintf("Create table %s.", l.Table), createTable(l.Definitions()[0]))
+	var registers []string
+	for _, in := range l.Inputs {
+		if in.Register != "" {
+			registers = append(registers, in.Register)
+		}
+	}
+	switch {
+	case !l.streams():
 		m.add(StepStartJob, fmt.Sprintf("Schedule the job of %s to run every %s.", l.Table, l.Refresh))
+	case len(registers) > 0:
+		m.add(StepManual, fmt.Sprintf("Flush %s: the job reads a register once, as it is when the job starts.", strings.Join(registers, ", ")))
+		m.add(StepStartJob, fmt.Sprintf("Start the job of %s. It reads the past from those registers, and follows its topics.", l.Table))
+	default:
+		m.add(StepStartJob, fmt.Sprintf("Start the job of %s. It reads its topics from the start.", l.Table))
+	}
+	m.signalStep(&Layout{}, l)
+}
+
+func (m *Migration) signalStep(from, to *Layout) {
+	switch had, has := len(from.Signals) > 0, len(to.Signals) > 0; {
+	case had && has:
+		m.add(StepManual, fmt.Sprintf("Replace the signal job of %s with the new one. It needs no savepoint.", to.Table))
+	case has:
+		m.add(StepManual, fmt.Sprintf("Start the signal job of %s, once its topic exists.", to.Table))
+	case had:
+		m.add(StepManual, fmt.Sprintf("Stop the signal job of %s.", from.Table))
 	}
 }
 
 func (m *Migration) drop(l *Layout) {
 	m.add(StepStopJob, fmt.Sprintf("Stop the job of %s for good.", l.Table))
-	m.run(fmt.Sprintf("Drop table %s.", l.Table), "DROP TABLE IF EXISTS "+qualified(l.Table))
-	m.run("Drop its diverted rows, if it has any.", "DROP TABLE IF EXISTS "+qualified(l.divertedTable()))
-	if !l.streams() {
-		m.run("Drop its summands, if it has any.", "DROP TABLE IF EXISTS "+qualified(l.summandsTable()))
-	}
+	m.signalStep(l, &Layout{})
+	folders := joinMapped(l.Definitions(), func(d Definition) string { return Database + ".db/" + d.Name }, " and ")
+	m.add(StepManual, fmt.Sprintf("Its files stay in the warehouse. When nobody needs them, even as evidence, delete %s.", folders))
 }
 
 // alteration collects the statements of a change in place.
@@ -145,15 +174,19 @@ func alter(from, to *Layout) *Migration {
 	m := &Migration{Action: ActionAlter, Table: to.Table, Reason: sentence(strings.Join(a.changes, "; "))}
 	if !a.stops {
 		m.Steps = a.Steps
+		if !slices.Equal(from.Signals, to.Signals) {
+			m.signalStep(from, to)
+		}
 		return a.adviseRestart(m)
 	}
-	m.Steps = slices.Concat([]Step{a.stopStep()}, a.Steps, []Step{a.startStep()})
-	m.add(StepActivate, "Activate the layout.")
+	activate := Step{Kind: StepActivate, Text: "Activate the layout. The catalog then serves it."}
+	m.Steps = slices.Concat([]Step{a.stopStep(), activate}, a.Steps, []Step{a.startStep()})
+	m.signalStep(from, to)
 	return m
 }
 
 func (a *alteration) alterTable(text, clause string) {
-	a.run(text, "ALTER TABLE "+qualified(a.to.Table)+" "+clause)
+	a.define(text, "ALTER TABLE "+qualified(a.to.Table)+" "+clause)
 }
 
 func (a *alteration) change(stops bool, format string, arguments ...any) {
@@ -267,6 +300,12 @@ func (a *alteration) compareJobs() {
 	if a.from.Refresh != a.to.Refresh {
 		a.change(a.from.streams() != a.to.streams(), "the refresh becomes %s", a.to.Refresh)
 	}
+	if a.from.SumsCover != a.to.SumsCover && a.from.SumsCover != 0 && a.to.SumsCover != 0 {
+		a.change(false, "the sums cover %s", a.to.SumsCover)
+	}
+	if !slices.Equal(a.from.Signals, a.to.Signals) {
+		a.change(false, "the signals change")
+	}
 	if !a.stops && !reflect.DeepEqual(a.from.Inputs, a.to.Inputs) {
 		a.change(true, "what the job reads from its events changes")
 	}
@@ -302,7 +341,7 @@ func (a *alteration) startStep() Step {
 	case !a.to.streams():
 		step.Text = fmt.Sprintf("Schedule the new job to run every %s.", a.to.Refresh)
 	case !a.to.continuesSums(a.from):
-		step.Text = "Start the new job without the savepoint. It reads its topics from the start, which fills in what is new and does no harm to the rest."
+		step.Text = "Start the new job without the savepoint. It reads its events from the start, which fills in what is new and does no harm to the rest."
 	case a.savepointFits():
 		step.Text, step.FromSavepoint = "Start the new job from the savepoint, which holds the ids that the sums have counted.", true
 	default:
@@ -316,7 +355,7 @@ func (a *alteration) startStep() Step {
 func (l *Layout) operators() []string {
 	var outline []string
 	for _, in := range l.Inputs {
-		outline = append(outline, fmt.Sprint("topic ", in.Topic, " by ", in.ID))
+		outline = append(outline, fmt.Sprint("topic ", in.Topic, " by ", in.ID, " and register ", in.Register))
 		for _, feed := range in.Feeds {
 			summed := slices.ContainsFunc(l.sums(), func(c Column) bool { return feed.Set[c.Name] != "" })
 			outline = append(outline, fmt.Sprint("feed ", feed.Each, " summed ", summed, " diverts ", feed.Diverts))

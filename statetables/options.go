@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	optionBucket    = "bucket"
-	optionChangelog = "changelog-producer"
-	optionSnapshots = "snapshot.time-retained"
+	optionBucket       = "bucket"
+	optionChangelog    = "changelog-producer"
+	optionCompactEvery = "compaction.optimization-interval"
+	optionSnapshots    = "snapshot.time-retained"
 
 	defaultBuckets = "4"
 )
@@ -41,7 +42,7 @@ func (l *Layout) chooseOptions(obj *ontology.Object, previous *Layout) {
 			"The object names no table.buckets, and a fixed count, unlike a dynamic one, can be changed later and keeps each key in one bucket without an index.")
 	}
 	if table.CompactEvery > 0 {
-		l.choose("compaction.optimization-interval", paimonDuration(table.CompactEvery),
+		l.choose(optionCompactEvery, paimonDuration(table.CompactEvery),
 			fmt.Sprintf("The object's table.compact_every asks for a full compaction every %s.", table.CompactEvery.Words()))
 	} else {
 		l.explain("compaction", "by the writer", "The object names no table.compact_every, so the job compacts as it writes.")
@@ -50,6 +51,7 @@ func (l *Layout) chooseOptions(obj *ontology.Object, previous *Layout) {
 		fmt.Sprintf("The object's table.keep_snapshots lets readers go back %s.", table.KeepSnapshots.Words()))
 	l.choose("consumer.expiration-time", cmp.Or(previous.Options["consumer.expiration-time"], "7 d"),
 		"A subscriber's place in the changelog holds snapshots back, so that of one who has gone must expire.")
+	l.choose("commit.force-create-snapshot", "true", "A job that has nothing to write commits too, so that a table whose job has stopped can be told from a quiet one.")
 	l.choose("ignore-delete", "true", "No rule of the ontology removes a row, and a late event would bring a deleted one back.")
 }
 

@@ -3,7 +3,6 @@ package statetables
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 	"countersign/register"
 )
 
-// registerDatabase is the Paimon database of the tables that RenderRegister fills.
+// registerDatabase holds the registers: in the server's Iceberg catalog, and in Paimon those that RenderRegister fills.
 const registerDatabase = "register"
 
 // RegisterJob is a Flink job that lands a register's events in a Parquet append table
@@ -50,6 +49,7 @@ type appendJob struct {
 // RenderRegister writes the job for a layout that was derived from an event and its schema. The event must have its topic to itself.
 func RenderRegister(layout *register.Layout, event *document.Event, schema *avro.Schema, config Config) RegisterJob {
 	j := &appendJob{layout: layout, event: event, config: config.withDefaults(), reader: reader{root: schema, read: map[*avro.Field]bool{}}}
+	j.config.Served = false // The server's catalog has only the state tables.
 	j.admit("", schema)
 	heading := comment("Lands the events of register %s on Paimon. Derived from that register: change it, not this file.", layout.Name) +
 		comment("Its state holds the ids that it has seen, so always start it from its last checkpoint or savepoint.")
@@ -83,7 +83,7 @@ func (j *appendJob) admit(path string, s *avro.Schema) bool {
 }
 
 func (j *appendJob) table() string {
-	return identifier(catalogName) + "." + identifier(registerDatabase) + "." + identifier(j.layout.Name)
+	return registerIn(catalogName, j.layout.Name)
 }
 
 func (j *appendJob) events() string {
@@ -99,7 +99,7 @@ func (j *appendJob) settings() string {
 	}
 	maps.Copy(settings, j.config.FlinkSettings)
 	settings["table.local-time-zone"], settings["execution.runtime-mode"], settings["table.dml-sync"] = "UTC", "streaming", "false"
-	return joinMapped(slices.Sorted(maps.Keys(settings)), func(name string) string { return "SET " + literal(name) + " = " + literal(settings[name]) }, ";\n")
+	return setStatements(settings)
 }
 
 // partitioning names a partition after its first day or hour, which is what Paimon can parse to expire it.
@@ -190,11 +190,8 @@ func (j *appendJob) reach(path string) (raw string, s *avro.Schema) {
 
 func (j *appendJob) source() string {
 	// A job that has lost its state goes on from the offsets of its group, and does not land the whole topic again.
-	options := map[string]string{
-		"properties.bootstrap.servers": j.config.Kafka, "avro-confluent.url": j.config.Registry,
-		"properties.group.id":        j.config.TopicPrefix + "countersign.register." + j.layout.Name,
-		"properties.isolation.level": "read_committed", "scan.startup.mode": "group-offsets", "properties.auto.offset.reset": "earliest",
-	}
+	options := j.config.topicOptions("countersign.register." + j.layout.Name)
+	options["scan.startup.mode"], options["properties.auto.offset.reset"] = "group-offsets", "earliest"
 	maps.Copy(options, j.config.SourceOptions)
 	maps.Copy(options, map[string]string{
 		"connector": "kafka", "topic": j.config.TopicPrefix + j.event.TopicName(), "format": "avro-confluent", "avro-confluent.schema": j.reader.schema(),

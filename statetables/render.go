@@ -15,9 +15,11 @@ import (
 type Statements struct {
 	// OpenCatalog prepares a Flink session for the statements of a Migration or a Clearing.
 	OpenCatalog string `json:"open_catalog"`
-	// DDL creates the catalog, the table and the view.
+	// DDL creates the catalog, the table and the view. The server's catalog has the table already.
 	DDL string `json:"ddl"`
 	Job string `json:"job"`
+	// SignalJob writes the signals to their topic. An object without any has none.
+	SignalJob string `json:"signal_job,omitempty"`
 	// View shows the table under the object's name, without the hidden columns.
 	View string `json:"view"`
 	// Lookups has a join for each link whose target has a table.
@@ -38,10 +40,12 @@ type Query struct {
 func Render(layout *Layout, obj *ontology.Object, targets func(object string) *Layout, config Config) Statements {
 	config = config.withDefaults()
 	view := createView(layout.Object, "SELECT"+lines(layout.visible(""))+"FROM "+qualified(layout.Table))
+	j := job{layout: layout, object: obj, config: config, inputs: ordered(obj.Inputs)}
 	s := Statements{
 		OpenCatalog: script(config.openCatalog()),
-		DDL:         script(append(config.openCatalog(), createTable(layout), view)),
-		Job:         job{layout: layout, object: obj, config: config, inputs: ordered(obj.Inputs)}.sql(),
+		DDL:         script(slices.Concat(config.openCatalog(), mapped(layout.Definitions(), createTable), []string{view})),
+		Job:         j.sql(),
+		SignalJob:   j.signalSQL(),
 		View:        view + ";",
 		Lookups:     []Query{},
 		Signals:     []Query{},
@@ -101,17 +105,6 @@ func lookup(l *Layout, link document.Link, target *Layout) string {
 	}
 	return fmt.Sprintf("SELECT%sFROM (SELECT *, PROCTIME() AS %[2]s FROM %[3]s) AS o\nLEFT JOIN %[4]s FOR SYSTEM_TIME AS OF o.%[2]s AS t\n  ON %[5]s;",
 		lines(columns), identifier(arrivedAt), qualified(l.Table), qualified(target.Table), strings.Join(matches, " AND "))
-}
-
-// signalQuery reads the changelog as plain rows, in which the row before an update comes just ahead of the row after it.
-func signalQuery(l *Layout, signal ontology.Signal) string {
-	matches := is(identifier(signal.Field.Name), storedType(signal.Field.Type, signal.Field.Rule), signal.Becomes)
-	changes := fmt.Sprintf("SELECT *, (%s) IS TRUE AS `matches-now`, PROCTIME() AS %s\n    FROM %s /*+ OPTIONS('consumer-id' = %s) */",
-		matches, identifier(arrivedAt), qualified(l.Table+"$audit_log"), literal(signal.Name))
-	compared := fmt.Sprintf("SELECT *, LAG(`matches-now`) OVER (PARTITION BY %s ORDER BY %s) AS `matched-before`\n  FROM (\n    %s\n  )",
-		joinMapped(l.PrimaryKey, identifier, ", "), identifier(arrivedAt), changes)
-	return fmt.Sprintf("SET 'table.local-time-zone' = 'UTC';\nSELECT%sFROM (\n  %s\n)\nWHERE `rowkind` IN ('+I', '+U') AND `matches-now` AND `matched-before` IS NOT TRUE;",
-		lines(l.visible("")), compared)
 }
 
 func catalogs(l *Layout, config Config) []Query {

@@ -92,17 +92,10 @@ func columnDefinition(c Column) string {
 	return definition
 }
 
-func createTable(l *Layout) string {
-	return tableDefinition(l.Table, l.Doc, l.Columns, l.PrimaryKey, l.Options)
-}
-
-func tableDefinition(table, doc string, columns []Column, key []string, options map[string]string) string {
-	elements := append(mapped(columns, columnDefinition), "PRIMARY KEY ("+joinMapped(key, identifier, ", ")+") NOT ENFORCED")
-	statement := "CREATE TABLE IF NOT EXISTS " + qualified(table) + " " + block(elements)
-	if doc = oneLine(doc); doc != "" {
-		statement += " COMMENT " + literal(doc)
-	}
-	return statement + " WITH " + optionList(options)
+func setStatements(settings map[string]string) string {
+	return joinMapped(slices.Sorted(maps.Keys(settings)), func(name string) string {
+		return "SET " + literal(name) + " = " + literal(settings[name])
+	}, ";\n")
 }
 
 func createView(name, query string) string {

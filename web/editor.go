@@ -16,8 +16,8 @@ import (
 // editorView is the form in which a person writes a proposal.
 type editorView struct {
 	// Amend is the proposal that it replaces, or 0.
-	Amend                                                    int64
-	Documents, Deletes, Breaking, Title, Reasoning, Evidence string
+	Amend                                                         int64
+	Documents, Deletes, Breaking, Title, Reasoning, Evidence, Pin string
 	// Bases are the versions that the documents were read at, each as "kind/name 3".
 	Bases  []string
 	Kinds  []document.Kind
@@ -65,6 +65,7 @@ func (u *ui) startFromProposal(v *visit, view *editorView) error {
 		return err
 	}
 	view.Amend, view.Title, view.Reasoning = p.ID, p.Title, p.Reasoning
+	view.Pin = strings.Join(p.Pin(), ", ")
 	if len(p.Evidence) > 0 {
 		view.Evidence = bare([]byte(indented(p.Evidence)))
 	}
@@ -96,7 +97,7 @@ func parseRef(written string) (document.Ref, error) {
 func (u *ui) submit(v *visit) error {
 	view := editorView{
 		Amend: numberOf(v.field("amend")), Documents: v.field("documents"), Deletes: v.field("deletes"), Breaking: v.word("breaking"),
-		Title: v.field("title"), Reasoning: v.field("reasoning"), Evidence: v.word("evidence"), Kinds: document.Kinds,
+		Title: v.field("title"), Reasoning: v.field("reasoning"), Evidence: v.word("evidence"), Pin: v.word("pin"), Kinds: document.Kinds,
 	}
 	if v.field("renew") == "" {
 		view.Bases = v.r.PostForm["base"]
@@ -129,7 +130,7 @@ func (u *ui) submit(v *visit) error {
 }
 
 func (e editorView) request(files *document.Files, catalog *registry.Catalog) (service.ProposalRequest, error) {
-	request := service.ProposalRequest{Title: e.Title, Reasoning: e.Reasoning, Evidence: evidenceOf(e.Evidence)}
+	request := service.ProposalRequest{Title: e.Title, Reasoning: e.Reasoning, Evidence: evidenceOf(e.Evidence), Pin: strings.Fields(strings.ReplaceAll(e.Pin, ",", " "))}
 	if strings.TrimSpace(e.Documents) != "" && finding.HasErrors(files.Findings) {
 		refusal := service.Refuse(service.Invalid, "The documents cannot be read.")
 		refusal.Findings = files.Findings

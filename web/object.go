@@ -2,10 +2,12 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"countersign/internal/document"
 	"countersign/internal/service"
@@ -18,6 +20,10 @@ type objectView struct {
 	Rows []objectField
 	// State is nil for an object without a table.
 	State *service.Table
+	// Health is nil if Trouble says why it cannot be read.
+	Health  *service.TableHealth
+	Trouble string
+	Advice  []*service.ProposalRequest
 }
 
 type objectField struct {
@@ -43,10 +49,47 @@ func (u *ui) objectView(v *visit, catalog *registry.Catalog, object *document.Ob
 		}
 		view.Rows = append(view.Rows, row)
 	}
-	if object.Table != nil {
-		view.State, err = u.service.Table(v.ctx, v.caller, object.Name)
+	if object.Table == nil {
+		return view, nil
 	}
-	return view, err
+	if view.State, err = u.service.Table(v.ctx, v.caller, object.Name); err != nil {
+		return view, err
+	}
+	if view.Health, view.Advice, err = u.tableAdvice(v, object.Name); err != nil {
+		view.Trouble = service.Explain(err).Message
+	}
+	return view, nil
+}
+
+// healthPatience keeps a warehouse that is away from holding up the page.
+const healthPatience = 5 * time.Second
+
+func (u *ui) tableAdvice(v *visit, name string) (*service.TableHealth, []*service.ProposalRequest, error) {
+	ctx, cancel := context.WithTimeout(v.ctx, healthPatience)
+	defer cancel()
+	health, err := u.service.TableHealth(ctx, v.caller, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	advice, err := u.service.AdviceOn(v.ctx, v.caller, health)
+	if err != nil {
+		return health, nil, err
+	}
+	proposals := []*service.ProposalRequest{advice.Buckets.Proposal, advice.CompactEvery.Proposal}
+	return health, slices.DeleteFunc(proposals, func(p *service.ProposalRequest) bool { return p == nil }), nil
+}
+
+// takeTableAdvice proposes only what the page showed.
+func (u *ui) takeTableAdvice(v *visit) error {
+	_, proposals, err := u.tableAdvice(v, v.param("name"))
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(proposals, func(p *service.ProposalRequest) bool { return p.Title == v.field("title") })
+	if i < 0 {
+		return service.Refuse(service.Conflict, "The advice has changed since you read it. Read it again.")
+	}
+	return v.proposed(u.service.Propose(v.ctx, v.caller, *proposals[i]))
 }
 
 // tableFile offers a table's statements as a file.
@@ -56,9 +99,9 @@ func (u *ui) tableFile(v *visit) error {
 		return err
 	}
 	file := v.param("file")
-	text, known := map[string]string{"table.sql": table.TableFile(), "job.sql": table.Job}[file]
-	if !known {
-		return service.Refuse(service.NotFound, "A table has two files: table.sql and job.sql.")
+	text := map[string]string{"table.sql": table.TableFile(), "job.sql": table.Job, "signals.sql": table.SignalJob}[file]
+	if text == "" {
+		return service.Refuse(service.NotFound, "A table has the files table.sql and job.sql and, if its object has signals, signals.sql.")
 	}
 	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%s"`, table.Name, file))

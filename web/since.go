@@ -51,7 +51,12 @@ func (u *ui) sinceLastLook(v *visit, p *service.Proposal, timeline []moment) (*s
 		return nil, err
 	}
 	before := draftTexts(earlier)
-	after := draftTexts(service.ProposalRequest{Title: p.Title, Reasoning: p.Reasoning, Evidence: p.Evidence, Action: p.Action, Changes: p.Changes})
+	// Each draft pins afresh, so the same name need not be the same rows.
+	var pinned []string
+	for _, source := range p.Pin() {
+		pinned = append(pinned, fmt.Sprintf("%s, as it was for draft %d", source, p.Draft))
+	}
+	after := draftTexts(service.ProposalRequest{Title: p.Title, Reasoning: p.Reasoning, Evidence: p.Evidence, Pin: pinned, Action: p.Action, Changes: p.Changes})
 	names := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
 	slices.Sort(names)
 	view := &sinceView{Draft: seen}
@@ -90,7 +95,7 @@ func (v *visit) look(p *service.Proposal) (before int) {
 
 // draftTexts spells each part of a draft as text.
 func draftTexts(draft service.ProposalRequest) map[string]string {
-	texts := map[string]string{"Title": draft.Title, "Reasoning": draft.Reasoning, "Evidence": indented(draft.Evidence)}
+	texts := map[string]string{"Title": draft.Title, "Reasoning": draft.Reasoning, "Evidence": indented(draft.Evidence), "Pinned data": strings.Join(draft.Pin, "\n")}
 	if draft.Action != nil {
 		action, _ := json.Marshal(draft.Action) // It was read from JSON.
 		texts["Action"] = indented(action)

@@ -74,6 +74,7 @@ func (u *ui) routes() map[string]handler {
 		"GET /catalog/{kind}/{name}/versions/{version}":         u.version,
 		"POST /catalog/{kind}/{name}/versions/{version}/revert": form(u.revertDocument, u.version),
 		"GET /catalog/{kind:object}/{name}/files/{file}":        u.tableFile,
+		"POST /catalog/{kind:object}/{name}/advice":             form(u.takeTableAdvice, u.document),
 		"POST /catalog/{kind:object}/{name}/activations":        form(u.activateTable, u.document),
 		"GET /catalog/{kind:object}/{name}/simulator":           u.simulator,
 		"POST /catalog/{kind:object}/{name}/simulator":          u.simulator,

@@ -25,6 +25,7 @@ func deriveCommand() *cobra.Command {
 		Use:   "derive PATH... --out DIR",
 		Short: "Write the state tables, their jobs and the registers' layouts",
 		Long: `Write tables/NAME.json, tables/NAME.sql, jobs/NAME.sql and registers/NAME.json. No server is needed.
+An object with signals also gets jobs/NAME.signals.sql.
 
 In a folder that was pulled, the layouts continue from those that the server has approved, and
 the steps that migrate a table are printed. Anywhere else they start fresh.`,
@@ -61,6 +62,7 @@ the steps that migrate a table are printed. Anywhere else they start fresh.`,
 	}
 	cmd.Flags().StringVar(&folder, "out", "", "the `folder` to write to")
 	_ = cmd.MarkFlagRequired("out") // The flag exists.
+	cmd.Flags().BoolVar(&config.Served, "use-catalog", false, "have the jobs take their tables from the server's catalog, instead of creating them in the warehouse")
 	freshFlag(cmd, &fresh)
 	tableFlags(cmd.Flags(), &config)
 	return cmd
@@ -75,6 +77,9 @@ func derived(catalog *registry.Catalog, folder string, config statetables.Config
 			layouts[filepath.Join(folder, "tables", name+".json")] = layout
 			files[filepath.Join(folder, "tables", name+".sql")] = []byte(statements.TableFile())
 			files[filepath.Join(folder, "jobs", name+".sql")] = []byte(statements.Job)
+			if statements.SignalJob != "" {
+				files[filepath.Join(folder, "jobs", name+".signals.sql")] = []byte(statements.SignalJob)
+			}
 		}
 	}
 	for entry := range catalog.Entries(document.KindRegister, "") {

@@ -90,6 +90,9 @@ func tableSection(table registry.TableChange) section {
 	}
 	s.lines = append(s.lines, diffLine{sign: " ", text: migration.Reason})
 	for i, step := range migration.Steps {
+		if step.Automatic {
+			step.Text += " The server does this."
+		}
 		s.lines = append(s.lines, diffLine{sign: " ", text: fmt.Sprintf("%d. %s", i+1, step.Text), sql: step.SQL})
 	}
 	return s

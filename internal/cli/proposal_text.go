@@ -57,6 +57,10 @@ func (p *printer) proposal(proposal *service.Proposal) {
 		p.line("%s", p.paint(bold, "The author's evidence"))
 		p.quoted(evidenceText(proposal.Evidence))
 	}
+	for _, pin := range proposal.Pins {
+		p.line("%s", p.paint(bold, "The data it saw in "+pin.Source+": "+pin.State))
+		p.quoted(strings.TrimSpace(pin.Query + pin.Explanation))
+	}
 	if action := proposal.Action; action != nil {
 		p.line("%s %s, addressed to %s", p.paint(bold, "The action"), action.Name, action.Module)
 		p.quoted(action.Doc)

@@ -21,7 +21,7 @@ import (
 type proposeOptions struct {
 	intent
 	title, reasoning string
-	evidence         []string
+	evidence, pin    []string
 	amend            int64
 	wait             bool
 	timeout          time.Duration
@@ -48,6 +48,7 @@ The exit code is 1 if the proposal is blocked or stale or, with --wait, if it is
 	o.addFlags(cmd)
 	cmd.Flags().StringVar(&o.reasoning, "reasoning", "", "`why` the change is wanted, for the people who must sign")
 	cmd.Flags().StringVar(&o.title, "title", "", "the proposal's title (default: made from the changes)")
+	cmd.Flags().StringSliceVar(&o.pin, "pin", nil, "keep the present snapshot of `table/NAME` or register/NAME as evidence; may be repeated")
 	cmd.Flags().StringArrayVar(&o.evidence, "evidence", nil, "a link or a fact that supports it; may be repeated")
 	cmd.Flags().Int64Var(&o.amend, "amend", 0, "replace the content of your proposal with this `id`, instead of opening one")
 	cmd.Flags().BoolVar(&o.wait, "wait", false, "wait until the proposal is decided")
@@ -160,7 +161,7 @@ func (d *changeSet) saveLock(cmd *cobra.Command) {
 }
 
 func (o *proposeOptions) send(ctx context.Context, c *client.Client, changes []registry.Change) (proposal *service.Proposal, err error) {
-	request := service.ProposalRequest{Title: o.title, Reasoning: o.reasoning, Changes: changes}
+	request := service.ProposalRequest{Title: o.title, Reasoning: o.reasoning, Pin: o.pin, Changes: changes}
 	if len(o.evidence) > 0 {
 		if request.Evidence, err = json.Marshal(o.evidence); err != nil {
 			return nil, err

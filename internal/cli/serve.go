@@ -48,6 +48,7 @@ given as a variable: --database-url is COUNTERSIGN_DATABASE_URL.`,
 	ledgerFlags(flags, &config.Ledger)
 	notificationFlags(flags, &config.Notifications)
 	tableFlags(flags, &config.Tables)
+	healthFlags(flags, &config.Health)
 	registerFlags(flags, &config.Registers)
 	kafkaFlags(flags, &config.Kafka)
 	return cmd

@@ -3,21 +3,39 @@ package cli
 import (
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
+	"countersign/internal/document"
+	"countersign/internal/service"
 	"countersign/statetables"
 )
 
 // tableFlags sets what generated SQL connects to, for both serve and derive.
 func tableFlags(flags *pflag.FlagSet, config *statetables.Config) {
 	flags.StringVar(&config.Kafka, "job-kafka", "", "the Kafka bootstrap `servers` that jobs read from (default localhost:9092)")
-	flags.StringVar(&config.Registry, "job-registry-url", "", "the `URL` at which jobs look up schema IDs (default: a server's public URL, or else http://localhost:8081)")
-	flags.StringVar(&config.Warehouse, "table-warehouse", "", "the `URL` of the Paimon warehouse (default file:///tmp/countersign/warehouse)")
+	flags.StringVar(&config.Registry, "job-registry-url", "", "the `URL` at which jobs find the server, for schema IDs and the catalogs (default: a server's public URL, or else http://localhost:8081)")
+	flags.StringVar(&config.Warehouse, "table-warehouse", "", "the `location` of the Paimon warehouse (default: warehouse in a server's data folder, or else file:///tmp/countersign/warehouse)")
 	flags.StringVar(&config.TopicPrefix, "topic-prefix", "", "a `prefix` for the name of every topic and consumer group, in jobs and for the registers")
 	flags.Var(settingsFlag{&config.SourceOptions}, "job-source-option", "an option for every Kafka source, as `NAME=VALUE`; may be repeated")
 	flags.Var(settingsFlag{&config.CatalogOptions}, "table-catalog-option", "an option for the Paimon catalog, as `NAME=VALUE`; may be repeated")
+	flags.Var(settingsFlag{&config.RegisterOptions}, "job-register-option", "an option for the Iceberg catalog from which jobs read registers, as `NAME=VALUE`; may be repeated")
 	flags.Var(settingsFlag{&config.FlinkSettings}, "job-setting", "a Flink setting for every job, as `NAME=VALUE`; may be repeated")
+}
+
+func healthFlags(flags *pflag.FlagSet, config *service.HealthConfig) {
+	flags.Func("table-check-every", "the `duration` between two checks of each state table's health (default: 1m)", durationFlag(&config.CheckEvery))
+	flags.Func("table-stale-after", "the `duration` by which a state table's commit may be overdue (default: 15m)", durationFlag(&config.StaleAfter))
+}
+
+// durationFlag takes a duration as a document spells it.
+func durationFlag(target *time.Duration) func(string) error {
+	return func(text string) error {
+		duration, err := document.ParseDuration(text)
+		*target = time.Duration(duration)
+		return err
+	}
 }
 
 // settingsFlag takes NAME=VALUE, or several on lines of their own, as a variable must give them.

@@ -110,6 +110,11 @@ func (r Refresh) String() string {
 	return Duration(r).String()
 }
 
+// Outlasts reports whether it is the longer of the two.
+func (r Retention) Outlasts(other Retention) bool {
+	return other != Forever && (r == Forever || r > other)
+}
+
 func (r Retention) String() string {
 	if r == Forever {
 		return "forever"

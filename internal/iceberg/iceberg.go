@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/go-chi/chi/v5"
 
@@ -69,15 +68,8 @@ func (c catalog) serve(h handler) http.HandlerFunc {
 }
 
 func (c catalog) call(h handler, r *http.Request) (object, error) {
-	var token string
-	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
-		token = words[1]
-	}
-	caller, err := c.service.Authenticate(r.Context(), token)
+	caller, err := c.service.Admit(r.Context(), r.Header.Get("Authorization"))
 	if err != nil {
-		return nil, err
-	}
-	if err := c.service.Throttle(caller); err != nil {
 		return nil, err
 	}
 	if named := chi.URLParam(r, "namespace"); named != "" && named != namespace {
@@ -123,7 +115,7 @@ func refuse(r *http.Request, _ auth.Caller) (object, error) {
 
 // config names no endpoints. Clients then try a write, and show our refusal, which says what to do instead.
 func (c catalog) config(_ *http.Request, caller auth.Caller) (object, error) {
-	endpoint, region, err := c.service.RegisterStorage(caller)
+	endpoint, region, err := c.service.Storage(caller)
 	defaults := map[string]string{}
 	if endpoint != "" {
 		region = cmp.Or(region, "us-east-1")

@@ -9,6 +9,7 @@ import (
 
 	"countersign/internal/landing/datafile"
 	"countersign/internal/landing/metadata"
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 	"countersign/internal/warehouse"
 )
@@ -106,6 +107,8 @@ func (e *edit) follow(ctx context.Context) error {
 		if err == nil && location != e.Metadata.Location {
 			e.Metadata.Location, e.storage = location, storage
 			e.relist, e.forget = true, true
+			// A pinned snapshot's manifests name the old place.
+			return e.release(ctx, nil, ledger.LostToMove)
 		}
 		return err
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"countersign/internal/document"
 	"countersign/internal/landing/metadata"
+	"countersign/internal/ledger"
 )
 
 const (
@@ -20,6 +22,12 @@ const (
 
 // tend does the most urgent piece of a table's upkeep. Strict leaves no row past its retention.
 func (e *edit) tend(ctx context.Context, strict bool) error {
+	if e.Register.Layout.Retention != document.Forever {
+		since := time.UnixMicro(cutoff(e.Register.Layout, e.now)).Add(-e.slack(strict))
+		if err := e.release(ctx, &since, ledger.LostToRetention); err != nil {
+			return err
+		}
+	}
 	whole, partly := e.expired(strict)
 	misfiled := e.Misfiled()
 	switch {
@@ -68,14 +76,17 @@ func (e *edit) rewrite(ctx context.Context, files []*metadata.File) error {
 	return nil
 }
 
-// expired lists the files that hold only expired rows, and those that hold some. So that the oldest
-// file is not rewritten at every turn, a row may outstay its retention by a hundredth, and a day at most.
-func (e *edit) expired(strict bool) (whole, partly []*metadata.File) {
-	since := cutoff(e.Register.Layout, e.now)
-	var slack time.Duration
-	if !strict {
-		slack = max(0, min(24*time.Hour, time.Duration(e.Register.Layout.Retention)/100))
+// slack is how long a row may outstay its retention, so that the oldest file is not rewritten at every turn.
+func (e *edit) slack(strict bool) time.Duration {
+	if strict {
+		return 0
 	}
+	return max(0, min(24*time.Hour, time.Duration(e.Register.Layout.Retention)/100))
+}
+
+// expired lists the files that hold only expired rows, and those that hold some.
+func (e *edit) expired(strict bool) (whole, partly []*metadata.File) {
+	since, slack := cutoff(e.Register.Layout, e.now), e.slack(strict)
 	for _, f := range e.Files {
 		switch {
 		case f.Latest.UnixMicro() < since:
@@ -149,6 +160,9 @@ func (l *Landing) drop(ctx context.Context, id int32) error {
 			return err
 		}
 		if err := e.delete(ctx, found); err != nil {
+			return err
+		}
+		if err := e.release(ctx, nil, ledger.LostToDeletion); err != nil {
 			return err
 		}
 		return e.tx.ForgetRegister(ctx, id)

@@ -33,8 +33,9 @@ type Drafted struct {
 	// Changes are pinned to their bases, and spelled as the catalog stores them.
 	Changes []registry.Change `json:"changes,omitempty"`
 	// Addressee and Action are the module and the name of an action.
-	Addressee string `json:"addressee,omitempty"`
-	Action    string `json:"action,omitempty"`
+	Addressee string   `json:"addressee,omitempty"`
+	Action    string   `json:"action,omitempty"`
+	Pins      []Pinned `json:"pins,omitempty"`
 }
 
 // Commented is the data of a comment's entry.
@@ -52,6 +53,7 @@ type Decided struct {
 	// For are the modules that it was made for.
 	For          []string `json:"for,omitempty"`
 	Acknowledged []string `json:"acknowledged,omitempty"`
+	Pins         []Pinned `json:"pins,omitempty"`
 	// Credential identifies the token or session, and Refusal is why an attempt failed.
 	Credential string `json:"credential,omitempty"`
 	Refusal    string `json:"refusal,omitempty"`
@@ -65,6 +67,7 @@ type Applied struct {
 	Routine    bool                  `json:"routine,omitempty"`
 	Signatures []approvals.Signature `json:"signatures"`
 	Hazards    []string              `json:"hazards,omitempty"`
+	Pins       []Pinned              `json:"pins,omitempty"`
 	// Written is left out for an action.
 	Written *Written `json:"written,omitempty"`
 }

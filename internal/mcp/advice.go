@@ -6,13 +6,17 @@ import (
 	"strings"
 
 	"countersign/internal/edit"
+	"countersign/internal/service"
 )
 
 type adviceArguments struct {
-	Register string `json:"register"`
+	Register string `json:"register,omitempty"`
+	Table    string `json:"table,omitempty" jsonschema:"An object's name"`
 }
 
-type adviceReply struct {
+const takeAdvice = "To take the advice, call propose with the arguments in `propose`."
+
+type sortReply struct {
 	Current []string `json:"current_sort"`
 	Advised []string `json:"advised_sort,omitempty"`
 	Reason  string   `json:"reason"`
@@ -21,19 +25,63 @@ type adviceReply struct {
 	Next    string            `json:"next"`
 }
 
+type tableReply struct {
+	Health       *service.TableHealth `json:"health"`
+	Buckets      settingReply         `json:"buckets"`
+	CompactEvery settingReply         `json:"compact_every"`
+	Next         string               `json:"next"`
+}
+
+type settingReply struct {
+	service.SettingAdvice
+	Propose *proposeArguments `json:"propose,omitempty"`
+}
+
 func (c call) advice(ctx context.Context, in adviceArguments) (any, error) {
+	if (in.Register == "") == (in.Table == "") {
+		return nil, service.Refuse(service.Malformed, "Give either `register` or `table`.")
+	}
+	if in.Table != "" {
+		return c.adviseTable(ctx, in.Table[strings.LastIndex(in.Table, "/")+1:])
+	}
 	advice, err := c.service.SortAdvice(ctx, c.caller, strings.TrimPrefix(in.Register, "register/"))
 	if err != nil {
 		return nil, err
 	}
-	reply := adviceReply{Current: advice.Current, Advised: advice.Advised, Reason: advice.Reason, Next: "Leave the order as it is."}
-	request := advice.Proposal
-	if request == nil {
-		return reply, nil
+	reply := sortReply{Current: advice.Current, Advised: advice.Advised, Reason: advice.Reason, Next: "Leave the order as it is."}
+	if reply.Propose = asEdit(advice.Proposal, "register/"+advice.Register, "sort", advice.Advised); reply.Propose != nil {
+		reply.Next = takeAdvice
 	}
-	sort := edit.Edit{Op: "set", Document: "register/" + advice.Register, Base: *request.Changes[0].Base, Path: "sort"}
-	sort.Value, err = json.Marshal(advice.Advised)
-	reply.Propose = &proposeArguments{Title: request.Title, Reasoning: request.Reasoning, Evidence: request.Evidence, Edits: []edit.Edit{sort}}
-	reply.Next = "To take the advice, call propose with the arguments in `propose`."
-	return reply, err
+	return reply, nil
+}
+
+func (c call) adviseTable(ctx context.Context, name string) (any, error) {
+	health, err := c.service.TableHealth(ctx, c.caller, name)
+	if err != nil {
+		return nil, err
+	}
+	advice, err := c.service.AdviceOn(ctx, c.caller, health)
+	if err != nil {
+		return nil, err
+	}
+	reply := tableReply{Health: health, Next: "Leave the settings as they are."}
+	setting := func(key string, advised service.SettingAdvice) settingReply {
+		propose := asEdit(advised.Proposal, "object/"+name, "table."+key, advised.Advised)
+		if advised.Proposal = nil; propose != nil {
+			reply.Next = takeAdvice
+		}
+		return settingReply{advised, propose}
+	}
+	reply.Buckets, reply.CompactEvery = setting("buckets", advice.Buckets), setting("compact_every", advice.CompactEvery)
+	return reply, nil
+}
+
+// asEdit says an advised proposal, if there is one, as the one edit that it makes.
+func asEdit(request *service.ProposalRequest, document, path string, value any) *proposeArguments {
+	if request == nil {
+		return nil
+	}
+	set := edit.Edit{Op: "set", Document: document, Base: *request.Changes[0].Base, Path: path}
+	set.Value, _ = json.Marshal(value) // The proposal holds it as JSON already.
+	return &proposeArguments{Title: request.Title, Reasoning: request.Reasoning, Evidence: request.Evidence, Edits: []edit.Edit{set}}
 }

@@ -61,6 +61,7 @@ type proposeArguments struct {
 	Title     string          `json:"title,omitempty" jsonschema:"One line, for the approvers' inbox"`
 	Reasoning string          `json:"reasoning" jsonschema:"Why it is wanted, for the people who must sign. Address any hazard."`
 	Evidence  json.RawMessage `json:"evidence,omitempty"`
+	Pin       []string        `json:"pin,omitempty" jsonschema:"table/NAME or register/NAME: keeps the data you saw"`
 	Edits     []edit.Edit     `json:"edits,omitempty"`
 	Changes   []change        `json:"changes,omitempty" jsonschema:"Whole documents: {\"document\":{\"kind\",\"name\",\"module\",\"doc\",...},\"base\":VERSION} (no base if new), or {\"delete\":{\"kind\",\"name\"}}"`
 	Action    *service.Action `json:"action,omitempty" jsonschema:"Instead of changes: a business step for a module to approve, such as moving orders"`
@@ -75,7 +76,7 @@ func (c call) propose(ctx context.Context, in proposeArguments) (any, error) {
 		return nil, service.Refuse(service.Invalid, "A proposal needs `edits`, `changes` or an `action`.")
 	}
 	p, opened, err := c.service.Propose(ctx, c.caller, service.ProposalRequest{
-		Title: in.Title, Reasoning: in.Reasoning, Evidence: in.Evidence, Changes: d.changes, Action: in.Action,
+		Title: in.Title, Reasoning: in.Reasoning, Evidence: in.Evidence, Pin: in.Pin, Changes: d.changes, Action: in.Action,
 	})
 	if err != nil {
 		return nil, err
@@ -93,6 +94,7 @@ type amendArguments struct {
 	Title     string          `json:"title,omitempty"`
 	Reasoning string          `json:"reasoning,omitempty" jsonschema:"Replaces the old"`
 	Evidence  json.RawMessage `json:"evidence,omitempty"`
+	Pin       []string        `json:"pin,omitempty"`
 	Action    *service.Action `json:"action,omitempty"`
 }
 
@@ -120,6 +122,9 @@ func (c call) amendDraft(ctx context.Context, p *service.Proposal, in amendArgum
 	}
 	if in.Evidence != nil {
 		request.Evidence = in.Evidence
+	}
+	if request.Pin = in.Pin; in.Pin == nil {
+		request.Pin = p.Pin()
 	}
 	if in.Action == nil && !in.Replace {
 		request.Action = p.Action

@@ -31,6 +31,7 @@ type proposalView struct {
 	Explanation string `json:"explanation,omitempty"`
 	Note        string `json:"note,omitempty"`
 	planView
+	Pins           []service.Pin   `json:"pins,omitempty"`
 	Signatures     []signatureView `json:"signatures,omitempty"`
 	Remarks        []remark        `json:"remarks,omitempty"`
 	EarlierRemarks int             `json:"earlier_remarks,omitempty"`
@@ -63,7 +64,7 @@ type remark struct {
 }
 
 func (c call) viewProposal(ctx context.Context, p *service.Proposal) (view proposalView, err error) {
-	view = proposalView{ID: p.ID, URL: p.URL, State: p.State, Draft: p.Draft, Title: p.Title, planView: viewPlan(p.Plan)}
+	view = proposalView{ID: p.ID, URL: p.URL, State: p.State, Draft: p.Draft, Title: p.Title, planView: viewPlan(p.Plan), Pins: p.Pins}
 	view.Remarks, view.EarlierRemarks = remarksOn(p)
 	// The other explanations repeat a finding, a remark or the signatures.
 	if p.State == approvals.Applied || p.State == approvals.Withdrawn || p.State == approvals.Blocked && p.Errors == 0 || p.Ready() {

@@ -31,12 +31,17 @@ func (c call) readStorage(ctx context.Context, catalog *registry.Catalog, ref do
 		return nil, err
 	}
 	if in.Show == "sql" {
-		return map[string]string{"ddl": table.DDL, "job": table.Job}, nil
+		scripts := map[string]string{"ddl": table.DDL, "job": table.Job}
+		if table.SignalJob != "" {
+			scripts["signal_job"] = table.SignalJob
+		}
+		return scripts, nil
 	}
 	lines := []string{fmt.Sprintf("table %s, key %s", table.Approved.Table, strings.Join(table.Approved.PrimaryKey, ", "))}
 	if table.Migration != nil {
 		lines = append(lines, "a migration waits for a person: "+table.Migration.Reason)
 	}
+	lines = append(lines, "the tool advice gives its health")
 	for _, reason := range table.Approved.Reasons {
 		lines = append(lines, fmt.Sprintf("%s %s: %s", reason.Choice, reason.Value, reason.Why))
 	}

@@ -51,7 +51,9 @@ func tools() []tool {
 		define("scan", reads, call.scan,
 			"Query the events kept in a register, as for evidence. With columns it lists rows; without, it counts and sums."),
 		define("advice", reads, call.advice,
-			"Whether another sort order would make a register's recent scans cheaper, with the proposal that sets it."),
+			"A better sort order for a register; or a table's health, buckets and compaction. With the proposals that set them."),
+		define("signals", reads, call.signals,
+			"Wait for the signals that your module subscribes to, such as an order going on hold."),
 	}
 }
 

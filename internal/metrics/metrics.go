@@ -3,7 +3,9 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -55,13 +57,13 @@ func scrape(r *http.Request, s *service.Service) (*prometheus.Registry, error) {
 	g := gauges{prometheus.NewRegistry()}
 	g.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	g.add("catalog_revision", "The revision of the catalog that this instance serves.").WithLabelValues().Set(float64(catalog.Revision()))
-	up := g.add("database_up", "Whether the database answers. The gauges of proposals and registers need it.").WithLabelValues()
+	up := g.add("database_up", "Whether the database answers. The gauges of proposals, registers and tables need it.").WithLabelValues()
 	if s.Ready(r.Context()) == nil {
 		up.Set(1)
 		if err := g.addProposals(r.Context(), s, caller); err != nil {
 			return nil, err
 		}
-		err = g.addRegisters(r.Context(), s, caller)
+		err = errors.Join(g.addRegisters(r.Context(), s, caller), g.addTables(r.Context(), s, caller))
 	}
 	return g.Registry, err
 }
@@ -99,6 +101,38 @@ func (g gauges) addRegisters(ctx context.Context, s *service.Service, caller aut
 			waited.Set(time.Since(since).Seconds())
 		}
 	})
+}
+
+// addTables gives what the last check of each state table found.
+func (g gauges) addTables(ctx context.Context, s *service.Service, caller auth.Caller) error {
+	reports, err := s.LastTableChecks(ctx, caller)
+	add := func(name, help string, value func(service.TableHealth) (float64, bool)) {
+		gauge := g.add("table_"+name, help, "table")
+		for _, h := range reports {
+			if v, known := value(h); known {
+				gauge.WithLabelValues(h.Name).Set(v)
+			}
+		}
+	}
+	type health = service.TableHealth
+	add("checked_timestamp_seconds", "When a state table's metadata was last read.", func(h health) (float64, bool) { return float64(h.CheckedAt.Unix()), true })
+	add("commit_timestamp_seconds", "When it was last committed to.", func(h health) (float64, bool) { return float64(h.CommittedAt.Unix()), h.Snapshot > 0 })
+	add("rows", "Its rows, with a key counted in each sorted run that has it.", func(h health) (float64, bool) { return float64(h.Rows), true })
+	add("files", "Its data files.", func(h health) (float64, bool) { return float64(h.Files), true })
+	add("bytes", "Their size.", func(h health) (float64, bool) { return float64(h.Bytes), true })
+	add("compaction_backlog", "Its files that no compaction has touched.", func(h health) (float64, bool) { return float64(h.Backlog), true })
+	add("sorted_runs", "The sorted runs of its worst bucket.", func(h health) (float64, bool) { return float64(h.SortedRuns), true })
+	add("skew", "The rows of its largest bucket over those of the mean one.", func(h health) (float64, bool) { return h.Skew, h.Rows > 0 })
+	add("signal_lag_snapshots", "The snapshots that its signal job has yet to read.", func(h health) (float64, bool) {
+		return float64(*cmp.Or(h.SignalLag, new(int64))), h.SignalLag != nil
+	})
+	alerts := g.add("table_alert", "1 for each alert that stands on a state table.", "table", "type")
+	for _, h := range reports {
+		for _, alert := range h.Alerts {
+			alerts.WithLabelValues(h.Name, alert.Type).Set(1)
+		}
+	}
+	return err
 }
 
 func each[T any](list func(service.Page) (service.List[T], error), visit func(T)) error {

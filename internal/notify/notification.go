@@ -15,7 +15,7 @@ import (
 // Timeout bounds one attempt.
 const Timeout = 15 * time.Second
 
-// Notification tells of one ledger entry. It is the body of a webhook, and the data of a streamed event.
+// Notification tells of one ledger entry, or of one signal. It is the body of a webhook, and the data of a streamed event.
 type Notification struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
@@ -25,7 +25,7 @@ type Notification struct {
 // Data is what a notification says. It leaves out comments and reasoning, which
 // could not be redacted once they had been sent.
 type Data struct {
-	// Seq is the number of the ledger entry.
+	// Seq is the number of the ledger entry, or the ID of the signal.
 	Seq   int64  `json:"seq"`
 	Actor string `json:"actor"`
 	// Summary is one line for people.
@@ -34,6 +34,7 @@ type Data struct {
 	Modules   []string  `json:"modules,omitempty"`
 	Documents []string  `json:"documents,omitempty"`
 	Proposal  *Proposal `json:"proposal,omitempty"`
+	Signal    any       `json:"signal,omitempty"`
 }
 
 // Proposal is a proposal as it stands when the notification is sent.

@@ -3,6 +3,7 @@ package ontologytest
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"countersign/internal/avro"
@@ -11,11 +12,13 @@ import (
 	"countersign/ontology"
 )
 
-// Catalog holds events and objects. Of two with one name it keeps the later.
+// Catalog holds events, objects and registers. Of two with one name it keeps the later.
 type Catalog struct {
 	events  map[string]*document.Event
 	schemas map[string]*avro.Schema
 	objects map[string]*document.Object
+	// Registers are in the order in which they were read.
+	Registers []*document.Register
 	// Objects names them in the order in which they were first read.
 	Objects []string
 }
@@ -59,6 +62,8 @@ func (c *Catalog) add(t testing.TB, files *document.Files) *Catalog {
 				c.Objects = append(c.Objects, doc.Name)
 			}
 			c.objects[doc.Name] = doc
+		case *document.Register:
+			c.Registers = append(c.Registers, doc)
 		}
 	}
 	return c
@@ -71,6 +76,11 @@ func (c *Catalog) Event(name string) (*document.Event, *avro.Schema) {
 
 // Object returns an object, or nil.
 func (c *Catalog) Object(name string) *document.Object { return c.objects[name] }
+
+// RegistersOf lists the registers of an event.
+func (c *Catalog) RegistersOf(event string) []*document.Register {
+	return slices.DeleteFunc(slices.Clone(c.Registers), func(r *document.Register) bool { return r.Event != event })
+}
 
 // Bind binds an object that must have no errors.
 func (c *Catalog) Bind(t testing.TB, name string) *ontology.Object {

@@ -12,6 +12,7 @@ import (
 	"countersign/internal/iceberg"
 	"countersign/internal/mcp"
 	"countersign/internal/metrics"
+	"countersign/internal/paimon"
 	"countersign/internal/problem"
 	"countersign/internal/service"
 	"countersign/web"
@@ -28,6 +29,7 @@ func routes(s *service.Service) http.Handler {
 		"ui":      pages,
 		"api":     rest,
 		"iceberg": iceberg.Handler(s),
+		"paimon":  paimon.Handler(s),
 		"metrics": metrics.Handler(s),
 		"mcp":     mcp.Handler(s),
 		"healthz": probe(s, func(context.Context) error { return nil }),

@@ -115,7 +115,7 @@ func (s *Service) decide(ctx context.Context, w *writer, caller auth.Caller, p *
 	entry.Texts = map[string]string{commentText: request.Comment}
 	decision.ID, err = w.record(ctx, entry, ledger.Decided{
 		Verdict: decision.Verdict, Draft: p.Number, Digest: p.Digest, For: modules,
-		Acknowledged: decision.Acknowledged, Credential: caller.Credential,
+		Acknowledged: decision.Acknowledged, Pins: p.Pins, Credential: caller.Credential,
 	})
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func (s *Service) decide(ctx context.Context, w *writer, caller auth.Caller, p *
 func (s *Service) apply(ctx context.Context, w *writer, caller auth.Caller, p *proposal) (err error) {
 	facts := ledger.Applied{
 		Draft: p.Number, Digest: p.Digest, Routine: !p.status.Ready(), Signatures: p.status.Signatures,
-		Hazards: idsOf(finding.Of(finding.Hazard, p.plan.Findings)),
+		Hazards: idsOf(finding.Of(finding.Hazard, p.plan.Findings)), Pins: p.Pins,
 	}
 	entry := p.entry(ledger.ProposalApplied, caller.Name)
 	if p.Addressee != "" {

@@ -20,7 +20,7 @@ type DeliveryView struct {
 	ID        int64  `json:"id"`
 	Webhook   string `json:"webhook,omitempty"`
 	Recipient string `json:"recipient,omitempty"`
-	// Seq and Type are those of the ledger entry that caused it.
+	// Seq and Type are those of the ledger entry or the signal that caused it.
 	Seq           int64     `json:"seq"`
 	Type          string    `json:"type"`
 	Proposal      int64     `json:"proposal,omitempty"`

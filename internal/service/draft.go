@@ -15,6 +15,8 @@ type draft struct {
 	changes   []registry.Change
 	plan      *registry.Plan
 	documents []string
+	// holds is what its pins keep of registers, by source.
+	holds map[string]*store.Hold
 }
 
 // draftAhead plans a request before the write lock is taken, so that a large one does not hold up the other
@@ -78,7 +80,7 @@ func documentsOf(changes []registry.Change, plan *registry.Plan) []string {
 // adopt makes a draft, which was planned at this snapshot, the next one of the proposal.
 func (p *proposal) adopt(at *snapshot, next draft, now time.Time) {
 	next.Number = p.Number + 1
-	p.Draft, p.changes, p.Documents, p.UpdatedAt = next.Draft, next.changes, next.documents, now
+	p.Draft, p.changes, p.holds, p.Documents, p.UpdatedAt = next.Draft, next.changes, next.holds, next.documents, now
 	p.judgeBy(at, next.plan)
 	p.Modules = p.required()
 }

@@ -86,13 +86,19 @@ func (s *Service) Erase(ctx context.Context, caller auth.Caller, request Erasure
 		if err := mayErase(w.catalog, caller, registers); err != nil {
 			return err
 		}
-		answer.Tables, answer.Topics = holders(w.catalog, registers, request.Of, subject)
+		if answer.Tables, answer.Topics, err = w.holders(ctx, registers, request.Of, subject); err != nil {
+			return err
+		}
+		if err := w.dropCopies(ctx, registers, answer.Tables, subject); err != nil {
+			return err
+		}
 		answer.ID, err = s.recordErasure(ctx, w, caller, request.Of, subject, registers)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	s.settleNow(ctx)
 	answer.ErasureView, err = s.awaitErasure(ctx, answer.ID)
 	return answer, err
 }

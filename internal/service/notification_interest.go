@@ -47,7 +47,7 @@ func notificationTypes(ctx context.Context, q store.Queries, items []string) ([]
 		return nil, err
 	}
 	for _, name := range types {
-		if slices.ContainsFunc(wordings, func(w wording) bool { return w.entryType == name || strings.HasPrefix(w.entryType, name+".") }) {
+		if isSignalType(name) || slices.ContainsFunc(wordings, func(w wording) bool { return w.entryType == name || strings.HasPrefix(w.entryType, name+".") }) {
 			continue
 		}
 		seen, err := q.Entries(ctx, store.LedgerFilter{Types: []string{name}, Limit: 1})
@@ -66,7 +66,7 @@ func knownTypes() string {
 	for _, w := range wordings {
 		names = append(names, w.entryType)
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(append(names, SignalFired), ", ")
 }
 
 // notificationModules refuses a module that never was, for the same reason.

@@ -70,3 +70,13 @@ func (s *Service) warningLetter(entry ledger.Entry) notify.Letter {
 	}
 	return notify.Letter{Subject: "[Countersign] " + summary, Body: body.String()}
 }
+
+func (s *Service) alertLetter(entry ledger.Entry) notify.Letter {
+	table := toldFactsOf(entry).Table
+	var body letterBody
+	body.line("%s\n", entry.Texts[detailText])
+	body.line("You sign for %s, which owns it. Its health and advice:\n\n%s#health", strings.Join(entry.Modules, ", "), s.objectURL(objectOf(table)))
+	return notify.Letter{Subject: "[Countersign] The state table " + table + " needs attention", Body: body.String()}
+}
+
+func (s *Service) objectURL(name string) string { return s.PublicURL() + "/ui/catalog/object/" + name }

@@ -41,6 +41,10 @@ func (s *Service) queueMail(ctx context.Context, q store.Queries, at *snapshot, 
 			if err := queueWarnings(ctx, q, at, entry); err != nil {
 				return err
 			}
+		case isAlert(entry):
+			if err := queueWarnings(ctx, q, at, entry); err != nil {
+				return err
+			}
 		case noun == "principal", entry.Type == ledger.ProposalApplied:
 			causes[0] = entry
 		}
@@ -103,10 +107,14 @@ func (p *proposal) occasionFor(person string) string {
 	return fmt.Sprintf("proposal %d, draft %d, after decision %d", p.ID, p.Number, last)
 }
 
-// queueWarnings tells the people whom a recovery goes round. That includes any
+func isAlert(entry ledger.Entry) bool {
+	return strings.HasPrefix(entry.Type, "table.") && entry.Actor == serverName
+}
+
+// queueWarnings tells the approvers of a table in trouble, or the people whom a recovery goes round. Those include any
 // who are disabled, or an administrator could silence the warning by disabling them.
 func queueWarnings(ctx context.Context, q store.Queries, at *snapshot, entry ledger.Entry) error {
-	people, err := bypassed(ctx, q, at, entry)
+	people, err := toWarn(ctx, q, at, entry)
 	if err != nil {
 		return err
 	}
@@ -120,16 +128,19 @@ func queueWarnings(ctx context.Context, q store.Queries, at *snapshot, entry led
 	return nil
 }
 
-func bypassed(ctx context.Context, q store.Queries, at *snapshot, entry ledger.Entry) ([]string, error) {
+func toWarn(ctx context.Context, q store.Queries, at *snapshot, entry ledger.Entry) ([]string, error) {
 	facts := toldFactsOf(entry)
 	if facts.Module == "" {
-		people := []string{facts.Principal}
+		var people []string
 		for _, name := range entry.Modules {
 			if module := at.catalog.Module(name); module != nil {
 				people = append(people, module.Approvers...)
 			}
 		}
-		return people, nil
+		if isAlert(entry) {
+			return slices.DeleteFunc(people, func(name string) bool { return at.directory.people(name) != "" }), nil
+		}
+		return append([]string{facts.Principal}, people...), nil
 	}
 	// The version that the recovery builds on: the catalog may hold its successors by now.
 	ref := document.Ref{Kind: document.KindModule, Name: facts.Module}
@@ -157,6 +168,9 @@ func (s *Service) sendMail(ctx context.Context, at *snapshot, delivery store.Del
 func (s *Service) letterFor(ctx context.Context, at *snapshot, delivery store.Delivery) (notify.Letter, error) {
 	if delivery.Proposal == 0 {
 		entry, err := s.entryOf(ctx, delivery)
+		if isAlert(entry) {
+			return s.alertLetter(entry), err
+		}
 		return s.warningLetter(entry), err
 	}
 	p, err := s.loadProposal(ctx, s.store.Queries, at, delivery.Proposal)

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"countersign/internal/auth"
@@ -28,8 +29,7 @@ type StreamQuery struct {
 
 // Stream gives notifications in the order of the ledger.
 type Stream struct {
-	service  *Service
-	caller   auth.Caller
+	place
 	interest interest
 	position int64
 }
@@ -43,7 +43,7 @@ func (s *Service) OpenStream(ctx context.Context, caller auth.Caller, query Stre
 	if err != nil {
 		return nil, err
 	}
-	stream := &Stream{service: s, caller: caller, position: query.After}
+	stream := &Stream{position: query.After}
 	if query.After < 0 {
 		stream.position = current.head.LedgerSize
 	}
@@ -54,23 +54,36 @@ func (s *Service) OpenStream(ctx context.Context, caller auth.Caller, query Stre
 	if stream.interest.types, err = notificationTypes(ctx, s.store.Queries, query.Types); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(stream.interest.types, isSignalType) {
+		return nil, Refuse(Invalid, "Signals are not in the ledger, and have a stream of their own. Read /api/v1/signals/stream.")
+	}
 	if stream.interest.modules, err = current.notificationModules(query.Modules); err != nil {
 		return nil, err
 	}
+	stream.place, err = s.takePlace(caller)
+	return stream, err
+}
 
+// place is one of the streams that a principal may have open.
+type place struct {
+	service *Service
+	caller  auth.Caller
+}
+
+func (s *Service) takePlace(caller auth.Caller) (place, error) {
 	s.notifications.mutex.Lock()
 	defer s.notifications.mutex.Unlock()
 	if s.notifications.streams[caller.Name] >= maxStreams {
 		refusal := Refuse(RateLimited, "%s has %d streams open, which is the limit. Close one.", caller.Name, maxStreams)
 		refusal.RetryAfter = streamHeartbeat
-		return nil, refusal
+		return place{}, refusal
 	}
 	s.notifications.streams[caller.Name]++
-	return stream, nil
+	return place{service: s, caller: caller}, nil
 }
 
 // Close gives the stream's place back.
-func (st *Stream) Close() {
+func (st place) Close() {
 	state := &st.service.notifications
 	state.mutex.Lock()
 	defer state.mutex.Unlock()
@@ -110,10 +123,15 @@ func (st *Stream) check(current *snapshot) error {
 	if st.service.draining.Err() != nil {
 		return io.EOF
 	}
-	if expires := st.caller.Expires; !expires.IsZero() && !st.service.now().Before(expires) {
+	return st.service.stillHolds(current, st.caller)
+}
+
+// stillHolds checks a credential again, for a call that has waited.
+func (s *Service) stillHolds(current *snapshot, caller auth.Caller) error {
+	if !caller.Expires.IsZero() && !s.now().Before(caller.Expires) {
 		return Refuse(Unauthenticated, "The token has expired. Resume with a new one.")
 	}
-	return current.directory.confirm(st.caller)
+	return current.directory.confirm(caller)
 }
 
 func (st *Stream) read(ctx context.Context, current *snapshot) ([]Notification, error) {

@@ -38,6 +38,11 @@ var wordings = []wording{
 	{"link.created", "made a sign-in link for"},
 	{"link.redeemed", "used a sign-in link for"},
 	{"erasure.ordered", "ordered an erasure in"},
+	{ledger.PinLost, "no longer keeps a snapshot of"},
+	{ledger.TableActivated, "activated the table of"},
+	{ledger.TableStale, "found a stale table for"},
+	{ledger.TableBacklog, "found a growing compaction backlog for"},
+	{ledger.TableDrifted, "found a table that is not as approved for"},
 	{"webhook.created", "created the webhook"},
 	{"webhook.changed", "changed the webhook"},
 	{"webhook.rotated", "replaced the secret of the webhook"},
@@ -53,6 +58,7 @@ type toldFacts struct {
 	Webhook   string    `json:"webhook"`
 	Recovery  int64     `json:"recovery"`
 	Module    string    `json:"module"`
+	Table     string    `json:"table"`
 	Base      int       `json:"base"`
 	Approvers []string  `json:"approvers"`
 	DueAt     time.Time `json:"due_at"`
@@ -71,6 +77,9 @@ func (s *Service) notificationOf(ctx context.Context, current *snapshot, entry l
 			return notify.Notification{}, err
 		}
 		data.URL = s.ProposalURL(entry.Proposal)
+	}
+	if isAlert(entry) {
+		data.URL = s.objectURL(objectOf(toldFactsOf(entry).Table)) + "#health"
 	}
 	data.Summary = summaryOfEntry(entry, data.Proposal)
 	return notify.Notification{Type: entry.Type, Timestamp: entry.Time, Data: data}, nil

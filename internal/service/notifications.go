@@ -195,6 +195,9 @@ func (s *Service) sendWebhook(ctx context.Context, current *snapshot, delivery s
 	if err != nil {
 		return err
 	}
+	if delivery.Type == SignalFired {
+		return s.sendSignal(ctx, current.catalog, webhook, delivery.Seq)
+	}
 	entry, err := s.entryOf(ctx, delivery)
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 const (
 	// operatorName is no legal name of a principal, so no credential can stand for it.
 	operatorName = "(operator)"
+	// serverName is the actor of what the server notices by itself.
+	serverName = "(server)"
 	// FirstAdministrator is the name of the administrator that a first start makes.
 	FirstAdministrator = "admin"
 )

@@ -28,9 +28,11 @@ type ProposalRequest struct {
 	Title     string `json:"title"`
 	Reasoning string `json:"reasoning"`
 	// Evidence is any JSON.
-	Evidence json.RawMessage   `json:"evidence,omitempty"`
-	Changes  []registry.Change `json:"changes,omitempty"`
-	Action   *Action           `json:"action,omitempty"`
+	Evidence json.RawMessage `json:"evidence,omitempty"`
+	// Pin names the state tables and registers whose present snapshots are kept as evidence.
+	Pin     []string          `json:"pin,omitempty"`
+	Changes []registry.Change `json:"changes,omitempty"`
+	Action  *Action           `json:"action,omitempty"`
 	// Replaces, if set, is the draft that an amendment was made from. It is refused if another came between.
 	Replaces int `json:"-"`
 }
@@ -47,6 +49,10 @@ func (r ProposalRequest) tidy() (ProposalRequest, error) {
 		return r, Refuse(Invalid, "A proposal needs `changes` or an `action`. Add one of them.")
 	}
 	if err := r.checkAction(); err != nil {
+		return r, err
+	}
+	var err error
+	if r.Pin, err = tidySources(r.Pin); err != nil {
 		return r, err
 	}
 	if r.Action != nil {

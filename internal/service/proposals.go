@@ -77,6 +77,7 @@ type Proposal struct {
 	ProposalSummary
 	Reasoning string               `json:"reasoning"`
 	Evidence  json.RawMessage      `json:"evidence,omitempty"`
+	Pins      []Pin                `json:"pins,omitempty"`
 	Changes   []registry.Change    `json:"changes"`
 	Plan      *registry.Plan       `json:"plan"`
 	Decisions []approvals.Decision `json:"decisions"`
@@ -101,9 +102,13 @@ func (s *Service) Proposal(ctx context.Context, caller auth.Caller, id int64) (*
 func (s *Service) readProposal(ctx context.Context, caller auth.Caller, id int64) (view *Proposal, err error) {
 	var p *proposal
 	var comments []store.Comment
+	var pins []Pin
 	var now *snapshot
 	err = s.view(ctx, func(q store.Queries, at *snapshot) error {
 		if p, err = s.loadProposal(ctx, q, at, id); err != nil {
+			return err
+		}
+		if pins, err = s.pinsOf(ctx, q, p); err != nil {
 			return err
 		}
 		now = at
@@ -115,7 +120,7 @@ func (s *Service) readProposal(ctx context.Context, caller auth.Caller, id int64
 	}
 	view = &Proposal{
 		ProposalSummary: s.summarize(now, caller, p), Reasoning: p.Texts[reasoningText], Evidence: jsonText(p.Texts[evidenceText]),
-		Changes: p.changes, Plan: p.plan, Decisions: append([]approvals.Decision{}, p.decisions...), Comments: comments,
+		Pins: pins, Changes: p.changes, Plan: p.plan, Decisions: append([]approvals.Decision{}, p.decisions...), Comments: comments,
 	}
 	if _, refusal := p.modulesFor(caller); refusal != nil {
 		view.CannotDecide = refusal.Message
@@ -139,7 +144,7 @@ func (s *Service) Draft(ctx context.Context, caller auth.Caller, id, number int6
 		return ProposalRequest{}, Refuse(NotFound, "There is no draft %d of proposal %d. The proposal's `draft` is its last.", number, id)
 	}
 	d := drafts[0]
-	request := ProposalRequest{Title: d.Texts[titleText], Reasoning: d.Texts[reasoningText], Evidence: jsonText(d.Texts[evidenceText]), Action: actionOf(d)}
+	request := ProposalRequest{Title: d.Texts[titleText], Reasoning: d.Texts[reasoningText], Evidence: jsonText(d.Texts[evidenceText]), Pin: sourcesOf(d.Pins), Action: actionOf(d)}
 	return request, json.Unmarshal([]byte(d.Changes), &request.Changes)
 }
 

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -34,9 +35,9 @@ func (s *Service) Propose(ctx context.Context, caller auth.Caller, request Propo
 		return nil, false, err
 	}
 	var p *proposal
-	draftAt := s.draftAhead(request)
+	draftIn := s.pinnedDraft(ctx, caller, request)
 	err = s.writeAs(ctx, caller, func(w *writer) error {
-		first, err := draftAt(w.snapshot)
+		first, err := draftIn(w)
 		if err == nil {
 			p, opened, err = s.propose(ctx, w, caller, first)
 		}
@@ -45,8 +46,25 @@ func (s *Service) Propose(ctx context.Context, caller auth.Caller, request Propo
 	if err != nil {
 		return nil, false, err
 	}
+	if len(request.Pin) > 0 {
+		s.settleNow(ctx)
+	}
 	view, err = s.readProposal(ctx, caller, p.ID)
 	return view, opened, err
+}
+
+// pinnedDraft is draftAhead for a request that may pin data.
+func (s *Service) pinnedDraft(ctx context.Context, caller auth.Caller, request ProposalRequest) func(*writer) (draft, error) {
+	draftAt := s.draftAhead(request)
+	seen, unseen := s.look(ctx, caller, request.Pin)
+	return func(w *writer) (draft, error) {
+		d, err := draftAt(w.snapshot)
+		if err := cmp.Or(err, unseen); err != nil {
+			return d, err
+		}
+		err = s.pin(ctx, w, &d, seen)
+		return d, err
+	}
 }
 
 // propose returns the caller's proposal that says this, which it opens if there is none.
@@ -54,6 +72,10 @@ func (s *Service) propose(ctx context.Context, w *writer, caller auth.Caller, fi
 	p = &proposal{Proposal: store.Proposal{Author: caller.Name, Sponsor: caller.Sponsor, CreatedAt: w.now}}
 	p.adopt(w.snapshot, first, w.now)
 	same := store.ProposalFilter{Author: caller.Name, Live: true, Digest: p.Digest}
+	if len(p.Pins) > 0 {
+		// A request that is sent again is the same one, though its tables have moved on.
+		same = store.ProposalFilter{Author: caller.Name, Live: true, Request: p.Request, Changes: p.Changes}
+	}
 	if p.Addressee == "" && (p.plan.Empty() || p.plan.Stale() && len(p.plan.Documents) == 0) {
 		// The catalog holds all this, perhaps because this very request was applied.
 		same = store.ProposalFilter{Author: caller.Name, Outcome: approvals.Applied, Request: p.Request, NewestFirst: true}
@@ -114,10 +136,14 @@ func (s *Service) saveDraft(ctx context.Context, w *writer, p *proposal, entryTy
 	s.proposals.plans.Add(p.ID, cachedPlan{w.planKey(p.Digest), p.plan})
 	entry := p.entry(entryType, p.Author)
 	entry.Texts = p.Texts
+	p.nameTags()
 	if p.Entry, err = w.record(ctx, entry, p.drafted()); err != nil {
 		return err
 	}
-	return w.tx.SaveDraft(ctx, p.Proposal)
+	if err := w.tx.SaveDraft(ctx, p.Proposal); err != nil {
+		return err
+	}
+	return w.savePins(ctx, p)
 }
 
 func (p *proposal) entry(entryType, actor string) ledger.Entry {
@@ -127,7 +153,7 @@ func (p *proposal) entry(entryType, actor string) ledger.Entry {
 func (p *proposal) drafted() ledger.Drafted {
 	return ledger.Drafted{
 		Draft: p.Number, Digest: p.Digest, State: p.status.State, Sponsor: p.Sponsor,
-		Changes: p.changes, Addressee: p.Addressee, Action: p.Action,
+		Changes: p.changes, Addressee: p.Addressee, Action: p.Action, Pins: p.Pins,
 	}
 }
 
@@ -159,12 +185,15 @@ func (s *Service) change(ctx context.Context, caller auth.Caller, id int64, work
 }
 
 // Amend replaces what a proposal says. Its signatures lapse, and its objections stand.
-// A change without a base builds on the present version, which is how a stale proposal is renewed.
+// A change without a base builds on the present version, which is how a stale proposal is renewed. What it pins is pinned afresh.
 func (s *Service) Amend(ctx context.Context, caller auth.Caller, id int64, request ProposalRequest) (*Proposal, error) {
 	if err := need(caller, auth.ScopePropose); err != nil {
 		return nil, err
 	}
-	draftAt := s.draftAhead(request)
+	if len(request.Pin) > 0 {
+		defer s.settleNow(ctx)
+	}
+	draftIn := s.pinnedDraft(ctx, caller, request)
 	return s.change(ctx, caller, id, func(w *writer, p *proposal) error {
 		if caller.Name != p.Author {
 			return Refuse(Forbidden, "Only %s, who wrote proposal %d, may amend it. Comment on it, request changes, or make your own.", p.Author, id)
@@ -175,7 +204,7 @@ func (s *Service) Amend(ctx context.Context, caller auth.Caller, id int64, reque
 		if request.Replaces != 0 && request.Replaces != p.Number {
 			return Refuse(Conflict, "Proposal %d was amended meanwhile. Read it again.", id)
 		}
-		next, err := draftAt(w.snapshot)
+		next, err := draftIn(w)
 		if err != nil || next.Digest == p.Digest {
 			return err
 		}

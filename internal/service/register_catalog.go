@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	"countersign/internal/auth"
+	"countersign/internal/landing/metadata"
 	"countersign/internal/store"
 	"countersign/registry"
 )
@@ -48,8 +49,22 @@ func (s *Service) IcebergTable(ctx context.Context, caller auth.Caller, name str
 	if err := accessTo(catalog, caller, t.Register.Layout).wholeFiles(); err != nil {
 		return nil, err
 	}
-	metadata, err := json.Marshal(t.Metadata)
-	return &IcebergTable{MetadataLocation: t.MetadataLocation(), Metadata: metadata}, err
+	held, err := s.store.HeldSnapshots(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, pin := range held {
+		var snapshot metadata.Snapshot
+		if err := json.Unmarshal(pin.Snapshot, &snapshot); err != nil {
+			return nil, err
+		}
+		// A pin that was made since the table was read is left to the next load.
+		if snapshot.Sequence <= t.Metadata.LastSequenceNumber {
+			t.Metadata.Tag(tagOf(pin.Proposal, pin.Draft), snapshot)
+		}
+	}
+	text, err := json.Marshal(t.Metadata)
+	return &IcebergTable{MetadataLocation: t.MetadataLocation(), Metadata: text}, err
 }
 
 func (s *Service) findReadableRegister(ctx context.Context, caller auth.Caller, name string) (*registry.Catalog, store.Register, error) {
@@ -63,8 +78,8 @@ func (s *Service) findReadableRegister(ctx context.Context, caller auth.Caller, 
 	return catalog, r, err
 }
 
-// RegisterStorage says where the S3-compatible storage is, if there is any. Readers bring their own keys.
-func (s *Service) RegisterStorage(caller auth.Caller) (endpoint, region string, err error) {
+// Storage says where the S3-compatible storage is, if there is any. Readers bring their own keys.
+func (s *Service) Storage(caller auth.Caller) (endpoint, region string, err error) {
 	if err := need(caller, auth.ScopeRead); err != nil {
 		return "", "", err
 	}

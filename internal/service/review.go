@@ -30,6 +30,7 @@ const (
 type proposal struct {
 	store.Proposal
 	changes   []registry.Change
+	holds     map[string]*store.Hold
 	decisions []approvals.Decision
 	plan      *registry.Plan
 	review    approvals.Review

@@ -27,6 +27,7 @@ type Config struct {
 	// Now is the clock.
 	Now func() time.Time
 
+	Health        HealthConfig
 	Identity      IdentityConfig
 	Kafka         KafkaConfig
 	Ledger        LedgerConfig
@@ -55,7 +56,9 @@ type Service struct {
 	notifications notificationState
 	proposals     proposalState
 	registers     registerState
+	signals       signalState
 	subjects      subjectState
+	tables        tableState
 }
 
 // Open connects to the database, loads the catalog and starts the background work.
@@ -75,6 +78,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	s.draining, s.drain = context.WithCancel(s.running)
 	for _, open := range []func(context.Context) error{
 		s.openTables, s.openSnapshot, s.openLedger, s.openIdentity, s.openProposals, s.openRegisters, s.openIntake, s.openSubjects, s.openNotifications,
+		s.openSignals, s.tendTables,
 	} {
 		if err := open(ctx); err != nil {
 			s.Close()

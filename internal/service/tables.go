@@ -21,11 +21,6 @@ import (
 // TableConfig holds the settings that generated jobs connect with.
 type TableConfig = statetables.Config
 
-func (s *Service) openTables(context.Context) error {
-	s.config.Tables.Registry = cmp.Or(s.config.Tables.Registry, s.config.PublicURL)
-	return s.config.Tables.Validate()
-}
-
 // TableSummary is a state table's two layouts. They differ while a migration waits for a person.
 type TableSummary struct {
 	Name   string `json:"name"`

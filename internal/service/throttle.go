@@ -1,6 +1,8 @@
 package service
 
 import (
+	"context"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -28,4 +30,17 @@ func (s *Service) Throttle(caller auth.Caller) error {
 	refusal := Refuse(RateLimited, "%s is over the limit of %d requests a minute. Wait as long as Retry-After says, and send fewer.", caller.Name, perMinute)
 	refusal.RetryAfter = max(time.Minute/time.Duration(perMinute), time.Second)
 	return refusal
+}
+
+// Admit authenticates a request by its Authorization header, and counts it against the caller's rate.
+func (s *Service) Admit(ctx context.Context, authorization string) (auth.Caller, error) {
+	scheme, token, _ := strings.Cut(strings.TrimSpace(authorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	caller, err := s.Authenticate(ctx, strings.TrimSpace(token))
+	if err == nil {
+		err = s.Throttle(caller)
+	}
+	return caller, err
 }

@@ -24,7 +24,7 @@ func (q Queries) ClaimLeases(ctx context.Context, except string, term time.Durat
 
 // RenewLeases extends the leases that these holders still have, and lists those holders. A term of 0 gives the leases up.
 func (q Queries) RenewLeases(ctx context.Context, holders []string, term time.Duration) ([]string, error) {
-	return q.paths(ctx, `UPDATE kafka_leases SET until = now() + $2 WHERE holder = ANY($1) RETURNING holder`, holders, term)
+	return column[string](ctx, q, `UPDATE kafka_leases SET until = now() + $2 WHERE holder = ANY($1) RETURNING holder`, holders, term)
 }
 
 // HoldLease keeps a lease from changing hands until the transaction ends. One that already has is ErrNotFound.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"countersign/approvals"
+	"countersign/internal/ledger"
 )
 
 // Proposal is a proposal with its present draft.
@@ -42,6 +43,7 @@ type Draft struct {
 	// Addressee and Action are the module and the name of an action.
 	Addressee string
 	Action    string
+	Pins      []ledger.Pinned
 	// Texts are the free texts of Entry. They are read here, and written with the entry.
 	Texts map[string]string
 }
@@ -51,7 +53,7 @@ func textsOf(column string) string {
 	return `(SELECT COALESCE(json_object_agg(field, text), '{}') FROM ledger_texts WHERE seq = ` + column + `)`
 }
 
-var draftColumns = `d.draft, d.entry, d.digest, d.request, d.changes, d.addressee, d.action, ` + textsOf("d.entry")
+var draftColumns = `d.draft, d.entry, d.digest, d.request, d.changes, d.addressee, d.action, d.pins, ` + textsOf("d.entry")
 
 // ProposalFilter selects proposals. A zero field selects all.
 type ProposalFilter struct {
@@ -68,6 +70,7 @@ type ProposalFilter struct {
 	Documents []string
 	Digest    string
 	Request   string
+	Changes   string
 	// Past leaves out those up to an ID, in the order asked for.
 	Past        int64
 	NewestFirst bool
@@ -85,6 +88,7 @@ func (q Queries) Proposals(ctx context.Context, filter ProposalFilter, limit int
 	where.addIf(len(filter.Documents) > 0, `p.documents && ?`, filter.Documents)
 	where.addIf(filter.Digest != "", `d.digest = ?`, filter.Digest)
 	where.addIf(filter.Request != "", `d.request = ?`, filter.Request)
+	where.addIf(filter.Changes != "", `d.changes = ?`, filter.Changes)
 	past, order := `p.id > ?`, ` ORDER BY p.id`
 	if filter.NewestFirst {
 		past, order = `p.id < ?`, ` ORDER BY p.id DESC`
@@ -120,10 +124,10 @@ func (tx *Tx) SaveDraft(ctx context.Context, p Proposal) error {
 			INSERT INTO proposals (id, author, sponsor, created_at, updated_at, draft, documents, modules)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 			ON CONFLICT (id) DO UPDATE SET updated_at = $5, draft = $6, documents = $7, modules = $8
-		) INSERT INTO drafts (proposal, draft, entry, digest, request, changes, addressee, action)
-		VALUES ($1, $6, $9, $10, $11, $12, $13, $14)`,
+		) INSERT INTO drafts (proposal, draft, entry, digest, request, changes, addressee, action, pins)
+		VALUES ($1, $6, $9, $10, $11, $12, $13, $14, $15)`,
 		p.ID, p.Author, p.Sponsor, p.CreatedAt, p.UpdatedAt, p.Number, list(p.Documents), list(p.Modules),
-		p.Entry, p.Digest, p.Request, p.Changes, p.Addressee, p.Action)
+		p.Entry, p.Digest, p.Request, p.Changes, p.Addressee, p.Action, p.Pins)
 	return err
 }
 

@@ -124,11 +124,7 @@ func (q Queries) ReadTable(ctx context.Context, id int32, state any) (version in
 
 // ReadFiles decodes the details of a table's data files.
 func ReadFiles[Detail any](ctx context.Context, q Queries, id int32) ([]Detail, error) {
-	rows, err := q.db.Query(ctx, `SELECT detail FROM register_files WHERE register = $1 ORDER BY path`, id)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, pgx.RowTo[Detail])
+	return column[Detail](ctx, q, `SELECT detail FROM register_files WHERE register = $1 ORDER BY path`, id)
 }
 
 // TableCommit is one change of a table.
@@ -163,20 +159,13 @@ func (tx *Tx) TendAt(ctx context.Context, id int32, at time.Time) error {
 	return err
 }
 
-func (q Queries) paths(ctx context.Context, sql string, args ...any) ([]string, error) {
-	rows, err := q.db.Query(ctx, sql, args...)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, pgx.RowTo[string])
-}
-
 // Garbage lists the replaced files that are still kept.
 func (tx *Tx) Garbage(ctx context.Context, id int32) ([]string, error) {
-	return tx.paths(ctx, `SELECT path FROM register_garbage WHERE register = $1`, id)
+	return column[string](ctx, tx.Queries, `SELECT path FROM register_garbage WHERE register = $1`, id)
 }
 
-// TakeGarbage stops keeping the replaced files that are due by some time, and lists them.
+// TakeGarbage stops keeping the replaced files that are due by some time and that no pin holds, and lists them.
 func (tx *Tx) TakeGarbage(ctx context.Context, id int32, by time.Time) ([]string, error) {
-	return tx.paths(ctx, `DELETE FROM register_garbage WHERE register = $1 AND due <= $2 RETURNING path`, id, by)
+	return column[string](ctx, tx.Queries, `DELETE FROM register_garbage g WHERE register = $1 AND due <= $2
+		AND NOT EXISTS (SELECT FROM pins, unnest(paths) held WHERE register = $1 AND lost = '' AND held = g.path) RETURNING path`, id, by)
 }

@@ -143,3 +143,12 @@ func collect[T any](ctx context.Context, q Queries, sql string, args ...any) ([]
 	}
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
 }
+
+// column runs a query that gives one value in each row.
+func column[T any](ctx context.Context, q Queries, sql string, args ...any) ([]T, error) {
+	rows, err := q.db.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowTo[T])
+}

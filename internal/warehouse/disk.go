@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -31,7 +32,7 @@ func (disk) Put(_ context.Context, location string, data []byte) error {
 	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o660)
 	if err != nil {
 		return err
 	}
@@ -42,6 +43,33 @@ func (disk) Put(_ context.Context, location string, data []byte) error {
 	return syncFolder(filepath.Dir(path))
 }
 
+func (d disk) Replace(ctx context.Context, location string, data []byte) error {
+	path := pathOf(location)
+	draft := filepath.Join(filepath.Dir(path), "."+rand.Text()+".tmp")
+	if err := d.Put(ctx, locationOf(draft), data); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return errors.Join(err, os.Remove(draft))
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+func (disk) Read(_ context.Context, location string) ([]byte, error) {
+	return os.ReadFile(pathOf(location))
+}
+
+func (disk) Names(_ context.Context, folder string) (names []string, err error) {
+	entries, err := os.ReadDir(pathOf(folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
 // makeFolder is os.MkdirAll for folders that must outlast a loss of power.
 func makeFolder(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -50,7 +78,7 @@ func makeFolder(path string) error {
 	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if err := os.Mkdir(path, 0o750); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(path, 0o770); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return syncFolder(filepath.Dir(path))

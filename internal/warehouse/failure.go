@@ -22,6 +22,20 @@ func (m marked) Put(ctx context.Context, location string, data []byte) error {
 	return mark(m.Storage.Put(ctx, location, data))
 }
 
+func (m marked) Replace(ctx context.Context, location string, data []byte) error {
+	return mark(m.Storage.Replace(ctx, location, data))
+}
+
+func (m marked) Read(ctx context.Context, location string) ([]byte, error) {
+	data, err := m.Storage.Read(ctx, location)
+	return data, mark(err)
+}
+
+func (m marked) Names(ctx context.Context, folder string) ([]string, error) {
+	names, err := m.Storage.Names(ctx, folder)
+	return names, mark(err)
+}
+
 func (m marked) Open(ctx context.Context, location string) (Reader, error) {
 	reader, err := m.Storage.Open(ctx, location)
 	return markedReader{reader}, mark(err)

@@ -67,6 +67,21 @@ func (s s3) Put(ctx context.Context, location string, data []byte) error {
 	return explain(location, err)
 }
 
+func (s s3) Replace(ctx context.Context, location string, data []byte) error {
+	return s.Put(ctx, location, data)
+}
+
+func (s s3) Read(ctx context.Context, location string) ([]byte, error) {
+	bucket, key := split(location)
+	body, _, _, err := s.client.GetObject(ctx, bucket, key, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, explain(location, err)
+	}
+	defer func() { _ = body.Close() }()
+	data, err := io.ReadAll(body)
+	return data, explain(location, err)
+}
+
 func (s s3) Open(ctx context.Context, location string) (Reader, error) {
 	return object(func(p []byte, offset int64) (int, error) {
 		var options minio.GetObjectOptions
@@ -105,6 +120,20 @@ func (s s3) List(ctx context.Context, folder string) ([]string, error) {
 		locations = append(locations, s3Scheme+bucket+"/"+found.Key)
 	}
 	return locations, ctx.Err()
+}
+
+func (s s3) Names(ctx context.Context, folder string) (names []string, _ error) {
+	bucket, key := split(folder)
+	for found := range s.client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: key + "/"}) {
+		if found.Err != nil {
+			return nil, explain(folder, found.Err)
+		}
+		// An engine may have left an empty object that stands for the folder itself.
+		if name := strings.Trim(strings.TrimPrefix(found.Key, key), "/"); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names, ctx.Err()
 }
 
 func (s s3) Delete(ctx context.Context, location string) error {

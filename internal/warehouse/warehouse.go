@@ -1,9 +1,7 @@
 // Package warehouse keeps files on local disk or in S3-compatible storage.
 //
-// A file is named by its location, file:///… or s3://…, as Iceberg's metadata
-// names it. Files are written once under a name that is never used again, and
-// count for nothing until the database refers to them, so a write need not be
-// atomic. It must only be durable when it returns.
+// A file is named by its location, file:///… or s3://…, as the metadata of
+// Iceberg and Paimon names it. Every write is durable when it returns.
 package warehouse
 
 import (
@@ -16,10 +14,16 @@ import (
 
 // Storage is one kind of place for files. A file that is not there is fs.ErrNotExist.
 type Storage interface {
+	// Put is for a name that is never used again, and that nothing refers to yet, so it need not be atomic.
 	Put(ctx context.Context, location string, data []byte) error
+	// Replace is for a file that others look for. They never see a part of it.
+	Replace(ctx context.Context, location string, data []byte) error
+	Read(ctx context.Context, location string) ([]byte, error)
 	Open(ctx context.Context, location string) (Reader, error)
 	// List returns the locations of all files under a folder.
 	List(ctx context.Context, folder string) ([]string, error)
+	// Names returns those of the files and folders that are directly in a folder.
+	Names(ctx context.Context, folder string) ([]string, error)
 	// Delete succeeds if the file is gone, whoever removed it.
 	Delete(ctx context.Context, location string) error
 }

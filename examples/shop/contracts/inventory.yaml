@@ -48,3 +48,12 @@ table:
   refresh: 15m
   keep_snapshots: 30d
   buckets: 2
+---
+kind: register
+name: stock_transfers
+module: inventory
+doc: The stock is added up from this, so it is kept for good.
+event: stock-transferred
+batch_interval: 1m
+retention: forever
+erasure: none

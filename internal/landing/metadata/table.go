@@ -9,6 +9,7 @@ package metadata
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -74,7 +75,7 @@ type SortField struct {
 	NullOrder string `json:"null-order"`
 }
 
-// Ref is a branch.
+// Ref is a branch or a tag.
 type Ref struct {
 	SnapshotID int64  `json:"snapshot-id"`
 	Type       string `json:"type"`
@@ -205,6 +206,14 @@ func (t *Table) Publish(s Snapshot) {
 	t.Refs["main"] = Ref{SnapshotID: s.ID, Type: "branch"}
 	t.Snapshots = append(t.Snapshots, s)
 	t.SnapshotLog = append(t.SnapshotLog, LogEntry{SnapshotID: s.ID, TimestampMS: s.TimestampMS})
+}
+
+// Tag names a snapshot, and lists it again if it has expired. It is for metadata that is served and not stored.
+func (t *Table) Tag(name string, s Snapshot) {
+	t.Refs[name] = Ref{SnapshotID: s.ID, Type: "tag"}
+	if i, listed := slices.BinarySearchFunc(t.Snapshots, s.Sequence, func(other Snapshot, sequence int64) int { return cmp.Compare(other.Sequence, sequence) }); !listed {
+		t.Snapshots = slices.Insert(t.Snapshots, i, s)
+	}
 }
 
 // Superseded counts the snapshots, from the oldest, that had been replaced by a time.

@@ -1,0 +1,119 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"countersign/internal/lake"
+	"countersign/internal/ledger"
+	"countersign/internal/store"
+)
+
+// The database says which pins are kept and which are lost, in the transaction that makes
+// them so. The warehouse and the ledger follow, and a crash only delays that.
+
+// settleNow lets a caller's answer wait a little for that. What fails is left to the chore, which logs it.
+func (s *Service) settleNow(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	_ = s.settlePins(ctx)
+}
+
+func (s *Service) settlePins(ctx context.Context) error {
+	pins, err := s.store.UnsettledPins(ctx)
+	for _, pin := range pins {
+		settle := s.tag
+		if pin.Lost != "" {
+			settle = s.untag
+		}
+		bounded, cancel := context.WithTimeout(ctx, warehousePatience)
+		err = cmp.Or(err, settle(bounded, pin))
+		cancel()
+	}
+	return err
+}
+
+func (s *Service) tag(ctx context.Context, pin store.Pin) error {
+	pinned := pinnedOf(pin)
+	folder := s.tables.lake.Table(pinned.Table)
+	if err := folder.Tag(ctx, pinned.Tag, pinned.Snapshot); errors.Is(err, lake.ErrExpired) {
+		return s.store.LosePin(ctx, pin, ledger.LostToExpiry, s.now())
+	} else if err != nil {
+		return err
+	}
+	if settled, err := s.store.SettlePin(ctx, pin); err != nil || settled {
+		return err
+	}
+	// If it was lost meanwhile, its tag may have been looked for before it was there.
+	now, err := s.store.PinsOf(ctx, pin.Proposal, pin.Draft)
+	if slices.ContainsFunc(now, func(p store.Pin) bool { return p.Source == pin.Source && p.Lost != "" }) {
+		return folder.Untag(ctx, pinned.Tag)
+	}
+	return err
+}
+
+func (s *Service) untag(ctx context.Context, pin store.Pin) error {
+	pinned := pinnedOf(pin)
+	if pinned.Table != "" {
+		if err := s.tables.lake.Table(pinned.Table).Untag(ctx, pinned.Tag); err != nil {
+			return err
+		}
+	}
+	return s.write(ctx, func(w *writer) error {
+		if first, err := w.tx.SettlePin(ctx, pin); err != nil || !first {
+			return err
+		}
+		p, err := s.loadProposal(ctx, w.tx.Queries, w.snapshot, pin.Proposal)
+		if err == nil {
+			_, err = w.record(ctx, p.entry(ledger.PinLost, serverName), ledger.Unpinned{Draft: pin.Draft, Pinned: pinned, Cause: pin.Lost})
+		}
+		return err
+	})
+}
+
+// checkTags notices the tags that someone has deleted.
+func (s *Service) checkTags(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, warehousePatience)
+	defer cancel()
+	pins, err := s.store.TaggedPins(ctx)
+	if err != nil || len(pins) == 0 {
+		return err
+	}
+	tags := map[string][]string{}
+	for _, pin := range pins {
+		pinned := pinnedOf(pin)
+		if _, listed := tags[pinned.Table]; !listed {
+			if tags[pinned.Table], err = s.tables.lake.Table(pinned.Table).Tags(ctx); err != nil {
+				return err
+			}
+		}
+		if slices.Contains(tags[pinned.Table], pinned.Tag) {
+			continue
+		}
+		// A loss is final, and a warehouse that is not mounted must not be taken for one.
+		if gone, err := s.tagWasDeleted(ctx, pinned); err != nil {
+			return err
+		} else if gone {
+			if err := s.store.LosePin(ctx, pin, ledger.LostToDeletion, s.now()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// tagWasDeleted takes a commit, in the tag's table or in the one that replaced it, as proof that the warehouse is there.
+func (s *Service) tagWasDeleted(ctx context.Context, pinned ledger.Pinned) (bool, error) {
+	if latest, err := s.tables.lake.Table(pinned.Table).Latest(ctx); err != nil || latest != nil {
+		return err == nil, err
+	}
+	live, err := liveTables(ctx, s.store.Queries, objectOf(pinned.Table))
+	if err != nil || len(live) == 0 {
+		return false, err
+	}
+	latest, err := s.tables.lake.Table(live[0].Name).Latest(ctx)
+	return latest != nil && err == nil, err
+}

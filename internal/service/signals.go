@@ -1,0 +1,197 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/store"
+	"countersign/registry"
+	"countersign/statetables"
+)
+
+// Signal says that a row of an object has taken the value that one of its signals waits for.
+type Signal struct {
+	ID     int64  `json:"id"`
+	Object string `json:"object"`
+	Signal string `json:"signal"`
+	// At is when it reached the server.
+	At time.Time `json:"at"`
+	// Key and Row are as the change left them. A row has no personal field, and a key only those that the reader may see.
+	Key map[string]json.RawMessage `json:"key"`
+	Row map[string]json.RawMessage `json:"row"`
+}
+
+// SignalQuery selects among the signals that the caller's module owns or subscribes to.
+type SignalQuery struct {
+	Object, Signal string
+	// The page's cursor is the last ID seen, or "now". Without one it starts at the oldest that is kept or, with Latest, has the newest.
+	Page
+	Latest bool
+	// Wait is how long to wait while there is none.
+	Wait time.Duration
+}
+
+// Signals lists signals, oldest first. Its Next is always given, since more may come.
+func (s *Service) Signals(ctx context.Context, caller auth.Caller, query SignalQuery) (list List[Signal], err error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return list, err
+	}
+	deadline := time.After(min(query.Wait, maxPatience))
+	for {
+		arrived := s.signals.next()
+		if list, err = s.readSignals(ctx, caller, query); err != nil || len(list.Items) > 0 || query.Wait <= 0 {
+			return list, err
+		}
+		query.Cursor = list.Next
+		select {
+		case <-arrived:
+		case <-deadline:
+			return list, nil
+		case <-s.Draining():
+			return list, nil
+		case <-ctx.Done():
+			return list, ctx.Err()
+		}
+	}
+}
+
+func (s *Service) readSignals(ctx context.Context, caller auth.Caller, query SignalQuery) (List[Signal], error) {
+	list := List[Signal]{Items: []Signal{}}
+	at, err := s.fresh(ctx)
+	if err != nil {
+		return list, err
+	}
+	// A credential or a subscription may have ended during a wait.
+	if err := s.stillHolds(at, caller); err != nil {
+		return list, err
+	}
+	filter := store.SignalFilter{Limit: query.size(), NewestFirst: query.Latest && query.Cursor == ""}
+	if filter.Names, err = query.names(at.catalog, caller); err != nil {
+		return list, err
+	}
+	if filter.UpTo, err = s.store.LastSignal(ctx); err != nil {
+		return list, err
+	}
+	if filter.After = filter.UpTo; query.Cursor != "now" {
+		if filter.After, err = query.number(); err != nil {
+			return list, err
+		}
+	}
+	stored, err := s.store.Signals(ctx, filter)
+	next := max(filter.After, filter.UpTo)
+	if filter.NewestFirst {
+		slices.Reverse(stored)
+	} else if len(stored) == filter.Limit {
+		next = stored[len(stored)-1].ID
+	}
+	for _, signal := range stored {
+		list.Items = append(list.Items, accessToTable(at.catalog, caller, signal.Object).viewSignal(signal))
+	}
+	list.Next = strconv.FormatInt(next, 10)
+	return list, err
+}
+
+// names lists the signals that a query asks for, and refuses one that would be silent for ever.
+func (q SignalQuery) names(catalog *registry.Catalog, caller auth.Caller) (heard []string, _ error) {
+	var all, asked []string
+	for _, object := range signalling(catalog) {
+		access := accessToTable(catalog, caller, object.Name)
+		for _, signal := range object.Signals {
+			name := object.Name + "/" + signal.Name
+			if all = append(all, name); q.Object != "" && !strings.EqualFold(q.Object, object.Name) || q.Signal != "" && !strings.EqualFold(q.Signal, signal.Name) {
+				continue
+			}
+			if asked = append(asked, name); access.hears(signal.Name) {
+				heard = append(heard, name)
+			}
+		}
+	}
+	few := func(names []string) string { return strings.Join(names[:min(len(names), 20)], ", ") }
+	switch {
+	case len(all) == 0:
+		return nil, Refuse(NotFound, "No object has a signal. Propose one under an object's `signals`.")
+	case len(asked) == 0:
+		return nil, Refuse(NotFound, "There is no such signal. As object/signal, there are: %s.", few(all))
+	case len(heard) == 0:
+		return nil, Refuse(Forbidden, "%s is of no module that owns or subscribes to %s. Propose a subscription with that `object` and `signal`.", caller.Name, few(asked))
+	}
+	return heard, nil
+}
+
+// signalling lists the objects whose tables have signals.
+func signalling(catalog *registry.Catalog) (objects []*document.Object) {
+	for entry := range catalog.Entries(document.KindObject, "") {
+		if object, ok := entry.Document.(*document.Object); ok && object.Table != nil && len(object.Signals) > 0 {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// viewSignal goes by the approved layout of now, in which a field may have become personal since.
+func (a tableAccess) viewSignal(stored store.Signal) Signal {
+	view := Signal{ID: stored.ID, Object: stored.Object, Signal: stored.Name, At: stored.At.UTC(), Key: map[string]json.RawMessage{}, Row: map[string]json.RawMessage{}}
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(stored.Fields), &fields) // It was stored from such a map.
+	for _, c := range a.catalog.Table(stored.Object).Columns {
+		value, given := fields[c.Name]
+		if given && !c.Personal {
+			view.Row[c.Name] = value
+		}
+		if given && c.Role == statetables.RoleKey && (!c.Personal || a.mayReadPersonal(c.Name)) {
+			view.Key[c.Name] = value
+		}
+	}
+	return view
+}
+
+func (s Signal) summary() string {
+	key, _ := json.Marshal(s.Key) // Its values are JSON already.
+	return fmt.Sprintf("The signal %s of %s fired for %s", s.Signal, s.Object, key)
+}
+
+// SignalStream gives signals as they come.
+type SignalStream struct {
+	place
+	query SignalQuery
+}
+
+// OpenSignalStream starts a stream, which the caller must close. Without a cursor it starts now.
+func (s *Service) OpenSignalStream(ctx context.Context, caller auth.Caller, query SignalQuery) (*SignalStream, error) {
+	resume := query.Cursor
+	if _, err := query.number(); err != nil && resume != "now" {
+		return nil, err
+	}
+	query.Cursor, query.Wait = "now", 0
+	start, err := s.Signals(ctx, caller, query)
+	if err != nil {
+		return nil, err
+	}
+	if query.Cursor, query.Wait = resume, streamHeartbeat; resume == "" || resume == "now" {
+		query.Cursor = start.Next
+	}
+	taken, err := s.takePlace(caller)
+	return &SignalStream{place: taken, query: query}, err
+}
+
+// Position is the cursor of what the stream has passed.
+func (st *SignalStream) Position() string { return st.query.Cursor }
+
+// Next waits for signals, as Stream.Next does for notifications.
+func (st *SignalStream) Next(ctx context.Context) ([]Signal, error) {
+	list, err := st.service.Signals(ctx, st.caller, st.query)
+	if err != nil || st.service.draining.Err() != nil {
+		return nil, errors.Join(err, io.EOF)
+	}
+	st.query.Cursor = list.Next
+	return list.Items, nil
+}

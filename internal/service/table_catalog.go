@@ -1,0 +1,155 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"countersign/internal/auth"
+	"countersign/internal/lake"
+	"countersign/internal/store"
+	"countersign/statetables"
+)
+
+// PaimonTable is what an engine needs to open a state table.
+type PaimonTable struct {
+	// Physical is the name of its folder.
+	Physical, Location, Module string
+	Schema                     *lake.Schema
+}
+
+// listedName is the object's own for its active table, whatever the generation.
+func (t liveTable) listedName() string {
+	if t.role == roleActive && t.Name == t.layout.Table {
+		return t.layout.Object
+	}
+	return t.Name
+}
+
+func (t liveTable) answersTo(name string) bool {
+	return name == t.listedName() || name == t.Name || t.Name == t.layout.Table && name == statetables.GenerationName(t.layout.Object, t.layout.Generation)
+}
+
+// objectOf relies on no object having a double underscore in its name.
+func objectOf(table string) string {
+	object, _, _ := strings.Cut(table, "__")
+	return object
+}
+
+// PaimonTables lists the tables whose files the caller may read.
+func (s *Service) PaimonTables(ctx context.Context, caller auth.Caller) (names []string, err error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	err = s.view(ctx, func(q store.Queries, at *snapshot) error {
+		all, err := q.TableRevisions(ctx)
+		for i := 0; i < len(all) && err == nil; i++ {
+			access := accessToTable(at.catalog, caller, all[i].Name)
+			if access.rows() != nil {
+				continue
+			}
+			var tables []liveTable
+			tables, err = liveTables(ctx, q, all[i].Name)
+			for _, table := range tables {
+				if access.wholeFiles(table.Columns) == nil {
+					names = append(names, table.listedName())
+				}
+			}
+		}
+		return err
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// PaimonTable hands out a table's files, to a caller who may read all of their columns.
+func (s *Service) PaimonTable(ctx context.Context, caller auth.Caller, name string) (*PaimonTable, error) {
+	table, module, err := s.findServed(ctx, caller, name)
+	if err != nil {
+		return nil, err
+	}
+	folder := s.tables.lake.Table(table.Name)
+	var schemas lake.Schemas
+	if table.role == roleRetired {
+		schemas, err = folder.Schemas(ctx)
+	} else {
+		schemas, err = s.schemasOf(ctx, table)
+	}
+	shape := lake.ShapeOf(table.Definition)
+	switch {
+	case err != nil:
+		return nil, s.explainWarehouse(err)
+	case table.role == roleRetired && schemas.Ours == nil:
+		return nil, Refuse(NotFound, "The table %s is retired, and its files have been deleted.", name)
+	case table.role == roleRetired:
+		shape = schemas.Ours.Shape
+	case schemas.Have(shape):
+	case len(schemas.Drift(shape)) == 0 || schemas.Ours != nil && schemas.Ours.ID == schemas.Newest.ID:
+		return nil, Refuse(Unavailable, "The layout of %s has just changed. Try again.", name)
+	default:
+		return nil, Refuse(Forbidden, "The warehouse has a table %s that was changed without approval, and the approved schema would misread it: %s. %s",
+			table.Name, strings.Join(schemas.Drift(shape), "; "), driftFix)
+	}
+	// The file may have been edited where it lies.
+	served := *schemas.Ours
+	served.Shape = shape
+	return &PaimonTable{Physical: table.Name, Location: folder.Location, Module: module, Schema: &served}, nil
+}
+
+// PaimonSnapshot reads a table's newest snapshot. It is nil if there is none.
+func (s *Service) PaimonSnapshot(ctx context.Context, caller auth.Caller, name string) (*lake.Snapshot, error) {
+	table, _, err := s.findServed(ctx, caller, name)
+	if err != nil {
+		return nil, err
+	}
+	latest, err := s.tables.lake.Table(table.Name).Latest(ctx)
+	return latest, s.explainWarehouse(err)
+}
+
+func (s *Service) findServed(ctx context.Context, caller auth.Caller, name string) (table liveTable, module string, err error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return table, "", err
+	}
+	object := objectOf(name)
+	err = s.view(ctx, func(q store.Queries, at *snapshot) error {
+		tables, err := liveTables(ctx, q, object)
+		if err == nil && !slices.ContainsFunc(tables, func(t liveTable) bool { return t.answersTo(name) }) {
+			tables, err = pinnedTables(ctx, q, object, name)
+		}
+		i := slices.IndexFunc(tables, func(t liveTable) bool { return t.answersTo(name) })
+		if err != nil {
+			return err
+		} else if i < 0 {
+			return Refuse(NotFound, "There is no approved table %.80q. To get one, propose an object with a `table`.", name)
+		}
+		access := accessToTable(at.catalog, caller, object)
+		table, module = tables[i], access.object.Module
+		return access.wholeFiles(table.Columns)
+	})
+	return table, module, err
+}
+
+// pinnedTables finds a retired table by the name of its generation, for as long as a proposal's evidence lies in it.
+func pinnedTables(ctx context.Context, q store.Queries, object, name string) ([]liveTable, error) {
+	pins, err := q.KeptPins(ctx, tableSource+object)
+	if err != nil {
+		return nil, err
+	}
+	for _, pin := range pins {
+		generation := pinnedOf(pin).Generation
+		if name != statetables.GenerationName(object, generation) {
+			continue
+		}
+		// Its files may have a column of any layout of that generation.
+		layouts, err := q.LayoutsOfGeneration(ctx, object, generation)
+		if err != nil || len(layouts) == 0 {
+			return nil, err
+		}
+		table := liveTable{Definition: statetables.Definition{Name: layouts[0].Table}, layout: layouts[0], role: roleRetired}
+		for _, layout := range layouts {
+			table.Columns = append(table.Columns, layout.Columns...)
+		}
+		return []liveTable{table}, nil
+	}
+	return nil, nil
+}

@@ -1,0 +1,191 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/lake"
+	"countersign/internal/ledger"
+	"countersign/internal/store"
+	"countersign/statetables"
+)
+
+const (
+	// alarmingRises is how often a backlog must grow, without shrinking in between, before anyone is told.
+	alarmingRises = 3
+	detailText    = "detail"
+)
+
+// HealthConfig says how the state tables are watched.
+type HealthConfig struct {
+	CheckEvery time.Duration
+	// StaleAfter is how long a commit may be overdue.
+	StaleAfter time.Duration
+}
+
+func (c *HealthConfig) complete() error {
+	if c.CheckEvery < 0 || c.StaleAfter < 0 {
+		return errors.New("--table-check-every and --table-stale-after must be positive")
+	}
+	c.CheckEvery, c.StaleAfter = cmp.Or(c.CheckEvery, time.Minute), cmp.Or(c.StaleAfter, 15*time.Minute)
+	return nil
+}
+
+// TableHealth is how an object's active table is doing.
+type TableHealth struct {
+	Name    string           `json:"name"`
+	Table   string           `json:"table"`
+	Refresh document.Refresh `json:"refresh"`
+	// Freshness is empty before the first commit, fresh until StaleAt, and stale after.
+	Freshness string    `json:"freshness"`
+	StaleAt   time.Time `json:"stale_at,omitzero"`
+	lake.Figures
+	// BacklogRises counts the checks at which the backlog has grown since it last shrank.
+	BacklogRises int `json:"backlog_rises"`
+	// SignalLag counts the snapshots that the signal job has yet to read. It is left out if none is known to run.
+	SignalLag *int64    `json:"signal_lag,omitempty"`
+	Drift     []string  `json:"drift"`
+	Alerts    []Alert   `json:"alerts"`
+	CheckedAt time.Time `json:"checked_at"`
+}
+
+// Alert is something about a table that a person should look at.
+type Alert struct {
+	// Type is that of the ledger entry which tells of it when it begins.
+	Type   string `json:"type"`
+	Detail string `json:"detail"`
+}
+
+// TableHealth reads a table's metadata now. It shows no row, so every principal may ask.
+func (s *Service) TableHealth(ctx context.Context, caller auth.Caller, name string) (*TableHealth, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	err := s.view(ctx, func(q store.Queries, at *snapshot) error {
+		_, err := findTable(ctx, q, at.catalog, caller, name)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	health, _, err := s.measure(ctx, name)
+	if health == nil && err == nil {
+		return nil, Refuse(NotFound, "The table of %s has just been dropped.", name)
+	}
+	return health, s.explainWarehouse(err)
+}
+
+// LastTableChecks gives every table's health as the last check found it, without going to the warehouse.
+func (s *Service) LastTableChecks(ctx context.Context, caller auth.Caller) ([]TableHealth, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	return store.HealthReports[TableHealth](ctx, s.store.Queries, "")
+}
+
+func lastCheck(ctx context.Context, q store.Queries, name, table string) (last TableHealth, _ error) {
+	reports, err := store.HealthReports[TableHealth](ctx, q, name)
+	if len(reports) > 0 && reports[0].Table == table {
+		last = reports[0]
+	}
+	return last, err
+}
+
+// measure is nil for an object without a table.
+func (s *Service) measure(ctx context.Context, name string) (h *TableHealth, last TableHealth, _ error) {
+	tables, err := liveTables(ctx, s.store.Queries, name)
+	if err != nil || len(tables) == 0 {
+		return nil, last, err
+	}
+	table, folder := tables[0], s.tables.lake.Table(tables[0].Name)
+	if last, err = lastCheck(ctx, s.store.Queries, name, table.Name); err != nil {
+		return nil, last, err
+	}
+	h = &TableHealth{Name: name, Table: table.Name, Refresh: table.layout.Refresh, CheckedAt: s.now()}
+	if h.Drift, err = s.driftOf(ctx, table); err != nil {
+		return nil, last, err
+	}
+	buckets, _ := strconv.Atoi(table.Options["bucket"]) // Every layout has a number there.
+	if h.Figures, err = folder.Measure(ctx, buckets); err != nil {
+		return nil, last, err
+	}
+	place, err := folder.Place(ctx, statetables.SignalConsumer)
+	if place > 0 && len(table.layout.Signals) > 0 {
+		h.SignalLag = new(max(0, h.Snapshot+1-place))
+	}
+	h.judge(last, s.config.Health.StaleAfter)
+	return h, last, err
+}
+
+func (h *TableHealth) judge(last TableHealth, staleAfter time.Duration) {
+	h.Freshness, h.Alerts = "empty", []Alert{}
+	alert := func(entryType, format string, arguments ...any) {
+		h.Alerts = append(h.Alerts, Alert{Type: entryType, Detail: fmt.Sprintf(format, arguments...)})
+	}
+	if h.Snapshot > 0 {
+		h.Freshness, h.StaleAt = "fresh", h.CommittedAt.Add(max(0, time.Duration(h.Refresh))+staleAfter)
+	}
+	if h.Snapshot > 0 && h.CheckedAt.After(h.StaleAt) {
+		h.Freshness = "stale"
+		alert(ledger.TableStale, "The table %s has had no commit since %s, and its refresh is %s. Check that its job is running.",
+			h.Table, h.CommittedAt.Format("2006-01-02 15:04 UTC"), h.Refresh)
+	}
+	if h.Backlog >= last.Backlog {
+		h.BacklogRises = last.BacklogRises + min(1, h.Backlog-last.Backlog)
+	}
+	if h.BacklogRises >= alarmingRises && h.Behind() {
+		alert(ledger.TableBacklog, "The compaction backlog of %s keeps growing: %d files wait, and a read merges up to %d sorted runs. See the table's advice, and check that no writer has `write-only`.",
+			h.Table, h.Backlog, h.SortedRuns)
+	}
+	if len(h.Drift) > 0 {
+		alert(ledger.TableDrifted, "The table %s is not as approved: %s. %s", h.Table, strings.Join(h.Drift, "; "), driftFix)
+	}
+}
+
+func (h *TableHealth) alertsSince(last TableHealth) []Alert {
+	return slices.DeleteFunc(slices.Clone(h.Alerts), func(a Alert) bool {
+		return slices.ContainsFunc(last.Alerts, func(known Alert) bool { return known.Type == a.Type })
+	})
+}
+
+func (s *Service) checkTables(ctx context.Context) error {
+	return s.eachTable(ctx, func(ctx context.Context, table store.TableRevisions) error { return s.checkTable(ctx, table.Name) })
+}
+
+// checkTable stores a table's health. An alert goes into the ledger, and so to webhooks, streams and e-mail, once when it begins.
+func (s *Service) checkTable(ctx context.Context, name string) error {
+	h, last, err := s.measure(ctx, name)
+	if err != nil || h == nil {
+		return err
+	}
+	if len(h.alertsSince(last)) == 0 {
+		_, err := s.store.SaveHealth(ctx, name, h, h.CheckedAt)
+		return err
+	}
+	return s.write(ctx, func(w *writer) error {
+		// Another instance may have been quicker.
+		last, err := lastCheck(ctx, w.tx.Queries, name, h.Table)
+		if err != nil {
+			return err
+		}
+		if saved, err := w.tx.SaveHealth(ctx, name, h, h.CheckedAt); err != nil || !saved {
+			return err
+		}
+		for _, alert := range h.alertsSince(last) {
+			entry := ledger.Entry{Type: alert.Type, Actor: serverName, Modules: []string{w.catalog.Object(name).Module},
+				Documents: []string{objectRef(name).String()}, Texts: map[string]string{detailText: alert.Detail}}
+			if _, err := w.record(ctx, entry, ledger.Alerted{Table: h.Table, Snapshot: h.Snapshot}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,176 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"countersign/internal/lake"
+	"countersign/internal/store"
+	"countersign/internal/warehouse"
+	"countersign/statetables"
+)
+
+// warehousePatience bounds one piece of background work on one table.
+const warehousePatience = time.Minute
+
+type tableState struct{ lake lake.Lake }
+
+func (s *Service) openTables(context.Context) error {
+	config := &s.config.Tables
+	config.Registry, config.Served = cmp.Or(config.Registry, s.config.PublicURL), true
+	if err := cmp.Or(config.Validate(), s.config.Health.complete()); err != nil {
+		return err
+	}
+	files, err := warehouse.New(cmp.Or(config.Warehouse, filepath.Join(s.config.DataDir, "warehouse")), s.config.Registers.S3)
+	if err != nil {
+		return err
+	}
+	config.Warehouse = files.Root
+	s.tables.lake, err = lake.In(files)
+	return err
+}
+
+// tendTables starts the work on the warehouse, which writes to the ledger.
+func (s *Service) tendTables(context.Context) error {
+	s.spawn(s.followLayouts)
+	s.every(s.config.Health.CheckEvery, "checking the state tables", s.checkTables)
+	s.every(s.config.Health.CheckEvery, "looking for the pinned snapshots' tags", s.checkTags)
+	s.every(pollInterval, "tagging pinned snapshots", s.settlePins)
+	return nil
+}
+
+// TableRole says what a table in the warehouse is to the registry.
+type TableRole string
+
+// The roles. The catalog serves the first two.
+const (
+	roleActive TableRole = "active"
+	// roleNext is being rebuilt, and takes over when a person activates it.
+	roleNext    TableRole = "next"
+	roleRetired TableRole = "retired"
+	roleUnknown TableRole = "unknown"
+)
+
+// liveTable is a table that the warehouse should have.
+type liveTable struct {
+	statetables.Definition
+	layout *statetables.Layout
+	role   TableRole
+}
+
+// liveTables lists those of one object, which may have none. The first is its active state table.
+func liveTables(ctx context.Context, q store.Queries, object string) (tables []liveTable, _ error) {
+	stored, err := q.Table(ctx, object)
+	if err != nil || stored == nil {
+		return nil, err
+	}
+	var active, approved *statetables.Layout
+	if err := cmp.Or(json.Unmarshal([]byte(stored.ActiveLayout), &active), json.Unmarshal([]byte(stored.ApprovedLayout), &approved)); err != nil {
+		return nil, fmt.Errorf("the layouts of %s cannot be read: %w", object, err)
+	}
+	for _, definition := range active.Definitions() {
+		tables = append(tables, liveTable{definition, active, roleActive})
+	}
+	if approved.Generation != active.Generation {
+		for _, definition := range approved.Definitions() {
+			tables = append(tables, liveTable{definition, approved, roleNext})
+		}
+	}
+	return tables, nil
+}
+
+// defineTables brings the schema files of an object's tables up to its layouts. It reads those under
+// the lock, so that an instance which is behind cannot write an earlier schema over a later one.
+func (s *Service) defineTables(ctx context.Context, object string) error {
+	return s.store.Transact(ctx, func(tx *store.Tx) error {
+		if err := tx.LockSchemas(ctx, object); err != nil {
+			return err
+		}
+		tables, err := liveTables(ctx, tx.Queries, object)
+		for _, table := range tables {
+			_, failure := s.tables.lake.Table(table.Name).Define(ctx, lake.ShapeOf(table.Definition), s.now())
+			// A clash is reported as drift, and trying again would not end it.
+			if _, clash := errors.AsType[*lake.Clash](failure); !clash {
+				err = errors.Join(err, failure)
+			}
+		}
+		return err
+	})
+}
+
+// schemasOf reads a table's schema files, after writing the one that is due.
+func (s *Service) schemasOf(ctx context.Context, table liveTable) (lake.Schemas, error) {
+	folder := s.tables.lake.Table(table.Name)
+	schemas, err := folder.Schemas(ctx)
+	if err != nil || schemas.Have(lake.ShapeOf(table.Definition)) {
+		return schemas, err
+	}
+	if err := s.defineTables(ctx, table.layout.Object); err != nil {
+		return schemas, err
+	}
+	return folder.Schemas(ctx)
+}
+
+// followLayouts writes schema files as soon as they are due, for the engines that go to the warehouse without asking.
+func (s *Service) followLayouts(ctx context.Context) {
+	const retryAfter = 5 * time.Second
+	written := map[string]store.TableRevisions{}
+	for failing := false; ; {
+		changed := s.Changed()
+		err := s.defineChanged(ctx, written)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.Log().Warn("writing the state tables' schemas failed, and will be tried again", "error", err)
+		}
+		var retry <-chan time.Time
+		if failing = err != nil; failing {
+			retry = time.After(retryAfter)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-retry:
+		}
+	}
+}
+
+func (s *Service) defineChanged(ctx context.Context, written map[string]store.TableRevisions) error {
+	return s.eachTable(ctx, func(ctx context.Context, table store.TableRevisions) error {
+		if written[table.Name] == table {
+			return nil
+		}
+		if err := s.defineTables(ctx, table.Name); err != nil {
+			return err
+		}
+		written[table.Name] = table
+		return s.checkTable(ctx, table.Name)
+	})
+}
+
+// eachTable goes on past a table that fails.
+func (s *Service) eachTable(ctx context.Context, work func(context.Context, store.TableRevisions) error) error {
+	tables, err := s.store.TableRevisions(ctx)
+	for _, table := range tables {
+		bounded, cancel := context.WithTimeout(ctx, warehousePatience)
+		if failure := work(bounded, table); failure != nil && err == nil {
+			err = fmt.Errorf("table %s: %w", table.Name, failure)
+		}
+		cancel()
+	}
+	return err
+}
+
+// explainWarehouse keeps the storage's own words, which name paths and hosts, for the log.
+func (s *Service) explainWarehouse(err error) error {
+	if !errors.Is(err, warehouse.ErrStorage) {
+		return err
+	}
+	s.Log().Warn("the state tables' warehouse cannot be used", "error", err)
+	return &Refusal{Reason: Unavailable, RetryAfter: 5 * time.Second,
+		Message: "The warehouse of the state tables cannot be read or written, and the server has logged why. Try again later."}
+}

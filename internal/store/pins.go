@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"countersign/internal/ledger"
+)
+
+// Pin is one pinned snapshot of one draft.
+type Pin struct {
+	Proposal int64
+	Draft    int
+	Source   string
+	// Lost is the cause, and is empty while the snapshot is kept.
+	Lost   ledger.Loss
+	LostAt *time.Time
+	// Settled says that the warehouse and the ledger have been brought in line with that.
+	Settled bool
+	// Pinned is all that the draft pinned.
+	Pinned []ledger.Pinned
+}
+
+// Hold is what a pin keeps of a register.
+type Hold struct {
+	Register int32
+	Snapshot json.RawMessage
+	Paths    []string
+	Earliest *time.Time
+}
+
+// AddPin stores a pin of a draft that has been saved. Without a hold it is a state table's, whose tag is yet to be written.
+func (tx *Tx) AddPin(ctx context.Context, proposal int64, draft int, source string, hold *Hold) error {
+	settled := hold != nil
+	if !settled {
+		hold = new(Hold)
+	}
+	_, err := tx.db.Exec(ctx, `INSERT INTO pins (proposal, draft, source, register, snapshot, paths, earliest, settled)
+		VALUES ($1, $2, $3, NULLIF($4::integer, 0), $5, $6, $7, $8)`,
+		proposal, draft, source, hold.Register, hold.Snapshot, list(hold.Paths), hold.Earliest, settled)
+	return err
+}
+
+func (q Queries) pins(ctx context.Context, where string, args ...any) ([]Pin, error) {
+	return collect[Pin](ctx, q, `SELECT proposal, draft, source, lost, lost_at, settled, d.pins
+		FROM pins JOIN drafts d USING (proposal, draft) WHERE `+where+` ORDER BY proposal, draft, source`, args...)
+}
+
+// PinsOf reads the pins of one draft.
+func (q Queries) PinsOf(ctx context.Context, proposal int64, draft int) ([]Pin, error) {
+	return q.pins(ctx, `proposal = $1 AND draft = $2`, proposal, draft)
+}
+
+// KeptPins reads the pins of a source that are not lost.
+func (q Queries) KeptPins(ctx context.Context, source string) ([]Pin, error) {
+	return q.pins(ctx, `source = $1 AND lost = ''`, source)
+}
+
+// TaggedPins reads the pins whose tags should be in state tables' folders.
+func (q Queries) TaggedPins(ctx context.Context) ([]Pin, error) {
+	return q.pins(ctx, `register IS NULL AND lost = '' AND settled`)
+}
+
+// UnsettledPins reads those that have work left.
+func (q Queries) UnsettledPins(ctx context.Context) ([]Pin, error) { return q.pins(ctx, `NOT settled`) }
+
+// SettlePin notes that the work is done, and reports false if that had been noted, or the pin was lost meanwhile.
+func (q Queries) SettlePin(ctx context.Context, p Pin) (bool, error) {
+	changed, err := q.db.Exec(ctx, `UPDATE pins SET settled = true WHERE proposal = $1 AND draft = $2 AND source = $3 AND lost = $4 AND NOT settled`,
+		p.Proposal, p.Draft, p.Source, p.Lost)
+	return changed.RowsAffected() > 0, err
+}
+
+const losePins = `UPDATE pins SET lost = $1, lost_at = $2, settled = false, paths = '{}' WHERE lost = '' AND `
+
+// LosePin gives up one pin.
+func (q Queries) LosePin(ctx context.Context, p Pin, cause ledger.Loss, at time.Time) error {
+	_, err := q.db.Exec(ctx, losePins+`proposal = $3 AND draft = $4 AND source = $5`, cause, at, p.Proposal, p.Draft, p.Source)
+	return err
+}
+
+// LosePinsOf gives up all the pins of some sources.
+func (q Queries) LosePinsOf(ctx context.Context, sources []string, cause ledger.Loss, at time.Time) error {
+	_, err := q.db.Exec(ctx, losePins+`source = ANY($3)`, cause, at, sources)
+	return err
+}
+
+// LoseHolds gives up a register's pins: all of them or, given a time, those with a row from before it.
+func (q Queries) LoseHolds(ctx context.Context, register int32, before *time.Time, cause ledger.Loss, at time.Time) error {
+	_, err := q.db.Exec(ctx, losePins+`register = $3 AND ($4::timestamptz IS NULL OR earliest < $4)`, cause, at, register, before)
+	return err
+}
+
+// HeldSnapshot is a snapshot of a register that a draft keeps.
+type HeldSnapshot struct {
+	Proposal int64
+	Draft    int
+	Snapshot json.RawMessage
+}
+
+// HeldSnapshots lists those of one register, oldest first.
+func (q Queries) HeldSnapshots(ctx context.Context, register int32) ([]HeldSnapshot, error) {
+	return collect[HeldSnapshot](ctx, q, `SELECT proposal, draft, snapshot FROM pins WHERE register = $1 AND lost = '' ORDER BY proposal, draft`, register)
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+const signalLock = 0x43530004
+
+// Signal is one firing of an object's signal.
+type Signal struct {
+	ID     int64
+	Object string
+	Name   string
+	// Fields is the row, as a JSON object.
+	Fields string
+	At     time.Time
+}
+
+const selectSignals = `SELECT id, object, name, fields, at FROM signals `
+
+// LockSignals makes IDs rise in the order of the commits, so that a reader's cursor passes none.
+func (tx *Tx) LockSignals(ctx context.Context) error {
+	_, err := tx.db.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, signalLock)
+	return err
+}
+
+// AddSignal stores a signal and returns its ID, which is 0 for a repeat.
+func (tx *Tx) AddSignal(ctx context.Context, s Signal, occurrence []byte, key []string) (id int64, err error) {
+	err = tx.db.QueryRow(ctx, `INSERT INTO signals (object, name, fields, at, occurrence, key) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT DO NOTHING RETURNING id`, s.Object, s.Name, s.Fields, s.At, occurrence, list(key)).Scan(&id)
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	}
+	return id, err
+}
+
+// SignalOffsets says how far each partition of a topic has been read.
+func (q Queries) SignalOffsets(ctx context.Context, topicID string) (next map[int32]int64, err error) {
+	err = q.db.QueryRow(ctx, `SELECT COALESCE(json_object_agg(partition, next_offset), '{}') FROM signal_offsets WHERE topic_id = $1`, topicID).Scan(&next)
+	return next, err
+}
+
+// SetSignalOffsets stores them.
+func (tx *Tx) SetSignalOffsets(ctx context.Context, topicID string, next map[int32]int64) error {
+	_, err := tx.db.Exec(ctx, `INSERT INTO signal_offsets SELECT $1, key::integer, value::bigint FROM json_each_text($2)
+		ON CONFLICT (topic_id, partition) DO UPDATE SET next_offset = excluded.next_offset`, topicID, next)
+	return err
+}
+
+// LastSignal is the highest ID, or 0.
+func (q Queries) LastSignal(ctx context.Context) (id int64, err error) {
+	err = q.db.QueryRow(ctx, `SELECT COALESCE(max(id), 0) FROM signals`).Scan(&id)
+	return id, err
+}
+
+// Signal reads one, or returns ErrNotFound.
+func (q Queries) Signal(ctx context.Context, id int64) (Signal, error) {
+	return only(collect[Signal](ctx, q, selectSignals+`WHERE id = $1`, id))
+}
+
+// SignalFilter selects the signals after one ID, up to another, whose names ("object/signal") are listed.
+type SignalFilter struct {
+	Names       []string
+	After, UpTo int64
+	Limit       int
+	NewestFirst bool
+}
+
+// Signals reads some.
+func (q Queries) Signals(ctx context.Context, f SignalFilter) ([]Signal, error) {
+	order := `id`
+	if f.NewestFirst {
+		order = `id DESC`
+	}
+	return collect[Signal](ctx, q, selectSignals+`WHERE id > $1 AND id <= $2 AND object || '/' || name = ANY($3) ORDER BY `+order+` LIMIT $4`,
+		f.After, f.UpTo, f.Names, f.Limit)
+}
+
+// EraseSignals deletes the signals of an object that have a value in their key, or else all of them.
+func (q Queries) EraseSignals(ctx context.Context, object, value string, all bool) error {
+	_, err := q.db.Exec(ctx, `DELETE FROM signals WHERE object = $1 AND ($3 OR $2 = ANY(key))`, object, value, all)
+	return err
+}
+
+// PruneSignals forgets those from before a time.
+func (q Queries) PruneSignals(ctx context.Context, before time.Time) error {
+	_, err := q.db.Exec(ctx, `DELETE FROM signals WHERE at < $1`, before)
+	return err
+}
