@@ -14,7 +14,7 @@ import (
 )
 
 func erasureLeavesNoOldFile(t *testing.T, e *engines) {
-	s := e.site(t, ontologytest.Read(t, visits))
+	s := e.site(t, ontologytest.Read(t, visits+registerOf("visited", "[{of: guest, subject: who, fields: [who, badge]}]"))).withRegisters(t)
 	s.send(t, ontologytest.Samples(t, `
 {"event": "visited", "data": {"id": 1, "at": 1, "room": "a", "who": "o'x", "badge": 11, "minutes": 5}}
 {"event": "visited", "data": {"id": 2, "at": 2, "room": "b", "who": "y", "badge": 22, "minutes": 7}}`))
@@ -30,6 +30,7 @@ func erasureLeavesNoOldFile(t *testing.T, e *engines) {
 			t.Fatalf("%s has the files %v: %v", name, before, err)
 		}
 
+		s.flink.Batch(t).Run(t, s.sql(t, name).OpenCatalog+"CALL lake.sys.create_tag(`table` => 'state."+name+"', tag => 'mine')")
 		clearing, _ := statetables.Erase(s.layouts[name], s.object(t, name),
 			statetables.Erasure{Event: "visited", Subject: "who", Value: "o'x", Fields: []string{"who", "badge"}})
 		s.flink.Session().Run(t, s.sql(t, name).OpenCatalog+strings.Join(clearing.Statements, "\n"))

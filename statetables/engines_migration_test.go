@@ -17,7 +17,7 @@ import (
 // migrate moves to another catalog, and takes the steps that the migration lists, in its order.
 func (s *site) migrate(t *testing.T, name string, job *flinktest.Job, next *ontologytest.Catalog, want statetables.Action) *flinktest.Job {
 	t.Helper()
-	opening := s.sql(t, name).OpenCatalog
+	opening, before := s.sql(t, name).OpenCatalog, s.layouts[name]
 	s.catalog = next
 	migration := s.evolve(t, name)
 	if migration == nil || migration.Action != want {
@@ -29,6 +29,11 @@ func (s *site) migrate(t *testing.T, name string, job *flinktest.Job, next *onto
 		case statetables.StepSQL:
 			s.flink.Session().Run(t, opening+step.SQL)
 		case statetables.StepStopJob:
+			if strings.Contains(step.Text, "has no lag") {
+				old.Await(t, func() string {
+					return s.topics.Lag(t, s.config.TopicPrefix+before.ConsumerGroup, s.config.TopicPrefix+before.Inputs[0].Topic)
+				})
+			}
 			savepoint = old.Stop(t)
 		case statetables.StepRestartJob, statetables.StepStartJob:
 			if step.Kind == statetables.StepRestartJob {
@@ -118,7 +123,7 @@ func everyKindOfMigration(t *testing.T, e *engines) {
 	}
 	s.settle(t, "meter", job)
 	tables := s.flink.Batch(t).Query(t, s.sql(t, "meter").DDL+"SHOW TABLES FROM lake.state")
-	if diff := difference(columns(tables, "table name"), []string{`"meter__g2"`}); diff != "" {
+	if diff := difference(columns(tables, "table name"), []string{`"meter"`, `"meter__g2"`}); diff != "" {
 		t.Errorf("after the rebuild: %s", diff)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"countersign/internal/enginetest/flinktest"
 	"countersign/internal/ontologytest"
 	"countersign/ontology"
+	"countersign/statetables"
 )
 
 var firstSeed = flag.Uint64("seed", 0, "the seed of the first random ontology on real engines")
@@ -71,7 +72,7 @@ func factoryEqualsSimulation(t *testing.T, e *engines) {
 }
 
 func shopEqualsSimulation(t *testing.T, e *engines) {
-	s := e.site(t, ontologytest.Load(t, shop+"contracts"))
+	s := e.site(t, ontologytest.Load(t, shop+"contracts")).withRegisters(t)
 	s.prove(t, rand.New(rand.NewPCG(2, 2)), ontologytest.Samples(t, ontologytest.File(t, shop+"samples/events.jsonl")), s.catalog.Objects...)
 
 	var guestOrders []string
@@ -92,7 +93,7 @@ func shopEqualsSimulation(t *testing.T, e *engines) {
 	another.Data = []byte(strings.Replace(string(transfer.Data), `"transfer_id": 2`, `"transfer_id": 3`, 1))
 	s.send(t, []ontology.Sample{transfer, another})
 	stock := s.sql(t, "stock")
-	s.flink.RunInClient(t, stock.TableFile()+stock.Job+s.sql(t, "order").TableFile())
+	s.flink.RunInClient(t, stock.TableFile()+s.keeper.submitted(stock.Job)+s.sql(t, "order").TableFile())
 	s.settle(t, "stock", nil)
 }
 
@@ -100,7 +101,19 @@ func randomWorldEqualsSimulation(t *testing.T, e *engines, seed uint64, engine o
 	random := rand.New(rand.NewPCG(seed, 3))
 	w := newWorld(random, engine, 12)
 	refresh := []string{"stream", "stream", "1h"}[seed%3]
-	s := e.site(t, ontologytest.Read(t, w.documents(map[string]any{"refresh": refresh})...))
+	documents := w.documents(map[string]any{"refresh": refresh})
+	// A batch table's sums come from registers, and so does the past of a rebuilt table.
+	rebuilt := seed%3 == 0
+	for _, event := range w.events {
+		documents = append(documents, registerOf(event.name, "none"))
+	}
+	s := e.site(t, ontologytest.Read(t, documents...))
+	if rebuilt {
+		s.layouts["thing"], _, _ = statetables.Revive(&statetables.Layout{Generation: 1}, s.catalog.Bind(t, "thing"))
+	}
+	if rebuilt || refresh != "stream" {
+		s.withRegisters(t)
+	}
 	s.prove(t, random, w.samples(12), "thing")
 	if len(s.simulated(t, "thing")) == 0 {
 		t.Error("no event reached a row, so this seed proves nothing")

@@ -55,8 +55,10 @@ func rules(findings []finding.Finding) string {
 }
 
 func TestMigrations(t *testing.T) {
-	const rebuild = "rebuild: CREATE start-job manual activate stop-job DROP DROP"
+	const rebuild = "rebuild: CREATE start-job manual activate stop-job manual"
 	allLatest := []string{"rule: set-once", "rule: latest", "rule: max", "rule: latest"}
+	const backfill = "rebuild: CREATE manual start-job manual activate stop-job manual"
+	kept := []string{"keep_snapshots: 1d}\n", "$0" + registerOf("read", "none")}
 	batch := []string{"refresh: stream", "refresh: 5m"}
 	cases := []struct {
 		name          string
@@ -66,31 +68,38 @@ func TestMigrations(t *testing.T) {
 		{"no change", nil, nil, "nothing", ""},
 		{"a field of the event that feeds nothing", nil, addLabel[:2], "nothing", ""},
 		{"fields in another order", nil, []string{dropFirst[0], "", "feeds:", dropFirst[0] + "$0"}, "nothing", ""},
-		{"add a field", nil, addLabel, "alter: stop-job ADD SET start-job activate", ""},
-		{"add a field beside a sum", addSum, addLabel, "alter: stop-job ADD SET start-job+state activate", "not-backfilled sum-state"},
-		{"add the first sum", nil, addSum, "alter: stop-job ADD SET start-job activate", "sum-state"},
-		{"add a feed beside a sum", addSum, addFeed, "alter: stop-job start-job activate", "sum-state"},
-		{"drop a field", nil, dropFirst, "alter: stop-job RESET DROP start-job activate", "column-dropped"},
-		{"widen", nil, widenAll, "alter: stop-job MODIFY MODIFY MODIFY start-job activate", ""},
+		{"add a field", nil, addLabel, "alter: stop-job activate ADD SET start-job", ""},
+		{"add a field beside a sum", addSum, addLabel, "alter: stop-job activate ADD SET start-job+state", "not-backfilled sum-state"},
+		{"add the first sum", nil, addSum, "alter: stop-job activate ADD SET start-job", "sum-state"},
+		{"add a feed beside a sum", addSum, addFeed, "alter: stop-job activate start-job", "sum-state"},
+		{"drop a field", nil, dropFirst, "alter: stop-job activate RESET DROP start-job", "column-dropped"},
+		{"widen", nil, widenAll, "alter: stop-job activate MODIFY MODIFY MODIFY start-job", ""},
 		{"docs", nil, changeDocs, "alter: MODIFY SET", ""},
 		{"retention", nil, longerSnapshots, "alter: SET restart-job+state", ""},
-		{"buckets", nil, moreBuckets, "alter: stop-job SET RESCALE start-job activate", ""},
+		{"buckets", nil, moreBuckets, "alter: stop-job activate SET RESCALE start-job", ""},
 		{"buckets no longer named", moreBuckets, []string{", buckets: 3", ""}, "nothing", ""},
-		{"no changelog", nil, []string{"refresh: stream", "$0, changelog: none"}, "alter: stop-job RESET SET start-job activate", ""},
-		{"another source", nil, []string{"last: n", "last: {field: n, negate: true}"}, "alter: stop-job start-job activate", "feed-changed"},
-		{"another unit of time", nil, []string{"timestamp-millis", "timestamp-micros"}, "alter: stop-job start-job activate", ""},
-		{"to batch", nil, batch, "alter: stop-job start-job activate", ""},
+		{"no changelog", nil, []string{"refresh: stream", "$0, changelog: none"}, "alter: stop-job activate RESET SET start-job", ""},
+		{"another source", nil, []string{"last: n", "last: {field: n, negate: true}"}, "alter: stop-job activate start-job", "feed-changed"},
+		{"another unit of time", nil, []string{"timestamp-millis", "timestamp-micros"}, "alter: stop-job activate start-job", ""},
+		{"to batch", nil, batch, "alter: stop-job activate start-job", ""},
 		{"another interval", batch, []string{"5m", "1h"}, "alter: manual", ""},
-		{"to batch with a sum", addSum, batch, rebuild, "rebuild sum-state"},
-		{"another rule", nil, changeRule, rebuild, "rebuild"},
-		{"skip_null", nil, []string{"rule: latest,", "$0 skip_null: true,"}, rebuild, "rebuild"},
-		{"narrow", widenAll, []string{"last, type: long", "last, type: int"}, rebuild, "rebuild"},
-		{"another kind of number", nil, []string{"last, type: int", "last, type: double"}, rebuild, "rebuild"},
-		{"another key", nil, []string{"key: [meter]", "key: [meter, first]", ", rule: set-once", ""}, rebuild, "rebuild"},
-		{"outgrow the engine", allLatest, addFeed, rebuild, "rebuild"},
-		{"ask for another engine", allLatest, []string{"refresh: stream", "$0, engine: partial-update"}, rebuild, "rebuild"},
-		{"keep a wider engine", slices.Concat(allLatest, addFeed), []string{addFeed[1][2:], ""}, "alter: stop-job start-job activate", "feed-changed"},
-		{"no table", nil, []string{"table: {refresh: stream, keep_snapshots: 1d}", ""}, "drop: stop-job DROP DROP", "dropped"},
+		{"to batch with a sum", addSum, batch, rebuild, "rebuild history-lost needs-register"},
+		{"to batch with a sum and a register", slices.Concat(addSum, kept), batch, rebuild, "rebuild"},
+		{"a shorter register under a batch sum", slices.Concat(addSum, kept, batch), []string{"forever", "1y"}, "alter:", "history-lost sums-cover"},
+		{"no register under a batch sum", slices.Concat(addSum, kept, batch), []string{registerOf("read", "none"), ""}, "alter: stop-job activate start-job", "needs-register"},
+		{"a register beside a running sum", addSum, kept, "nothing", "sum-state"},
+		{"another rule with a register", kept, changeRule, backfill, "rebuild"},
+		{"another rule with a short register", slices.Concat(kept, []string{"forever", "1y"}), changeRule, backfill, "rebuild history-lost"},
+		{"a signal", nil, []string{"table:", "signals: [{name: idle, field: last, becomes: 0}]\n$0"}, "alter: manual", ""},
+		{"another rule", nil, changeRule, rebuild, "rebuild history-lost"},
+		{"skip_null", nil, []string{"rule: latest,", "$0 skip_null: true,"}, rebuild, "rebuild history-lost"},
+		{"narrow", widenAll, []string{"last, type: long", "last, type: int"}, rebuild, "rebuild history-lost"},
+		{"another kind of number", nil, []string{"last, type: int", "last, type: double"}, rebuild, "rebuild history-lost"},
+		{"another key", nil, []string{"key: [meter]", "key: [meter, first]", ", rule: set-once", ""}, rebuild, "rebuild history-lost"},
+		{"outgrow the engine", allLatest, addFeed, rebuild, "rebuild history-lost history-lost"},
+		{"ask for another engine", allLatest, []string{"refresh: stream", "$0, engine: partial-update"}, rebuild, "rebuild history-lost"},
+		{"keep a wider engine", slices.Concat(allLatest, addFeed), []string{addFeed[1][2:], ""}, "alter: stop-job activate start-job", "feed-changed"},
+		{"no table", nil, []string{"table: {refresh: stream, keep_snapshots: 1d}", ""}, "drop: stop-job manual", "dropped"},
 	}
 	for _, c := range cases {
 		before, _, _ := evolved(t, nil, c.base...)
@@ -101,7 +110,7 @@ func TestMigrations(t *testing.T) {
 		if got := rules(findings); got != c.raises {
 			t.Errorf("%s: it raises %q, want %q", c.name, got, c.raises)
 		}
-		if migration.Rebuild() != (c.steps == rebuild) || migration.NeedsActivation() != strings.Contains(c.steps, "activate") {
+		if migration.Rebuild() != strings.HasPrefix(c.steps, "rebuild") || migration.NeedsActivation() != strings.Contains(c.steps, "activate") {
 			t.Errorf("%s: Rebuild is %v and NeedsActivation %v", c.name, migration.Rebuild(), migration.NeedsActivation())
 		}
 		if migration.Rebuild() && (after.Table != "meter__g2" || migration.Reason == "") {
@@ -120,7 +129,7 @@ func TestAFieldThatComesBackIsANewColumn(t *testing.T) {
 	if last := approved.Columns[len(approved.Columns)-4]; last.Name != "first" || last.ID != active.HighestFieldID+1 {
 		t.Errorf("it came back as %+v", last)
 	}
-	if got := outline(statetables.Migrate(active, approved)); got != "alter: stop-job RESET DROP ADD SET start-job activate" {
+	if got := outline(statetables.Migrate(active, approved)); got != "alter: stop-job activate RESET DROP ADD SET start-job" {
 		t.Errorf("from the active layout: %s", got)
 	}
 }

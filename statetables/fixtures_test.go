@@ -111,3 +111,7 @@ const visits = `
 {kind: object, name: person, module: m, key: [who], table: {refresh: 1h, keep_snapshots: 1d},
  fields: [{name: who, type: string}, {name: minutes, type: long, rule: sum}], feeds: [{event: visited, set: {who: who, minutes: minutes}}]}
 `
+
+func registerOf(event, erasure string) string {
+	return "\n---\n{kind: register, name: kept_" + strings.ReplaceAll(event, "-", "_") + ", module: m, event: " + event + ", batch_interval: 1h, retention: forever, erasure: " + erasure + "}\n"
+}

@@ -33,6 +33,8 @@ type site struct {
 	catalog *ontologytest.Catalog
 	config  statetables.Config
 	layouts map[string]*statetables.Layout
+	// keeper is nil unless a job reads a register.
+	keeper *keeper
 	// sent is every event so far, in order.
 	sent []ontology.Sample
 }
@@ -75,13 +77,14 @@ func (s *site) send(t *testing.T, samples []ontology.Sample) {
 		s.topics.Create(t, s.config.TopicPrefix+event.TopicName(), partitions)
 		s.topics.Send(t, s.config.TopicPrefix+event.TopicName(), schema, sample.Data)
 	}
+	s.keeper.send(samples)
 	s.sent = append(s.sent, samples...)
 }
 
 // start runs the object's job exactly as it was rendered. A batch job has ended when it returns.
 func (s *site) start(t *testing.T, name string) *flinktest.Job {
 	t.Helper()
-	return s.flink.Session().Run(t, s.sql(t, name).Job)
+	return s.flink.Session().Run(t, s.keeper.submitted(s.sql(t, name).Job))
 }
 
 // read gives the rows of the object's view, written as Simulate writes them.
@@ -155,6 +158,12 @@ func (s *site) prove(t *testing.T, random *rand.Rand, samples []ontology.Sample,
 		s.evolve(t, name)
 	}
 	s.send(t, samples[:len(samples)/2])
+	// Kafka forgets what the jobs can read back.
+	for _, in := range s.layouts[names[0]].Inputs {
+		if in.Register != "" && len(names) == 1 {
+			s.topics.Expire(t, s.config.TopicPrefix+in.Topic, partitions)
+		}
+	}
 	jobs := map[string]*flinktest.Job{}
 	for _, name := range names {
 		jobs[name] = s.start(t, name)

@@ -328,7 +328,8 @@ func (a *alteration) stopStep() Step {
 	}
 	text := "Stop the job with a savepoint, and anything else that writes or compacts the table."
 	if a.to.continuesSums(a.from) && !a.savepointFits() {
-		text += " The new job will start at the offsets that this one commits, and Flink does not promise the last commit, so first let its topics go quiet for a checkpoint."
+		text += fmt.Sprintf(" First pause its topics' producers until the consumer group %s has no lag: the new job starts at that group's offsets, "+
+			"Flink does not promise to commit the last ones, and whatever lies after them is summed again.", a.from.ConsumerGroup)
 	}
 	return Step{Kind: StepStopJob, Text: text}
 }

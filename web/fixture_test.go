@@ -150,7 +150,7 @@ func tour(t *testing.T, s *servertest.Server) []stop {
 		{"catalog", "/ui/catalog?q=received_qty", "supplier_deliveries"},
 		{"event", "/ui/catalog/event/goods-receipt", "Who receives it"},
 		{"object", "/ui/catalog/object/assembly_order", "partial-update"},
-		{"object-waiting", "/ui/catalog/object/lot", "These steps are done"},
+		{"object-waiting", "/ui/catalog/object/lot", "Activate the layout"},
 		{"version", "/ui/catalog/object/lot/versions/1", "Revert to this version"},
 		{"simulator", "/ui/catalog/object/assembly_order/simulator", "Event 1 of 7"},
 		{"register", "/ui/catalog/register/goods_receipts", "Erase a person"},

@@ -84,7 +84,7 @@ func TestATableIsDownloadedAndActivated(t *testing.T) {
 		t.Errorf("the file is not the job:\n%s", job)
 	}
 	done := fields("revision", s.As("admin").Get(servertest.ProposalPath(applied)).At("revision"))
-	other.Post("/ui/catalog/object/lot/activations", done).Want(http.StatusForbidden, "must be rebuilt").Without("Activate the layout</button>")
+	other.Post("/ui/catalog/object/lot/activations", done).Want(http.StatusForbidden, "must be rebuilt").Without("Note Optional")
 	owner.Post("/ui/catalog/object/lot/activations", done).Want(http.StatusOK, "now the active one").Without("must be rebuilt")
 }
 

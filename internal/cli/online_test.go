@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -179,12 +180,12 @@ func TestWaitingBringsBackTheDecision(t *testing.T) {
 	s := servertest.Demo(t)
 	w := newWorkspace(t).as(s, "ops-agent")
 	w.run(0, "pull a")
+	var deciding sync.WaitGroup
+	defer deciding.Wait() // A cleanup would be too late: the test's context ends before those run.
 	decideSoon := func(verdict string) {
 		proposal := w.propose(s, 0, "a")
-		done := make(chan struct{})
-		t.Cleanup(func() { <-done })
-		time.AfterFunc(time.Second, func() {
-			defer close(done)
+		deciding.Go(func() {
+			time.Sleep(time.Second)
 			s.As("warehouse-owner").Post(fmt.Sprintf("/api/v1/proposals/%d/decisions", proposal.ID),
 				map[string]any{"verdict": verdict, "digest": proposal.Digest, "comment": "Ask me why.\n::error::\x1b[2J"})
 		})

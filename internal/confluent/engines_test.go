@@ -64,8 +64,7 @@ func TestFromProposalToRow(t *testing.T) {
 	w := world{servertest.Demo(t, func(config *server.Config) {
 		config.Kafka.Brokers = []string{kafka}
 		config.Tables = service.TableConfig{
-			Kafka: kafka, Warehouse: "file://" + t.TempDir(), SourceOptions: flinktest.SourceOptions("${TOKEN}"),
-			FlinkSettings: map[string]string{"execution.checkpointing.interval": "1 s"},
+			Kafka: kafka, FlinkSettings: map[string]string{"execution.checkpointing.interval": "1 s"},
 		}
 	}), t}
 	warehouse := w.As("warehouse-owner")
@@ -102,9 +101,9 @@ func TestFromProposalToRow(t *testing.T) {
 	var table service.Table
 	warehouse.Get("/api/v1/tables/supplier_deliveries").Want(http.StatusOK).Into(&table)
 	token := w.Add(auth.Principal{Name: "flink", Kind: auth.Service, Module: "warehouse"}, auth.ScopeRead, auth.ScopePropose)
-	running := flink.Session().Run(t, strings.ReplaceAll(table.Job, "${TOKEN}", token))
+	running := flink.Session().Run(t, strings.ReplaceAll(table.Job, "${COUNTERSIGN_TOKEN}", token))
 	running.Await(t, func() string {
-		rows := flink.Batch(t).Query(t, table.TableFile()+"\nSELECT receipts, received_qty FROM supplier_deliveries WHERE supplier_id = 'S7'")
+		rows := flink.Batch(t).Query(t, strings.ReplaceAll(table.TableFile(), "${COUNTERSIGN_TOKEN}", token)+"\nSELECT receipts, received_qty FROM supplier_deliveries WHERE supplier_id = 'S7'")
 		return unless(len(rows) == 1 && string(rows[0]["receipts"]) == "2" && string(rows[0]["received_qty"]) == "7", "the state table has %s", rows)
 	})
 	running.Await(t, func() string {

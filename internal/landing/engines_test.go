@@ -5,16 +5,11 @@ package landing
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"countersign/internal/avro"
 	"countersign/internal/enginetest"
@@ -89,36 +84,10 @@ func TestPyIcebergAndDuckDBReadEveryType(t *testing.T) {
 	o.wantRows(r.table(), t, 620)
 }
 
-const accessKey, secretKey = "landing", "landing-secret"
-
-// seaweed starts SeaweedFS with a bucket, and returns its address.
-func seaweed(t *testing.T, bucket string) string {
-	t.Helper()
-	folder := t.TempDir()
-	identities := filepath.Join(folder, "s3.json")
-	check(t, os.WriteFile(identities, fmt.Appendf(nil,
-		`{"identities":[{"name":"test","credentials":[{"accessKey":%q,"secretKey":%q}],"actions":["Admin","Read","Write","List"]}]}`, accessKey, secretKey), 0o600))
-	port := strconv.Itoa(enginetest.FreePort(t))
-	arguments := []string{
-		"server", "-dir=" + folder, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=20",
-		"-volume.preStopSeconds=0", "-s3", "-s3.config=" + identities, "-s3.port=" + port, "-s3.port.iceberg=0",
-	}
-	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		arguments = append(arguments, fmt.Sprintf("-%s=%d", flag, enginetest.FreePort(t)))
-	}
-	address := "127.0.0.1:" + port
-	command := enginetest.Command(t, enginetest.Conda(t, "seaweedfs=4.18", "weed"), arguments...)
-	// Growing a bucket by the usual seven volumes holds up its first write for a quarter of a minute.
-	command.Env = append(command.Environ(), "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
-	enginetest.Serve(t, command, address)
-	client, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: "us-east-1"})
-	check(t, err)
-	check(t, client.MakeBucket(t.Context(), bucket, minio.MakeBucketOptions{}))
-	return "http://" + address
-}
-
 func TestRegisterLivesInS3Storage(t *testing.T) {
-	config := warehouse.S3Config{Endpoint: seaweed(t, "lake"), AccessKey: accessKey, SecretKey: "wrong"}
+	config := enginetest.S3(t, "lake")
+	secretKey := config.SecretKey
+	config.SecretKey = "wrong"
 	r, o := newRig(t, everythingFile), newOutsider()
 	connect := func() {
 		var err error
@@ -136,7 +105,7 @@ func TestRegisterLivesInS3Storage(t *testing.T) {
 		o.send(r, from, from+100)
 		r.flush()
 	}
-	o.Properties = map[string]string{"s3.endpoint": config.Endpoint, "s3.region": "us-east-1", "s3.access-key-id": accessKey, "s3.secret-access-key": secretKey}
+	o.Properties = map[string]string{"s3.endpoint": config.Endpoint, "s3.region": "us-east-1", "s3.access-key-id": config.AccessKey, "s3.secret-access-key": secretKey}
 	o.wantRows(r.table(), t, 700)
 
 	// The driver's value is also a text of others, so the test looks at the column.

@@ -45,7 +45,7 @@ func TestTheDefinitionsAreFewSmallAndAnnotated(t *testing.T) {
 			writes = append(writes, tool.Name)
 		}
 	}
-	if !slices.Equal(reads, strings.Fields("advice impact plan read scan search simulate status")) || !slices.Equal(writes, strings.Fields("amend comment propose withdraw")) {
+	if !slices.Equal(reads, strings.Fields("advice impact plan read scan search signals simulate status")) || !slices.Equal(writes, strings.Fields("amend comment propose withdraw")) {
 		t.Errorf("an administrator has the tools %v and %v", reads, writes)
 	}
 }

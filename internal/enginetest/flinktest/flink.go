@@ -1,7 +1,7 @@
 //go:build engines
 
 // Package flinktest runs SQL scripts on a real Flink cluster that has the
-// Paimon, Kafka and Confluent Avro connectors. Start one cluster for a test,
+// Paimon, Iceberg, Kafka and Confluent Avro connectors. Start one cluster for a test,
 // and share it among subtests: it takes many sessions and jobs at once.
 package flinktest
 
@@ -37,6 +37,9 @@ var jars = []string{
 	"org.apache.flink:flink-connector-base:" + flinkVersion,
 	"org.apache.flink:flink-connector-files:" + flinkVersion,
 	"org.apache.flink:flink-sql-avro-confluent-registry:" + flinkVersion,
+	"org.apache.flink:flink-json:" + flinkVersion,
+	// Iceberg has no connector for Flink 2.2 yet, and the one for 2.1 reads on it.
+	"org.apache.iceberg:iceberg-flink-runtime-2.1:1.12.0",
 	"org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2",
 	"org.apache.hadoop:hadoop-client-api:3.4.1",
 	"org.apache.hadoop:hadoop-client-runtime:3.4.1",
@@ -81,7 +84,7 @@ func (c *Cluster) RunInClient(t testing.TB, script string) {
 	prefix := filepath.Dir(filepath.Dir(enginetest.Conda(t, "apache-flink-libraries="+flinkVersion, "python")))
 	clientJars, err := filepath.Glob(filepath.Join(prefix, "lib", "python*", "site-packages", "pyflink", "opt", "flink-*.jar"))
 	check(t, err)
-	gateway := enginetest.Classpath(t, "org.apache.flink:flink-sql-gateway:"+flinkVersion, "org.apache.flink:flink-json:"+flinkVersion, "!*:*")
+	gateway := enginetest.Classpath(t, "org.apache.flink:flink-sql-gateway:"+flinkVersion, "!*:*")
 	classpath := strings.Join(append(clientJars, gateway, enginetest.Classpath(t, jars...)), string(filepath.ListSeparator))
 	client := enginetest.Java(t, classpath, "-Duser.home="+folder, "--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
 		"org.apache.flink.table.client.SqlClient", "-f", filepath.Join(folder, "script.sql"))
@@ -103,6 +106,15 @@ type reply struct {
 
 func (c *Cluster) ask(t testing.TB, action string, request map[string]string) reply {
 	t.Helper()
+	answer := c.try(t, action, request)
+	if answer.Error != "" {
+		t.Fatalf("Flink failed at %s:\n%s\n%s", action, request["sql"], withoutFrames(answer.Error))
+	}
+	return answer
+}
+
+func (c *Cluster) try(t testing.TB, action string, request map[string]string) reply {
+	t.Helper()
 	body, err := json.Marshal(request)
 	check(t, err)
 	client := http.Client{Timeout: 2 * patience}
@@ -111,9 +123,6 @@ func (c *Cluster) ask(t testing.TB, action string, request map[string]string) re
 	defer response.Body.Close()
 	var answer reply
 	check(t, json.NewDecoder(response.Body).Decode(&answer))
-	if answer.Error != "" {
-		t.Fatalf("Flink failed at %s:\n%s\n%s", action, request["sql"], withoutFrames(answer.Error))
-	}
 	return answer
 }
 
@@ -182,6 +191,19 @@ func (s *Session) Run(t testing.TB, script string) *Job {
 func (s *Session) Query(t testing.TB, script string) []Row {
 	t.Helper()
 	return s.execute(t, script, "query").Rows
+}
+
+// Refusal runs a script whose last statement must fail, and returns why it did.
+func (s *Session) Refusal(t testing.TB, script string) string {
+	t.Helper()
+	statements := split(script)
+	last := statements[len(statements)-1]
+	s.Run(t, strings.Join(statements[:len(statements)-1], ";\n"))
+	answer := s.cluster.try(t, "query", map[string]string{"session": s.name, "sql": last})
+	if answer.Error == "" {
+		t.Fatalf("Flink took %s", last)
+	}
+	return withoutFrames(answer.Error)
 }
 
 // Stream runs a script that ends in an endless query. The job's Rows are what it has given so far.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -81,7 +82,31 @@ func (k *Topics) Send(t testing.TB, topic string, schema *avro.Schema, data []by
 	t.Helper()
 	framed, err := avro.EncodeJSON(binary.BigEndian.AppendUint32([]byte{0}, k.schemaID(t, schema)), schema, data)
 	check(t, err)
-	check(t, k.client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: framed}).FirstErr())
+	k.Produce(t, topic, framed)
+}
+
+// Produce writes a record as it is.
+func (k *Topics) Produce(t testing.TB, topic string, value []byte) {
+	t.Helper()
+	check(t, k.client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: value}).FirstErr())
+}
+
+// Lag says where a consumer group has yet to commit the end of some topics. It is empty if nowhere.
+func (k *Topics) Lag(t testing.TB, group string, topics ...string) (lag string) {
+	t.Helper()
+	admin := kadm.NewClient(k.client)
+	ends, err := admin.ListEndOffsets(t.Context(), topics...)
+	check(t, err)
+	committed, err := admin.FetchOffsets(t.Context(), group)
+	if err != nil {
+		return err.Error()
+	}
+	ends.Each(func(end kadm.ListedOffset) {
+		if at, _ := committed.Lookup(end.Topic, end.Partition); at.At < end.Offset {
+			lag += fmt.Sprintf("%s is at %d of %d in %s-%d. ", group, at.At, end.Offset, end.Topic, end.Partition)
+		}
+	})
+	return lag
 }
 
 // Expire removes all that a topic holds, as Kafka's retention would in time.
