@@ -106,7 +106,7 @@ func (c *Catalog) applyDocuments(delta Delta) error {
 
 func (c *Catalog) applySchemas(delta Delta) error {
 	for _, row := range delta.Schemas {
-		schema := &Schema{ID: row.ID, Text: row.Text, References: row.References, GUID: row.GUID}
+		schema := &Schema{ID: row.ID, References: row.References, GUID: row.GUID, packed: pack(row.Text)}
 		copy(schema.Identity[:], row.Identity)
 		c.putSchema(schema)
 	}

@@ -96,7 +96,7 @@ func (p *planner) addSchema(schema *Schema) {
 	}
 	p.after.putSchema(schema)
 	p.delta.Schemas = append(p.delta.Schemas,
-		SchemaRow{ID: schema.ID, Text: schema.Text, References: schema.References, Identity: schema.Identity[:], GUID: schema.GUID})
+		SchemaRow{ID: schema.ID, Text: schema.Text(), References: schema.References, Identity: schema.Identity[:], GUID: schema.GUID})
 }
 
 // parse returns no schema if the findings hold an error, or if one that it refers to is broken.
@@ -119,7 +119,7 @@ func (p *planner) parse(text string, references []document.Reference, past bool)
 	if err != nil {
 		return nil, nil, schemaErrors("schema", err)
 	}
-	schema.Text, schema.Identity = model.Text(), model.Identity()
+	schema.packed, schema.Identity = pack(model.Text()), model.Identity()
 	return schema, model, nil
 }
 

@@ -163,7 +163,7 @@ func (p *planner) adopt(v ImportedVersion, schema *Schema) []finding.Finding {
 	case byID != nil && v.GUID != "" && byGUID == nil:
 		return clash("the ID %d has the GUID %s here, and not %s.", v.ID, byID.GUID, v.GUID)
 	case byID == nil:
-		schema.ID, schema.GUID, schema.Text = v.ID, v.GUID, v.Schema
+		schema.ID, schema.GUID, schema.packed = v.ID, v.GUID, pack(v.Schema)
 		p.addSchema(schema)
 	}
 	return nil

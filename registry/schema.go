@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/klauspost/compress/s2"
 
 	"countersign/internal/avro"
 	"countersign/internal/document"
@@ -14,15 +15,25 @@ import (
 // Schema is a schema text with the ID by which messages name it.
 type Schema struct {
 	ID         int
-	Text       string
 	References []document.Reference
 	// Identity is the same for all spellings of a schema, with or without references.
 	Identity [32]byte
 	// GUID names the schema in a message's headers.
 	GUID string
 
+	// packed is the text, compressed: a catalog holds every version for ever, and few of them are read.
+	packed  string
 	lenders []*Schema // what References point at
 }
+
+// Text is the schema as it was registered.
+func (s *Schema) Text() string {
+	text, _ := s2.Decode(nil, []byte(s.packed)) // It is what pack made.
+	return string(text)
+}
+
+// pack returns a string, since that leaves the encoder's spare room behind.
+func pack(text string) string { return string(s2.EncodeBetter(nil, []byte(text))) }
 
 // SchemaVersion is one step in an event's history. These are numbered apart from the document's versions.
 type SchemaVersion struct {
@@ -44,7 +55,7 @@ func (s *Schema) Parse() (*avro.Schema, error) {
 	if schema, ok := parsed.Get(s); ok {
 		return schema, nil
 	}
-	schema, err := parseWith(s.Text, s.lenders)
+	schema, err := parseWith(s.Text(), s.lenders)
 	if err != nil {
 		return nil, fmt.Errorf("the stored schema %d cannot be parsed: %s", s.ID, err.Error()) // Not wrapped: the fault is not the proposal's.
 	}

@@ -147,7 +147,7 @@ func (c *Catalog) SubjectReferences(schema *Schema) (references []SubjectReferen
 
 // guidOf makes a GUID the way Confluent's registry does: the MD5 of the text, and then of the references.
 func (c *Catalog) guidOf(schema *Schema) string {
-	content := []byte(schema.Text)
+	content := []byte(schema.Text())
 	references, _ := c.SubjectReferences(schema)
 	for _, reference := range references {
 		content = append(content, reference.Name+reference.Subject...)

@@ -247,7 +247,7 @@ func TestGate16DeletingErasesNothing(t *testing.T) {
 		g.want(g.open(agent, retyped), approvals.Blocked, "shop")
 		g.want(g.open(agent, taken), approvals.Open, "audit", "shop")
 		catalog, err := g.Twin().Service.Catalog(service.Operator())
-		if err != nil || catalog.Schema(1) == nil || !strings.Contains(catalog.Schema(1).Text, `"Order"`) {
+		if err != nil || catalog.Schema(1) == nil || !strings.Contains(catalog.Schema(1).Text(), `"Order"`) {
 			g.t.Fatalf("the old ID no longer resolves (%v)", err)
 		}
 	})

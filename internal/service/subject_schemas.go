@@ -67,7 +67,7 @@ func (c candidate) match(entry *registry.Entry, visible Visibility) (best *regis
 		return nil
 	}
 	exact := func(v *registry.SchemaVersion) bool {
-		return slices.Equal(v.References, c.references) && v.Text == c.Text()
+		return slices.Equal(v.References, c.references) && v.Text() == c.Text()
 	}
 	identity := c.Identity()
 	for i := range slices.Backward(entry.Schemas) {

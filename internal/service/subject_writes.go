@@ -205,7 +205,7 @@ func (s Subjects) wishDeletion(entry *registry.Entry, numbers []int, permanent b
 	change := registry.Change{Delete: new(event.Ref())}
 	if next := left.Current(); next != nil {
 		if next.Version != entry.Current().Version {
-			event.Schema, event.References = document.SchemaText(next.Text), next.References
+			event.Schema, event.References = document.SchemaText(next.Text()), next.References
 		}
 		if change, err = changeOf(&event); !permanent {
 			change.DeleteVersions = numbers

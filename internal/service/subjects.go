@@ -188,7 +188,7 @@ func (s Subjects) Version(subject string, number int, visible Visibility) (Schem
 }
 
 func (s Subjects) view(subject string, version registry.SchemaVersion) (SchemaView, error) {
-	view := SchemaView{Subject: subject, Version: version.Version, ID: version.ID, GUID: version.GUID, Schema: version.Text, Deleted: version.Deleted}
+	view := SchemaView{Subject: subject, Version: version.Version, ID: version.ID, GUID: version.GUID, Schema: version.Text(), Deleted: version.Deleted}
 	references, live := s.at.catalog.SubjectReferences(version.Schema)
 	if live {
 		view.References = references
