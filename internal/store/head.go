@@ -51,6 +51,11 @@ func (s *Store) Write(ctx context.Context, work func(*Tx) error) (head Head, err
 		if err := work(tx); err != nil {
 			return err
 		}
+		if tx.bulky {
+			// pgx keeps the buffers of a connection's widest statement and row, and any connection may have carried
+			// this proposal. So they are renewed: the idle ones now, and the others when their work is done.
+			s.pool.Reset()
+		}
 		head.Serial++
 		_, err := tx.db.Exec(ctx, `WITH moved AS (
 				UPDATE head SET serial = $1, revision = $2, ledger_size = $3, identity = $4, demo = $5

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 
+	"countersign/approvals"
 	"countersign/internal/postgres/pgtest"
 )
 
@@ -33,5 +35,27 @@ func TestTheFirstQueryAfterARestartOfTheDatabaseWorks(t *testing.T) {
 	})
 	if _, err := db.ReadHead(ctx); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestOnlyABulkyProposalRenewsTheConnections(t *testing.T) {
+	ctx := t.Context()
+	db, err := Open(ctx, pgtest.URL(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	for size, renews := range map[int]bool{bulkyBytes / 2: false, bulkyBytes: true} {
+		closing := Closing{Outcome: approvals.Withdrawn, Plan: `"` + strings.Repeat("x", size) + `"`, Signatures: "[]"}
+		written, err := db.Write(ctx, func(tx *Tx) error { return tx.CloseProposal(ctx, Proposal{Closing: closing}) })
+		if err != nil {
+			t.Fatal(err)
+		}
+		if kept := db.pool.Stat().IdleConns(); (kept == 0) != renews {
+			t.Errorf("a plan of %d bytes leaves %d connections", size, kept)
+		}
+		if read, err := db.ReadHead(ctx); err != nil || read != written {
+			t.Errorf("a plan of %d bytes wrote the head %+v, and it reads %+v (%v)", size, written, read, err)
+		}
 	}
 }

@@ -129,6 +129,7 @@ func (tx *Tx) SaveDraft(ctx context.Context, p Proposal) error {
 
 // CloseProposal stores how a proposal ended.
 func (tx *Tx) CloseProposal(ctx context.Context, p Proposal) error {
+	tx.bulky = tx.bulky || len(p.Changes)+len(p.Plan) > bulkyBytes
 	_, err := tx.db.Exec(ctx, `UPDATE proposals SET outcome = $2, closed_by = $3, revision = NULLIF($4::bigint, 0),
 		plan = $5, signatures = $6, updated_at = $7, modules = $8 WHERE id = $1`,
 		p.ID, p.Outcome, p.ClosedBy, p.Revision, p.Plan, p.Signatures, p.UpdatedAt, list(p.Modules))

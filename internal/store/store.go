@@ -28,6 +28,7 @@ var ErrNotFound = pgx.ErrNoRows
 const (
 	connectTimeout = 5 * time.Second
 	minPoolSize    = 12
+	bulkyBytes     = 1 << 20
 )
 
 // Queries runs statements, on the pool or inside a transaction.
@@ -97,6 +98,8 @@ type Tx struct {
 	Queries
 	// Head is the locked head row, which Write stores again at the end. It is nil under Transact.
 	Head *Head
+	// bulky says that it closed a proposal of more than bulkyBytes.
+	bulky bool
 }
 
 // Transact runs work in a transaction that takes no lock of its own.
