@@ -34,6 +34,8 @@ func TestPlainJSONAsPeopleWriteIt(t *testing.T) {
 			`"10/19/2026 6:00 AM UTC"`, `" 2026-10-19T06:00:00.0004Z "`, `"2026-10-19 06:00:00 +0000 UTC"`, `"2026-10-19T08:00+02:00[Europe/Berlin]"`,
 		}},
 		{logical(Long, TimestampMicros), `"1969-12-31T23:59:59.999999Z"`, []string{`-1`, `"1969-12-31 23:59:59,999999Z"`}},
+		{logical(Long, TimestampNanos), `"2262-04-11T23:47:16.854775807Z"`, []string{`9223372036854775807`}},
+		{logical(Long, LocalTimestampNanos), `"1677-09-21T00:12:43.145224192"`, []string{`-9223372036854775808`}},
 		{logical(Long, LocalTimestampMillis), `"2026-10-19T18:00:00"`, []string{`"2026-10-19 18:00"`, `"Oct 19, 2026, 6:00 pm"`}},
 		{logical(Int, Date), `"2026-10-20"`, []string{
 			`20746`, `"2026/10/20"`, `"20.10.2026"`, `"20/10/2026"`, `"10/20/2026"`, `"20 OCT 2026"`, `"October 20, 2026"`, `"20261020"`, `"2026-10-20T00:00:00+02:00"`,
@@ -74,7 +76,8 @@ func TestBadJSONNamesTheFieldAndTheCause(t *testing.T) {
 	lines := `["null",{"type":"array","items":` + line + `}]`
 	for _, c := range []struct{ typ, value, want string }{
 		{logical(Long, TimestampMillis), `"2026-10-19T06:00:00"`, "v: \"2026-10-19T06:00:00\" names no time zone"},
-		{logical(Long, TimestampNanos), `"2300-01-01T00:00:00Z"`, "outside the range"},
+		{logical(Long, TimestampNanos), `"2262-04-11T23:47:16.854775808Z"`, "outside the range"},
+		{logical(Long, LocalTimestampNanos), `"1677-09-21T00:12:43.145224191"`, "outside the range"},
 		{logical(Long, LocalTimestampMillis), `"2026-10-19T06:00:00Z"`, "would lose"},
 		{logical(Int, Date), `"03/04/2026"`, "ambiguous"},
 		{logical(Int, Date), `"2026-02-30"`, "not a valid date"},

@@ -60,10 +60,11 @@ func parseTime(l Logical, text string) (int64, *Error) {
 		year, month, day := m.time.Date()
 		return time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay, nil
 	}
-	perSecond := int64(time.Second / l.Unit())
-	if seconds := m.time.Unix(); seconds >= math.MaxInt64/perSecond || seconds <= math.MinInt64/perSecond {
+	if m.time.After(l.Time(math.MaxInt64)) || m.time.Before(l.Time(math.MinInt64)) {
 		return 0, errorf("%q is outside the range of %s", excerpt(text), l)
 	}
+	// In the earliest second the product overflows, and the sum brings it back.
+	perSecond := int64(time.Second / l.Unit())
 	return m.time.Unix()*perSecond + int64(m.time.Nanosecond())/int64(l.Unit()), nil
 }
 
