@@ -11,7 +11,9 @@ import (
 	"countersign/internal/landing/landingtest"
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
+	"countersign/internal/store"
 	"countersign/internal/warehouse"
+	"countersign/register"
 	"countersign/registry"
 )
 
@@ -62,4 +64,15 @@ func TestDecisionsAreStagedWithoutBeingAskedFor(t *testing.T) {
 	taken := s.Changes(`{kind: register, name: decisions, module: warehouse, event: order-packed, batch_interval: 1m, retention: 1y, erasure: none}`)
 	s.As("admin").Post("/api/v1/plans", map[string]any{"changes": taken}).Want(200, "register-name-reserved")
 	s.As("admin").Send("POST", "/api/v1/events/countersign:ledger/records", jsonLines, []byte("{}")).Want(404)
+}
+
+func TestAnotherInstanceLeavesTheLayoutOfDecisionsAlone(t *testing.T) {
+	s := receiptsServer(t)
+	s.Twin().As("ops-agent").Get(decisionsPath).Want(200, "One proposal's history lies together")
+	db, err := store.Open(t.Context(), s.Config.DatabaseURL)
+	landingtest.Check(t, err)
+	defer db.Close()
+	if r, err := db.RegisterNamed(t.Context(), register.Decisions); err != nil || r.Version != 1 {
+		t.Errorf("the layout is at version %d (%v)", r.Version, err)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"time"
 
 	"countersign/internal/avro"
@@ -49,11 +50,13 @@ func (s *Service) openDecisions(ctx context.Context) (err error) {
 		if len(existing) > 0 {
 			previous = existing[0].Layout
 		}
-		layout, migration, findings := register.Evolve(previous, doc, event, s.intake.decision, nil)
+		layout, _, findings := register.Evolve(previous, doc, event, s.intake.decision, nil)
 		if finding.HasErrors(findings) {
 			return fmt.Errorf("the register of decisions cannot take this release's schema: %s", findings[0].Message)
 		}
-		if migration == nil {
+		layout.Partition.Reason = "Decisions are few, and years keep the files few and large."
+		layout.Sort.Reason = "One proposal's history lies together, in the ledger's order."
+		if reflect.DeepEqual(previous, layout) {
 			return nil
 		}
 		return tx.DefineRegister(ctx, register.Decisions, layout)
