@@ -4,7 +4,9 @@ import (
 	"html"
 	"net/http"
 	"regexp"
+	"strings"
 	"testing"
+	"time"
 
 	"countersign/internal/notify/notifytest"
 	"countersign/internal/server/servertest"
@@ -70,4 +72,37 @@ func TestAnAdministratorManagesWebhooks(t *testing.T) {
 	receiver.Status.Store(http.StatusTeapot)
 	admin.Post(planner+"/test", nil).Want(http.StatusConflict, "not delivered", "418")
 	admin.Post(planner+"/delete", nil).Want(http.StatusOK, "No webhook yet")
+}
+
+var tryAgain = regexp.MustCompile(`action="([^"]+)">[^\n]*\n[^\n]*name="delivery" value="(\d+)">Try again<`)
+
+// awaitText opens a page until it says something.
+func awaitText(v *webtest.Visitor, path, text string) webtest.Page {
+	page := v.Get(path)
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(page.Text(), text) && time.Now().Before(deadline); page = v.Get(path) {
+		time.Sleep(25 * time.Millisecond)
+	}
+	return page.Want(http.StatusOK, text)
+}
+
+func TestAFailedDeliveryIsTriedAgainFromItsPage(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	admin, receiver := signedIn(t, s, "admin"), notifytest.NewReceiver(t)
+	const planner = "/ui/admin/webhooks/planner"
+	receiver.Status.Store(http.StatusGone)
+	admin.Post("/ui/admin/webhooks", fields("name", "planner", "url", receiver.URL, "format", "standard", "types", "action.approved")).Want(http.StatusOK)
+	s.Sign(read(t, s, ofAction))
+	refused := receiver.Next(t).Header.Get("Webhook-Id")
+	button := tryAgain.FindStringSubmatch(awaitText(admin, planner, "Try again").Want(http.StatusOK, "1 failed", "410 Gone", "proposal 6").HTML)
+	action, delivery := button[1], fields("delivery", button[2])
+
+	receiver.Status.Store(http.StatusOK)
+	signedIn(t, s, "planning-owner").Post(action, delivery).Want(http.StatusForbidden)
+	admin.Post(action, delivery).Want(http.StatusOK).Without("Try again", "1 failed")
+	if again := receiver.Next(t).Header.Get("Webhook-Id"); again != refused {
+		t.Errorf("the message %s came again as %s", refused, again)
+	}
+	awaitText(admin, planner, "delivered").Without("410 Gone")
+	admin.Post(action, delivery).Want(http.StatusConflict, "was delivered")
 }
