@@ -28,8 +28,10 @@ type documentView struct {
 	Module, Doc string
 	Version     int
 	Deleted     bool
-	YAML        string
-	Reach       reachView
+	// BuiltIn marks the register of decisions, which has no document, and so no owner and no versions.
+	BuiltIn bool
+	YAML    string
+	Reach   reachView
 	// Open are the proposals that would change it.
 	Open         []service.ProposalSummary
 	Versions     []service.DocumentVersion
@@ -49,6 +51,9 @@ func (u *ui) document(v *visit) error {
 	ref, err := v.ref()
 	if err != nil {
 		return err
+	}
+	if ref == decisionsRegister {
+		return u.decisions(v)
 	}
 	versions, err := u.service.DocumentVersions(v.ctx, v.caller, ref, v.page())
 	if err != nil {
@@ -84,7 +89,7 @@ func (u *ui) ownPart(v *visit, catalog *registry.Catalog, entry *registry.Entry)
 	case *document.Object:
 		return u.objectView(v, catalog, doc)
 	case *document.Register:
-		return u.registerView(v, doc)
+		return u.registerView(v, doc.Name)
 	case *document.Module:
 		return newModuleView(catalog, doc), nil
 	case *document.Subscription:

@@ -154,6 +154,7 @@ func tour(t *testing.T, s *servertest.Server) []stop {
 		{"version", "/ui/catalog/object/lot/versions/1", "Revert to this version"},
 		{"simulator", "/ui/catalog/object/assembly_order/simulator", "Event 1 of 7"},
 		{"register", "/ui/catalog/register/goods_receipts", "Erase a person"},
+		{"decisions", "/ui/catalog/register/decisions", "The server's own register"},
 		{"scan", "/ui/catalog/register/goods_receipts/scan", "Run the scan"},
 		{"module", "/ui/catalog/module/warehouse", "What it owns"},
 		{"subscription", "/ui/catalog/subscription/finance-goods-receipt", "received_qty"},

@@ -29,22 +29,35 @@ type registerView struct {
 	SetAside []service.SetAsideRecord
 }
 
-func (u *ui) registerView(v *visit, doc *document.Register) (view registerView, err error) {
-	if view.RegisterView, err = u.service.Register(v.ctx, v.caller, doc.Name); err != nil {
+func (u *ui) registerView(v *visit, name string) (view registerView, err error) {
+	if view.RegisterView, err = u.service.Register(v.ctx, v.caller, name); err != nil {
 		return view, err
 	}
 	view.Paths = slices.Collect(view.Layout.Paths())
 	files := slices.SortedFunc(slices.Values(view.Files), func(a, b service.RegisterFile) int { return b.Latest.Compare(a.Latest) })
 	view.Recent = files[:min(len(files), shownFiles)]
-	if view.Advice, err = u.service.SortAdvice(v.ctx, v.caller, doc.Name); err != nil {
+	if view.Advice, err = u.service.SortAdvice(v.ctx, v.caller, name); err != nil {
 		return view, err
 	}
-	if view.Intake, err = u.service.RegisterIntake(v.ctx, v.caller, doc.Name); err != nil {
+	if view.Intake, err = u.service.RegisterIntake(v.ctx, v.caller, name); err != nil {
 		return view, err
 	}
-	aside, err := u.service.SetAside(v.ctx, v.caller, doc.Name, service.Page{Limit: shownSetAside})
+	aside, err := u.service.SetAside(v.ctx, v.caller, name, service.Page{Limit: shownSetAside})
 	view.SetAside = aside.Items
 	return view, err
+}
+
+var decisionsRegister = document.Ref{Kind: document.KindRegister, Name: register.Decisions}
+
+func (u *ui) decisions(v *visit) error {
+	own, err := u.registerView(v, register.Decisions)
+	if err != nil {
+		return err
+	}
+	return v.show("register", register.Decisions, documentView{
+		Ref: decisionsRegister, BuiltIn: true, Own: own,
+		Doc: "The server's own register: a row for each ledger entry about a proposal, a decision or an action, without its free text.",
+	})
 }
 
 // proposeOrder proposes the sort order that is advised now.
