@@ -986,7 +986,7 @@ paths:
       tags: [Registers]
       summary: Send a batch of events to the event's registers
       description: |
-        The batch is taken whole or not at all, and is durable once this answers 200. It may be up to 64 MiB, and may be sent
+        The batch is taken whole or not at all, and is durable once this answers 200. It may be up to 64 MiB (413 beyond), and may be sent
         with `Content-Encoding: gzip`. A bad record is a 422 that names the record and the field. A full staging area is a 429
         with `Retry-After`. Sending a batch again is safe within the deduplication window.
       parameters:

@@ -24,9 +24,14 @@ type eventStream struct {
 
 func openEventStream(t *testing.T, s *servertest.Server, token, query, lastID string) *eventStream {
 	t.Helper()
+	return openStreamAt(t, s.URL+"/api/v1/notifications?"+query, token, lastID)
+}
+
+func openStreamAt(t *testing.T, url, token, lastID string) *eventStream {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/api/v1/notifications?"+query, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,21 +48,27 @@ func openEventStream(t *testing.T, s *servertest.Server, token, query, lastID st
 // next returns the next event, or false if the server has ended the stream.
 func (e *eventStream) next() (event notify.Notification, ok bool) {
 	e.t.Helper()
+	ok = e.into(&event)
+	return event, ok
+}
+
+func (e *eventStream) into(event any) bool {
+	e.t.Helper()
 	for e.lines.Scan() {
 		switch field, value, _ := strings.Cut(e.lines.Text(), ": "); field {
 		case "id":
 			e.lastID = value
 		case "data":
-			if err := json.Unmarshal([]byte(value), &event); err != nil {
+			if err := json.Unmarshal([]byte(value), event); err != nil {
 				e.t.Fatal(err)
 			}
-			return event, true
+			return true
 		}
 	}
 	if err := e.lines.Err(); err != nil {
 		e.t.Fatal(err)
 	}
-	return event, false
+	return false
 }
 
 func (e *eventStream) want(summary string) notify.Notification {

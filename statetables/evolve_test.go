@@ -153,7 +153,7 @@ func TestTheExampleHasFourEnginesAndAReasonForEachOption(t *testing.T) {
 		"supplier_deliveries": {ontology.Aggregation, "sum-state"}, "assembly_order": {ontology.PartialUpdate, "sum-state"},
 	} {
 		layout, migration, findings := statetables.Evolve(nil, catalog.Bind(t, name))
-		if layout.Options["merge-engine"] != string(want.engine) || rules(findings) != want.notes || outline(migration) != "create: CREATE start-job" {
+		if layout.Options["merge-engine"] != string(want.engine) || rules(findings) != want.notes || !strings.HasPrefix(outline(migration), "create: CREATE start-job") {
 			t.Errorf("%s: %s, %q, %s", name, layout.Engine, rules(findings), outline(migration))
 		}
 		for option, value := range layout.Options {

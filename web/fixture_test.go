@@ -146,6 +146,7 @@ func tour(t *testing.T, s *servertest.Server) []stop {
 		{"proposal-applied", pathOf(applied.ID), "Revert this proposal"},
 		{"proposal-new", pathOf(ofSeveral), "supplier_payables finance What is owed to each supplier."},
 		{"proposal-action", pathOf(ofAction), "A-1047"},
+		{"proposal-pinned", pathOf(troubled(s).ID), "The data it saw"},
 		{"editor", "/ui/propose?edit=event/goods-receipt", "See the plan"},
 		{"catalog", "/ui/catalog?q=received_qty", "supplier_deliveries"},
 		{"event", "/ui/catalog/event/goods-receipt", "Who receives it"},

@@ -14,7 +14,6 @@ import (
 
 	"countersign/internal/avro"
 	"countersign/internal/enginetest/flinktest"
-	"countersign/internal/lake/laketest"
 	"countersign/internal/notify"
 	"countersign/internal/notify/notifytest"
 	"countersign/internal/server"
@@ -106,11 +105,6 @@ func (p plant) await(t *testing.T, job *flinktest.Job, want, module, script stri
 	})
 }
 
-func (p plant) activate(name string) {
-	table := p.table(name)
-	p.As(table.Module+"-owner").Post("/api/v1/tables/"+name+"/activations", service.ActivationRequest{Revision: table.ApprovedRevision}).Want(http.StatusOK)
-}
-
 // migrate takes the steps that a table's migration leaves to people.
 func (p plant) migrate(t *testing.T, name string, job *flinktest.Job) *flinktest.Job {
 	t.Helper()
@@ -120,7 +114,7 @@ func (p plant) migrate(t *testing.T, name string, job *flinktest.Job) *flinktest
 		case step.Kind == statetables.StepStopJob:
 			savepoint = job.Stop(t)
 		case step.Kind == statetables.StepActivate:
-			p.activate(name)
+			p.Activate(name)
 		case step.Kind == statetables.StepSQL && !step.Automatic:
 			p.flink.Session().Run(t, p.as(table.Module, table.OpenCatalog+step.SQL))
 		case step.Kind == statetables.StepStartJob && step.FromSavepoint:
@@ -249,8 +243,9 @@ func rebuildStory(t *testing.T, p plant) {
 			return ""
 		})
 	}
-	p.Apply(p.Edit("object/"+name, `"fields":[`, `"fields":[{"name":"clerk","type":"string","rule":"latest"},`, `"set":{`, `"set":{"clerk":"confirmed_by",`))
-	p.activate(name)
+	// The engine stays as it is, since a clerk's greatest name needs no age.
+	p.Apply(p.Edit("object/"+name, `"fields":[`, `"fields":[{"name":"clerk","type":"string","rule":"max"},`, `"set":{`, `"set":{"clerk":"confirmed_by",`))
+	p.Activate(name)
 	old := p.start(t, name)
 	receive(1, 3)
 	receive(2, 4)
@@ -262,7 +257,7 @@ func rebuildStory(t *testing.T, p plant) {
 	receive(3, 5) // This one is in the topic and in the register.
 	landed(old, "3")
 
-	p.Apply(p.Edit("object/"+name, `"rule":"max"`, `"rule":"min"`))
+	p.Apply(p.Edit("object/"+name, `"type":"timestamp","rule":"max"`, `"type":"timestamp","rule":"min"`))
 	rebuilt := p.start(t, name)
 	receive(2, 4) // A repeat of one that only the register has.
 	receive(4, 6)
@@ -270,7 +265,7 @@ func rebuildStory(t *testing.T, p plant) {
 	sums(old, name, "4 18 2026-10-20T04:00:00Z")
 	old.Stop(t)
 	p.expire(t, "warehouse", name)
-	p.activate(name)
+	p.Activate(name)
 	sums(rebuilt, name, "4 18 2026-10-20T01:00:00Z")
 	rebuilt.Stop(t)
 
@@ -286,7 +281,7 @@ func rebuildStory(t *testing.T, p plant) {
 }
 
 func erasureTakesWhatOnlyTheTagKept(t *testing.T, p plant, name string) {
-	retired := laketest.At(t, filepath.Join(p.Config.DataDir, "warehouse", "state.db", name))
+	retired := p.Folder(name)
 	files := func() int {
 		found, _ := filepath.Glob(retired.Folder + "/bucket-*/data-*")
 		return len(found)

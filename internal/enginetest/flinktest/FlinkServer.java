@@ -12,7 +12,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.api.common.JobID;
@@ -83,7 +87,7 @@ public final class FlinkServer {
     }
     if (request.has("session")) {
       Session session = sessions.computeIfAbsent(request.get("session").asText(), name -> new Session());
-      return session.execute(action, request.get("sql").asText());
+      return session.thread.submit(() -> session.execute(action, request.get("sql").asText())).get();
     }
     JobID job = JobID.fromHexString(request.get("job").asText());
     switch (action) {
@@ -119,9 +123,11 @@ public final class FlinkServer {
         "execution.checkpointing.dir", "file://" + folder + "/checkpoints",
         "table.exec.resource.default-parallelism", "1"));
     private final List<String> definitions = new ArrayList<>();
+    // The planner keeps some of an environment in the thread that made it.
+    private final ExecutorService thread = new ThreadPoolExecutor(0, 1, 30, TimeUnit.SECONDS, new LinkedBlockingQueue<>());
     private TableEnvironment tables;
 
-    synchronized Map<String, Object> execute(String action, String sql) throws Exception {
+    Map<String, Object> execute(String action, String sql) throws Exception {
       Matcher set = SET.matcher(sql);
       if (set.matches()) {
         settings.setString(set.group(1), set.group(2).replace("''", "'"));

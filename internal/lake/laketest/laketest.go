@@ -133,3 +133,11 @@ func (table *Table) check(err error) {
 		table.t.Fatal(err)
 	}
 }
+
+// Backlog is so many files that wait for compaction in one bucket.
+func Backlog(count int) (files []File) {
+	for i := range count {
+		files = append(files, File{Name: fmt.Sprint("waiting-", i), Rows: 10, Bytes: 100})
+	}
+	return files
+}

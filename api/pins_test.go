@@ -1,0 +1,164 @@
+package api_test
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"countersign/internal/document"
+	"countersign/internal/lake/laketest"
+	"countersign/internal/ledger"
+	"countersign/internal/server"
+	"countersign/internal/server/servertest"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+const servedReceipts = "/iceberg/v1/namespaces/register/tables/goods_receipts"
+
+func pinning(sources ...string) service.ProposalRequest {
+	return service.ProposalRequest{Reasoning: "See for yourself.", Pin: sources, Action: &service.Action{Module: "planning", Name: "move-orders"}}
+}
+
+func pin(c servertest.Client, sources ...string) *service.Proposal {
+	return c.Post("/api/v1/proposals", pinning(sources...)).Want(http.StatusCreated).Proposal()
+}
+
+// wantLost waits until the proposal and the ledger both say so.
+func wantLost(t *testing.T, s *servertest.Server, p *service.Proposal, cause ledger.Loss) {
+	t.Helper()
+	s.Eventually("the ledger tells of the loss", func() bool {
+		return strings.Contains(string(s.As("admin").Get("/api/v1/ledger?type=pin.lost").Body), `"tag":"`+p.Pins[0].Tag+`","cause":"`+string(cause))
+	})
+	if got := s.As("admin").Reread(p).Pins[0]; got.State != "lost" || got.Cause != cause || got.Query != "" || got.Explanation == "" || got.Pinned != p.Pins[0].Pinned {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func exists(location string) bool {
+	_, err := os.Stat(localPath(location))
+	return err == nil
+}
+
+func TestPinningNeedsTheRightToRead(t *testing.T) {
+	s := receiptsServer(t)
+	for source, status := range map[string]int{
+		"table/lot": http.StatusForbidden, "register/goods_receipts": http.StatusForbidden,
+		"table/lots": http.StatusUnprocessableEntity, "register/none": http.StatusUnprocessableEntity, "lot": http.StatusUnprocessableEntity, "table/../x": http.StatusUnprocessableEntity,
+	} {
+		s.As("sandbox-owner").Post("/api/v1/proposals", pinning(source)).Want(status)
+	}
+	s.As("ops-agent").Post("/api/v1/proposals", pinning(strings.Fields("table/a table/b table/c table/d table/e table/f table/g table/h table/i table/j table/k")...)).Want(422, "limit is 10")
+	p := pin(s.As("warehouse-app"), " Object/Lot", "table/lot", "register/goods_receipts")
+	if len(p.Pins) != 2 || p.Pins[0].State != "empty" || p.Pins[1].Source != "table/lot" || p.Pins[1].Tag+p.Pins[1].Query != "" {
+		t.Errorf("got %+v", p.Pins)
+	}
+}
+
+func TestTheLedgerHoldsProposalDecisionAndSnapshotSideBySide(t *testing.T) {
+	s := receiptsServer(t, checkingOften)
+	agent, folder := s.As("ops-agent"), s.Folder("assembly_order")
+	folder.Commit(time.Now(), laketest.Backlog(1)...)
+	first := pin(agent, "table/assembly_order")
+	if seen := first.Pins[0]; folder.Read("tag/tag-"+seen.Tag) != folder.Read("snapshot/snapshot-1") || !strings.Contains(seen.Query, "'scan.tag-name' = '"+seen.Tag+"'") {
+		t.Fatalf("there is no tag for %+v", seen)
+	}
+
+	folder.Commit(time.Now(), laketest.Backlog(2)...)
+	if again := agent.Post("/api/v1/proposals", pinning("table/assembly_order")).Want(http.StatusOK).Proposal(); again.Digest != first.Digest {
+		t.Errorf("sent again, it is %+v", again)
+	}
+	second := agent.Do(http.MethodPut, servertest.ProposalPath(first), pinning("table/assembly_order")).Want(http.StatusOK).Proposal()
+	if second.Draft != 2 || second.Pins[0].Snapshot != 2 || !folder.Has("tag/tag-"+first.Pins[0].Tag) || !folder.Has("tag/tag-"+second.Pins[0].Tag) {
+		t.Errorf("the amendment has %+v", second.Pins)
+	}
+	s.As("planning-owner").Approve(first).Want(http.StatusConflict)
+	s.Sign(second)
+	for _, entryType := range []string{"proposal.amended", "decision.made", "proposal.applied", "action.approved"} {
+		agent.Get("/api/v1/ledger?limit=100&type="+entryType).Want(http.StatusOK, `"source":"table/assembly_order"`, `"snapshot":"2"`, second.Pins[0].Tag)
+	}
+
+	folder.Remove("tag/tag-" + second.Pins[0].Tag)
+	wantLost(t, s, second, ledger.LostToDeletion)
+	wantEntries(t, s, "pin.lost", 1)
+	wantVerdict(t, s.As("admin"), nil)
+}
+
+func TestATagThatCouldNotBeWrittenIsWrittenLaterOrSaidToBeLost(t *testing.T) {
+	s := receiptsServer(t)
+	folder := s.Folder("lot")
+	folder.Commit(time.Now())
+	folder.Write("tag", nil)
+	expired := pin(s.As("warehouse-app"), "table/lot")
+	folder.Commit(time.Now())
+	kept := pin(s.As("warehouse-owner"), "table/lot")
+	s.Stop()
+	folder.Remove("tag")
+	folder.Remove("snapshot/snapshot-1")
+	s = s.Twin()
+	s.Eventually("the tag is written", func() bool { return folder.Has("tag/tag-" + kept.Pins[0].Tag) })
+	wantLost(t, s, expired, ledger.LostToExpiry)
+}
+
+func TestAPinnedRegisterOutlivesItsSnapshotButNotItsRetention(t *testing.T) {
+	var ahead atomic.Int64
+	s := receiptsServer(t, func(config *server.Config) {
+		config.Now = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
+	})
+	app := s.As("warehouse-app")
+	sendLines(s, receipts(0, 4, 5)).Want(http.StatusOK)
+	file := flushReceipts(s).At("files.0.location")
+	p := pin(app, "register/goods_receipts")
+	sendLines(s, receipts(4, 6, 5)).Want(http.StatusOK)
+	unpinned := flushReceipts(s)
+	s.Apply(s.Edit("register/goods_receipts", `"retention"`, `"sort":["lot"],"retention"`))
+	later := func() {
+		for range 3 {
+			flushReceipts(s)
+			ahead.Add(int64(2 * time.Hour))
+		}
+	}
+	later()
+	if exists(unpinned.At("files.0.location")) == exists(unpinned.At("files.1.location")) || !exists(file) {
+		t.Fatalf("of the files of %s, not just the pinned one is left", unpinned.At("files"))
+	}
+	served := app.Get(servedReceipts).Want(http.StatusOK)
+	wantAt(t, served, "metadata.refs."+p.Pins[0].Tag+".type", "tag", "metadata.snapshots.0.snapshot-id", app.Get(servertest.ProposalPath(p)).At("pins.0.snapshot"))
+	if !exists(served.At("metadata.snapshots.0.manifest-list")) {
+		t.Error("the tag has lost its manifests")
+	}
+
+	s.Apply(s.Edit("register/goods_receipts", `"10y"`, `"2d"`))
+	later()
+	wantLost(t, s, p, ledger.LostToRetention)
+	if exists(file) || strings.Contains(string(app.Get(servedReceipts).Body), p.Pins[0].Tag) {
+		t.Error("rows past their retention are still kept")
+	}
+}
+
+func TestAnErasureEndsThePinsThatMayHoldThePerson(t *testing.T) {
+	s := receiptsServer(t)
+	owner := s.As("warehouse-owner")
+	s.Apply(s.Edit("object/lot", `"fields":[`, `"fields":[{"name":"clerk","type":"string","rule":"set-once"},`, `"set":{`, `"set":{"clerk":"confirmed_by",`))
+	s.Activate("lot")
+	for _, name := range []string{"lot", "supplier_deliveries"} {
+		s.Folder(name).Commit(time.Now(), laketest.Backlog(1)...)
+	}
+	sendLines(s, receipts(0, 4, 0)).Want(http.StatusOK)
+	file := flushReceipts(s).At("files.0.location")
+	inRegister, inTable, elsewhere := pin(owner, "register/goods_receipts"), pin(owner, "table/lot"), pin(owner, "table/supplier_deliveries")
+
+	owner.Post("/api/v1/erasures", `{"of": "employee", "subject": "clerk-1@example.com"}`).Want(http.StatusOK, `"state":"done"`, "expire_tags")
+	if exists(file) || s.Folder("lot").Has("tag/tag-"+inTable.Pins[0].Tag) || owner.Reread(elsewhere).Pins[0].State != "kept" {
+		t.Error("a snapshot with the person is kept, or one without is not")
+	}
+	wantLost(t, s, inRegister, ledger.LostToErasure)
+	wantLost(t, s, inTable, ledger.LostToErasure)
+
+	after := pin(s.As("warehouse-app"), "register/goods_receipts")
+	s.Apply(registry.Change{Delete: &document.Ref{Kind: document.KindRegister, Name: "goods_receipts"}})
+	wantLost(t, s, after, ledger.LostToDeletion)
+}

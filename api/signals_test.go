@@ -1,0 +1,123 @@
+package api_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"countersign/internal/document"
+	"countersign/internal/landing/kafka"
+	"countersign/internal/notify/notifytest"
+	"countersign/internal/server/servertest"
+	"countersign/internal/service"
+	"countersign/registry"
+)
+
+const (
+	signalsPath = "/api/v1/signals"
+	holds       = "{kind: subscription, name: holds, module: finance, object: assembly_order, signal: on_hold}"
+)
+
+var held = servertest.Held
+
+// wantSignals compares the keys of a page, and returns its cursor.
+func wantSignals(t *testing.T, reply servertest.Reply, want string) string {
+	t.Helper()
+	var list service.List[service.Signal]
+	reply.Want(http.StatusOK).Into(&list)
+	var keys []string
+	for _, signal := range list.Items {
+		for _, value := range signal.Key {
+			keys = append(keys, strings.Trim(string(value), `"`))
+		}
+	}
+	if got := strings.Join(keys, " "); got != want {
+		t.Errorf("got the signals %q, want %q", got, want)
+	}
+	return list.Next
+}
+
+func hook(t *testing.T, s *servertest.Server, name string, types, modules []string) (*notifytest.Receiver, string) {
+	receiver := notifytest.NewReceiver(t)
+	return receiver, s.As("admin").Post("/api/v1/webhooks", map[string]any{"name": name, "url": receiver.URL, "types": types, "modules": modules}).Want(http.StatusCreated).At("secret")
+}
+
+func TestSignalsComeOnceAndOnlyFromTheActiveTable(t *testing.T) {
+	s := receiptsServer(t)
+	agent := s.As("ops-agent")
+	s.Fire("assembly_order", held("A", "1"), held("A", "1"), "not JSON", "null", held("\xff", "1"), `{"signal": "on_hold", "table": "assembly_order", "row": {}}`,
+		strings.Replace(held("X", "1"), "on_hold", "gone", 1), strings.Replace(held("Y", "1"), "assembly_order", "assembly_order__g2", 1),
+		strings.Replace(held("B", "1"), `"status"`, `"unapproved": 1, "status__id": "e", "status"`, 1), held("A", "2"), held(`\u0000`, "1"))
+	next := wantSignals(t, agent.Get(signalsPath+"?limit=2"), "A B")
+	wantAt(t, agent.Get(signalsPath), "items.1.row", `{"order_id":"B","status":"held"}`)
+	next = wantSignals(t, agent.Get(signalsPath+"?cursor="+next), `A \u0000`)
+	wantSignals(t, agent.Get(signalsPath+"?cursor=now"), "")
+
+	// Without an occurrence, only the record's place tells a repeat. Both instances read it.
+	untold := []kafka.Record{{Offset: 7, Value: []byte(strings.Replace(held("C", ""), `""`, "null", 1))}}
+	for _, instance := range []*servertest.Server{s, s.Twin()} {
+		if err := instance.Service.TakeSignals(t.Context(), "assembly_order", "topic", untold); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantSignals(t, agent.Get(signalsPath+"?object=assembly_order&signal=on_hold&cursor="+next), "C")
+	agent.Get(signalsPath+"?signal=held").Want(http.StatusNotFound, "assembly_order/on_hold")
+	agent.Get(signalsPath + "?cursor=yesterday").Want(http.StatusBadRequest)
+	agent.Get("/api/v1/notifications?type=signal").Want(http.StatusUnprocessableEntity, "/api/v1/signals/stream")
+}
+
+func TestASubscriberHearsByWaitStreamAndWebhook(t *testing.T) {
+	s := receiptsServer(t)
+	other, agent := s.Twin(), s.As("finance-agent")
+	agent.Get(signalsPath).Want(http.StatusForbidden, "Propose a subscription")
+	agent.Get(signalsPath + "/stream").Want(http.StatusForbidden)
+	s.Apply(s.Changes(holds)...)
+	subscriber, secret := hook(t, s, "finance", []string{"signal.fired"}, []string{"finance"})
+	hook(t, s, "stranger", []string{"signal"}, []string{"commerce"})
+	hook(t, s, "chat", nil, nil)
+	stream := openStreamAt(t, s.URL+signalsPath+"/stream", s.Token("finance-agent"), "")
+
+	time.AfterFunc(300*time.Millisecond, func() { other.Fire("assembly_order", held("A", "1")) })
+	wantSignals(t, agent.Get(signalsPath+"?wait=120"), "A")
+	var streamed service.Signal
+	if !stream.into(&streamed) || streamed.Signal != "on_hold" || stream.lastID != "1" {
+		t.Errorf("the stream gave %+v", streamed)
+	}
+	if call := subscriber.Next(t); call.Verify(secret) != nil || !strings.Contains(string(call.Body), `"key":{"order_id":"A"}`) {
+		t.Errorf("the webhook got %s", call.Body)
+	}
+	if deliveries := s.As("admin").Get("/api/v1/deliveries").Want(http.StatusOK).Body; strings.Count(string(deliveries), "signal.fired") != 1 {
+		t.Errorf("another webhook was told too: %s", deliveries)
+	}
+
+	s.Fire("assembly_order", held("B", "1"))
+	resumed := openStreamAt(t, other.URL+signalsPath+"/stream", s.Token("finance-agent"), "1")
+	if !resumed.into(&streamed) || string(streamed.Key["order_id"]) != `"B"` {
+		t.Errorf("the resumed stream gave %+v", streamed)
+	}
+	s.Apply(registry.Change{Delete: &document.Ref{Kind: document.KindSubscription, Name: "holds"}})
+	s.Fire("assembly_order", held("C", "1"))
+	resumed.wantEnd()
+}
+
+func TestAPersonalKeyIsOnlyForThoseWhoDeclareItAndGoesWithAnErasure(t *testing.T) {
+	s := receiptsServer(t)
+	s.Apply(s.Changes(`
+{kind: object, name: clerk, module: warehouse, key: [who], table: {refresh: stream, keep_snapshots: 1d}, signals: [{name: none, field: got, becomes: 0}],
+ fields: [{name: who, type: string}, {name: got, type: int, rule: latest}], feeds: [{event: goods-receipt, set: {who: confirmed_by, got: received_qty}}]}
+---
+{kind: subscription, name: idle, module: finance, object: clerk, signal: none}`)...)
+	receiver, _ := hook(t, s, "all", []string{"signal"}, nil)
+	for _, who := range []string{"ann", "bo"} {
+		s.Fire("clerk", `{"signal": "none", "table": "clerk", "occurrence": "1", "row": {"who": "`+who+`", "got": 0}}`)
+	}
+	wantAt(t, s.As("finance-agent").Get(signalsPath), "items.0.key", "{}", "items.0.row", `{"got":0}`)
+	if body := receiver.Next(t).Body; strings.Contains(string(body), "ann") {
+		t.Errorf("a webhook of no module got %s", body)
+	}
+	s.Apply(s.Edit("subscription/idle", `"signal"`, `"fields":["who"],"signal"`))
+	wantSignals(t, s.As("finance-agent").Get(signalsPath), "ann bo")
+	s.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "ann"}`).Want(http.StatusOK)
+	wantSignals(t, s.As("warehouse-owner").Get(signalsPath), "bo")
+}

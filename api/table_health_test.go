@@ -1,0 +1,136 @@
+package api_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/lake/laketest"
+	"countersign/internal/notify/notifytest"
+	"countersign/internal/server"
+	"countersign/internal/server/servertest"
+	"countersign/internal/service"
+)
+
+func checkingOften(config *server.Config) { config.Health.CheckEvery = 100 * time.Millisecond }
+
+// checked waits until a check that began after the call has been stored.
+func checked(s *servertest.Server, t *testing.T, name string) {
+	t.Helper()
+	since := time.Now()
+	s.Eventually("the table is checked", func() bool {
+		reports, err := s.Service.LastTableChecks(t.Context(), service.Operator())
+		for _, report := range reports {
+			if err == nil && report.Name == name && report.CheckedAt.After(since) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func wantEntries(t *testing.T, s *servertest.Server, entryType string, want int) {
+	t.Helper()
+	if got := strings.Count(string(s.As("admin").Get("/api/v1/ledger?type="+entryType).Want(http.StatusOK).Body), `"type":"`+entryType); got != want {
+		t.Errorf("the ledger has %d of %s, want %d", got, entryType, want)
+	}
+}
+
+func TestFreshnessIsJudgedByTheRefresh(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	agent := s.As("finance-agent")
+	wantAt(t, agent.Get(orderTable+"/health").Want(http.StatusOK), "freshness", "empty", "alerts", "[]", "drift", "[]")
+	agent.Get("/api/v1/tables/order/health").Want(http.StatusNotFound)
+	for _, name := range []string{"assembly_order", "lot"} {
+		s.Folder(name).Commit(time.Now().Add(-16*time.Minute), laketest.Backlog(2)...)
+	}
+	wantAt(t, agent.Get(orderTable+"/health"), "freshness", "stale", "alerts.0.type", "table.stale", "rows", "20", "files", "2", "skew", "4")
+	wantAt(t, agent.Get("/api/v1/tables/lot/health"), "freshness", "fresh", "refresh", "5m", "alerts", "[]")
+	s.Folder("lot").Write("snapshot/snapshot-2", []byte("{"))
+	agent.Get("/api/v1/tables/lot/health").Want(http.StatusServiceUnavailable, "warehouse")
+}
+
+func TestEachAlertIsToldOnceWhenItBegins(t *testing.T) {
+	t.Parallel()
+	box := notifytest.NewMailbox(t, nil, false)
+	s := servertest.Demo(t)
+	if _, err := s.Service.UpdatePrincipal(t.Context(), service.Operator(), "commerce-owner", service.PrincipalChange{Email: new("commerce-owner@example.com")}); err != nil {
+		t.Fatal(err)
+	}
+	item := s.As("admin").Get("/api/v1/tables/item").At("module")
+	if item != "commerce" {
+		t.Fatalf("item is of %s", item)
+	}
+	s.Stop()
+	mailing := func(config *server.Config) {
+		config.Notifications.SMTPURL, config.Notifications.MailFrom = "smtp+insecure://"+box.Address, "countersign@example.com"
+	}
+	s.Twin(checkingOften, mailing)
+	s = s.Twin(checkingOften, mailing)
+	stream := openEventStream(t, s, s.Token("ops-agent"), "type=table", "")
+	folder := s.Folder("item")
+	commit := func(at time.Time, backlog int) {
+		folder.Commit(at, laketest.Backlog(backlog)...)
+		checked(s, t, "item")
+		checked(s, t, "item")
+	}
+
+	for _, backlog := range []int{1, 2, 3, 4, 2, 8, 9} {
+		commit(time.Now(), backlog)
+	}
+	wantEntries(t, s, "table.backlog", 0)
+	commit(time.Now(), 10)
+	commit(time.Now(), 11)
+	stream.want("(server) found a growing compaction backlog for object/item")
+	wantMail(t, box, "commerce-owner", "keeps growing: 10 files", "/ui/catalog/object/item#health")
+	s.As("ops-agent").Get("/metrics").Want(http.StatusOK, `countersign_table_alert{table="item",type="table.backlog"} 1`,
+		`countersign_table_compaction_backlog{table="item"} 11`, `countersign_table_rows{table="item"} 110`)
+
+	yesterday := time.Now().AddDate(0, 0, -2)
+	for _, at := range []time.Time{yesterday, yesterday, time.Now(), yesterday} {
+		commit(at, 1)
+	}
+	folder.Alter(1, `"deduplicate"`, `"first-row"`)
+	stream.want("(server) found a stale table for object/item")
+	stream.want("(server) found a stale table for object/item")
+	stream.want("(server) found a table that is not as approved for object/item")
+	wantEntries(t, s, "table.backlog", 1)
+	wantVerdict(t, s.As("admin"), nil)
+}
+
+func TestTheWarehouseIsComparedWithTheCatalog(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	agent := s.As("finance-agent")
+	wantAt(t, agent.Get("/api/v1/warehouse/tables?limit=3").Want(http.StatusOK), "items.2.name", "lot", "items.2.role", "active", "items.2.drift", "[]", "next", "lot")
+	s.Folder("lot").Alter(1, `"bucket": "4"`, `"bucket": "5"`)
+	s.Folder("mine").Write("schema/schema-0", []byte(`{"fields": []}`))
+	s.Folder("").Write("notes.txt", nil)
+	wantAt(t, agent.Get("/api/v1/warehouse/tables?cursor=item").Want(http.StatusOK), "items.0.drift.0", `its option bucket is "5", not "4"`,
+		"items.1.name", "mine", "items.1.role", "unknown", "items.2.role", "unknown", "items.3.name", "supplier_deliveries")
+	wantAt(t, agent.Get("/api/v1/tables/lot/health"), "alerts.0.type", "table.drifted")
+}
+
+func TestTableAdviceIsARoutineProposalWithItsFigures(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	s.Apply(s.Changes("{kind: module, name: planning, approvers: [planning-owner], auto_accept: true}")...)
+	s.Add(auth.Principal{Name: "tuner", Kind: auth.Agent, Sponsor: "admin", Module: "planning"})
+	tuner := s.As("tuner")
+	if body := tuner.Get(orderTable+"/advice").Want(http.StatusOK, "no rows").Body; strings.Contains(string(body), "proposal") {
+		t.Errorf("an empty table gets advice: %s", body)
+	}
+	s.Folder("assembly_order").Commit(time.Now(), append(laketest.Backlog(7), laketest.File{Name: "large", Level: 5, Rows: 1e8, Bytes: 7 << 30})...)
+	for _, setting := range [][2]string{{"compact_every", "1h"}, {"buckets", "16"}} {
+		advice := tuner.Get(orderTable + "/advice").Want(http.StatusOK)
+		wantAt(t, advice, setting[0]+".advised", setting[1], setting[0]+".proposal.evidence.figures.compaction_backlog", "7")
+		wantAt(t, tuner.Post("/api/v1/proposals", json.RawMessage(advice.At(setting[0]+".proposal"))).Want(http.StatusCreated), "state", "applied")
+	}
+	tuner.Get(orderTable+"/advice").Want(http.StatusOK, "waits for a person")
+	s.Activate("assembly_order")
+	wantAt(t, tuner.Get(orderTable), "active.options.bucket", "16")
+}

@@ -1,0 +1,42 @@
+package mcp_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"countersign/internal/lake/laketest"
+	"countersign/internal/server/servertest"
+)
+
+func TestAnAgentWaitsForAHoldAndProposesOnWhatItSaw(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	agent := connect(t, s, "ops-agent")
+	connect(t, s, "finance-agent").Call("signals", `{}`).Refused("Propose a subscription")
+	s.Fire("assembly_order", servertest.Held("AO-1", "1"))
+	agent.Call("signals", `{"signal": "on_hold"}`).OK("AO-1", `"cursor":"1"`)
+	time.AfterFunc(300*time.Millisecond, func() { s.Fire("assembly_order", servertest.Held("AO-2", "1")) })
+	agent.Call("signals", `{"cursor": "1", "wait_seconds": 120}`).OK("AO-2").Lacks("AO-1")
+
+	s.Folder("assembly_order").Commit(time.Now())
+	id := agent.Call("propose", `{"reasoning": "It is held.", "pin": ["table/assembly_order"], "action": {"module": "planning"}}`).OK("scan.tag-name", "draft-1").Fields().ID
+	agent.Call("amend", map[string]any{"id": id, "title": "Move AO-2"}).OK("draft-2")
+	agent.Call("amend", map[string]any{"id": id, "pin": []string{}}).OK().Lacks("pins")
+}
+
+func TestATablesAdviceCanBeProposedAsItIs(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	agent := connect(t, s, "ops-agent")
+	agent.Call("advice", `{}`).Refused("`register` or `table`")
+	s.Folder("assembly_order").Commit(time.Now(), laketest.Backlog(9)...)
+	var advice struct {
+		CompactEvery struct{ Propose json.RawMessage } `json:"compact_every"`
+	}
+	reply := agent.Call("advice", `{"table": "object/assembly_order"}`).OK(`"freshness":"fresh"`, `"compaction_backlog":9`)
+	if err := json.Unmarshal([]byte(reply.Text), &advice); err != nil {
+		t.Fatal(err)
+	}
+	agent.Call("propose", string(advice.CompactEvery.Propose)).OK("Compact assembly_order every")
+}

@@ -1,0 +1,33 @@
+package servertest
+
+import (
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"countersign/internal/lake/laketest"
+	"countersign/internal/service"
+)
+
+// Folder is a state table's folder in the default warehouse.
+func (s *Server) Folder(table string) *laketest.Table {
+	return laketest.At(s.t, filepath.Join(s.Config.DataDir, "warehouse", "state.db", table))
+}
+
+// Activate has the owner of a table's module say that it is migrated.
+func (s *Server) Activate(name string) {
+	s.t.Helper()
+	var table service.Table
+	s.As(service.FirstAdministrator).Get("/api/v1/tables/" + name).Want(http.StatusOK).Into(&table)
+	s.As(table.Module+"-owner").Post("/api/v1/tables/"+name+"/activations", service.ActivationRequest{Revision: table.ApprovedRevision}).Want(http.StatusOK)
+}
+
+// Eventually waits for something that the server does in the background.
+func (s *Server) Eventually(what string, happened func() bool) {
+	s.t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !happened(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatalf("waited in vain until %s", what)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package web_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"countersign/internal/lake/laketest"
+	"countersign/internal/server/servertest"
+	"countersign/internal/service"
+)
+
+// troubled leaves the orders' table stale and behind, and has an agent pin it.
+func troubled(s *servertest.Server) *service.Proposal {
+	s.Folder("assembly_order").Commit(time.Now().Add(-3*time.Hour), append(laketest.Backlog(7), laketest.File{Name: "merged", Bucket: 1, Level: 5, Rows: 120, Bytes: 9000})...)
+	return propose(s, "ops-agent", service.ProposalRequest{Title: "Move two orders to Friday", Reasoning: "Their seals are late.",
+		Pin: []string{"table/assembly_order", "table/item"}, Action: &service.Action{Module: "planning", Name: "move-orders"}})
+}
+
+func TestAnObjectShowsItsHealthAndOffersTheAdvice(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	const page = "/ui/catalog/object/assembly_order"
+	owner := signedIn(t, s, "planning-owner")
+	owner.Get(page).Want(http.StatusOK, "Nothing has been committed yet").Without("Advice")
+	owner.Get(page+"/files/signals.sql").Want(http.StatusOK, "countersign.signals.assembly_order")
+	owner.Get("/ui/catalog/object/lot/files/signals.sql").Want(http.StatusNotFound)
+	troubled(s)
+	const title = "Compact assembly_order every 1 hour"
+	owner.Get(page).Want(http.StatusOK, "needs attention", "has had no commit since", "Up to 190", "Advice: "+title)
+	owner.Post(page+"/advice", fields("title", "Give assembly_order 64 buckets")).Want(http.StatusConflict, "has changed")
+	owner.Post(page+"/advice", fields("title", title)).Want(http.StatusOK, "Your proposal is recorded", title)
+
+	s.Folder("assembly_order").Write("snapshot/snapshot-2", nil)
+	owner.Get(page).Want(http.StatusOK, "warehouse of the state tables cannot be read", "partial-update")
+}
+
+func TestAProposalShowsTheDataThatItSaw(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	p := troubled(s)
+	owner := signedIn(t, s, "planning-owner")
+	owner.Get(pathOf(p.ID)).Want(http.StatusOK, "The data it saw", "'scan.tag-name' = '"+p.Pins[0].Tag+"'", "Nothing had been written to it.")
+	owner.Post("/ui/propose", fields("documents", "{kind: subscription, name: mine, module: planning, object: item}", "reasoning", "Look.", "pin", "table/assembly_order, table/item", "step", "submit")).
+		Want(http.StatusOK, "Your proposal is recorded", "scan.tag-name")
+}
