@@ -151,7 +151,7 @@ func TestAnErasureEndsThePinsThatMayHoldThePerson(t *testing.T) {
 	file := flushReceipts(s).At("files.0.location")
 	inRegister, inTable, elsewhere := pin(owner, "register/goods_receipts"), pin(owner, "table/lot"), pin(owner, "table/supplier_deliveries")
 
-	owner.Post("/api/v1/erasures", `{"of": "employee", "subject": "clerk-1@example.com"}`).Want(http.StatusOK, `"state":"done"`, "expire_tags")
+	owner.Post("/api/v1/erasures", `{"of": "employee", "subject": "clerk-1@example.com"}`).Want(http.StatusCreated, `"state":"done"`, "expire_tags")
 	if exists(file) || s.Folder("lot").Has("tag/tag-"+inTable.Pins[0].Tag) || owner.Reread(elsewhere).Pins[0].State != "kept" {
 		t.Error("a snapshot with the person is kept, or one without is not")
 	}

@@ -118,6 +118,6 @@ func TestAPersonalKeyIsOnlyForThoseWhoDeclareItAndGoesWithAnErasure(t *testing.T
 	}
 	s.Apply(s.Edit("subscription/idle", `"signal"`, `"fields":["who"],"signal"`))
 	wantSignals(t, s.As("finance-agent").Get(signalsPath), "ann bo")
-	s.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "ann"}`).Want(http.StatusOK)
+	s.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "ann"}`).Want(http.StatusCreated)
 	wantSignals(t, s.As("warehouse-owner").Get(signalsPath), "bo")
 }

@@ -12,6 +12,7 @@ import (
 
 // troubled leaves the orders' table stale and behind, and has an agent pin it.
 func troubled(s *servertest.Server) *service.Proposal {
+	s.Apply(s.Changes("{kind: subscription, name: planning-items, module: planning, object: item}")...)
 	s.Folder("assembly_order").Commit(time.Now().Add(-3*time.Hour), append(laketest.Backlog(7), laketest.File{Name: "merged", Bucket: 1, Level: 5, Rows: 120, Bytes: 9000})...)
 	return propose(s, "ops-agent", service.ProposalRequest{Title: "Move two orders to Friday", Reasoning: "Their seals are late.",
 		Pin: []string{"table/assembly_order", "table/item"}, Action: &service.Action{Module: "planning", Name: "move-orders"}})
@@ -22,7 +23,7 @@ func TestAnObjectShowsItsHealthAndOffersTheAdvice(t *testing.T) {
 	s := servertest.Demo(t)
 	const page = "/ui/catalog/object/assembly_order"
 	owner := signedIn(t, s, "planning-owner")
-	owner.Get(page).Want(http.StatusOK, "Nothing has been committed yet").Without("Advice")
+	owner.Get(page).Want(http.StatusOK, "Nothing has been committed yet").Without("Propose this")
 	owner.Get(page+"/files/signals.sql").Want(http.StatusOK, "countersign.signals.assembly_order")
 	owner.Get("/ui/catalog/object/lot/files/signals.sql").Want(http.StatusNotFound)
 	troubled(s)
@@ -41,6 +42,6 @@ func TestAProposalShowsTheDataThatItSaw(t *testing.T) {
 	p := troubled(s)
 	owner := signedIn(t, s, "planning-owner")
 	owner.Get(pathOf(p.ID)).Want(http.StatusOK, "The data it saw", "'scan.tag-name' = '"+p.Pins[0].Tag+"'", "Nothing had been written to it.")
-	owner.Post("/ui/propose", fields("documents", "{kind: subscription, name: mine, module: planning, object: item}", "reasoning", "Look.", "pin", "table/assembly_order, table/item", "step", "submit")).
+	owner.Post("/ui/propose", fields("documents", "{kind: subscription, name: mine, module: planning, object: lot}", "reasoning", "Look.", "pin", "table/assembly_order, table/item", "step", "submit")).
 		Want(http.StatusOK, "Your proposal is recorded", "scan.tag-name")
 }

@@ -288,7 +288,7 @@ func erasureTakesWhatOnlyTheTagKept(t *testing.T, p plant, name string) {
 	}
 	before := files()
 	var answer service.ErasureAnswer
-	p.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "e4"}`).Want(http.StatusOK).Into(&answer)
+	p.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "e4"}`).Want(http.StatusCreated).Into(&answer)
 	direct := "CREATE CATALOG direct WITH ('type' = 'paimon', 'warehouse' = '" + filepath.Dir(filepath.Dir(retired.Folder)) + "');\n"
 	if after := files(); after >= before || fmt.Sprint(after) != p.query(t, "warehouse", direct+"SELECT COUNT(*) AS n FROM direct.state.`"+name+"$files`", "n") {
 		t.Errorf("the table had %d data files, and has %d, which are not just those of its snapshot", before, after)
