@@ -89,6 +89,7 @@ func Migrate(from, to *Layout) *Migration {
 	case from == nil:
 		m := &Migration{Action: ActionCreate, Table: to.Table, Reason: fmt.Sprintf("Object %s asks for a table.", to.Object)}
 		m.create(to)
+		m.signalStep(&Layout{}, to)
 		return m
 	case to == nil:
 		m := &Migration{Action: ActionDrop, Table: from.Table, Reason: fmt.Sprintf("Object %s no longer has a table.", from.Object)}
@@ -98,6 +99,7 @@ func Migrate(from, to *Layout) *Migration {
 		m := &Migration{Action: ActionRebuild, Table: to.Table, Reason: to.RebuiltBecause}
 		m.create(to)
 		m.add(StepManual, fmt.Sprintf("Wait until it has caught up, and check %s. Meanwhile readers go on with %s.", to.Table, from.Table))
+		m.signalStep(&Layout{}, to)
 		m.add(StepActivate, fmt.Sprintf("Activate the layout. The catalog then serves the new table as %s, so restart the readers that stream it.", to.Object))
 		m.drop(from)
 		return m
@@ -123,7 +125,6 @@ func (m *Migration) create(l *Layout) {
 	default:
 		m.add(StepStartJob, fmt.Sprintf("Start the job of %s. It reads its topics from the start.", l.Table))
 	}
-	m.signalStep(&Layout{}, l)
 }
 
 func (m *Migration) signalStep(from, to *Layout) {

@@ -176,8 +176,8 @@ func ordersStory(t *testing.T, p plant) {
 	healthAgreesWithPaimon(t, p)
 	p.expire(t, "planning", "assembly_order")
 	pin := p.As("ops-agent").Reread(move).Pins[0]
-	if got := p.query(t, "planning", "SELECT * FROM lake.state.`assembly_order$snapshots` WHERE snapshot_id <= "+fmt.Sprint(pin.Snapshot), "snapshot_id"); got != "" {
-		t.Errorf("the snapshots %s have not expired", got)
+	if p.Folder("assembly_order").Has(fmt.Sprint("snapshot/snapshot-", pin.Snapshot)) {
+		t.Errorf("snapshot %d has not expired", pin.Snapshot)
 	}
 	if got := p.query(t, "planning", pin.Query, "order_id", "planned_start"); got != thisWeek {
 		t.Errorf("the tag shows %s", got)
