@@ -2,7 +2,7 @@
 
 export PATH := $(CURDIR)/.cache/lint/bin:$(CURDIR)/.cache/python/bin:$(PATH)
 
-.PHONY: build demo test test-engines lint
+.PHONY: build demo test test-engines race soak lint release
 
 build:
 	go build -o bin/countersign ./cmd/countersign
@@ -18,6 +18,17 @@ test:
 test-engines:
 	@scripts/install postgres java maven python micromamba chromium npm
 	scripts/test-engines $(ARGS)
+
+race:
+	@scripts/install postgres chromium
+	go test -race -timeout 60m $(ARGS) ./...
+
+soak:
+	@scripts/install postgres
+	go test -tags engines -count 1 -timeout 60m -v -run TestFaultRun ./cmd/countersign -rounds 20 $(ARGS)
+
+release:
+	scripts/release
 
 lint:
 	@scripts/install golangci-lint python python-linters

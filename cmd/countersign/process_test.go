@@ -63,6 +63,11 @@ func serve(t *testing.T, dataDir string, links int, args ...string) *process {
 	t.Helper()
 	command := program(append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, args...)...)
 	command.Stderr = t.Output()
+	return start(t, command, dataDir, links)
+}
+
+func start(t *testing.T, command *exec.Cmd, dataDir string, links int) *process {
+	t.Helper()
 	stdout, err := command.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +18,7 @@ import (
 
 func serveCommand() *cobra.Command {
 	var config server.Config
+	var log logOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the registry",
@@ -33,6 +33,7 @@ given as a variable: --database-url is COUNTERSIGN_DATABASE_URL.`,
 			if err := flagsFromEnvironment(cmd.Flags()); err != nil {
 				return err
 			}
+			config.Log = log.logger(cmd.ErrOrStderr())
 			return serve(cmd, config)
 		},
 	}
@@ -44,6 +45,9 @@ given as a variable: --database-url is COUNTERSIGN_DATABASE_URL.`,
 	flags.StringVar(&config.DatabaseURL, "database-url", "", "the `URL` of a PostgreSQL database to use instead")
 	flags.StringVar(&config.PublicURL, "public-url", "", "the `URL` at which people reach the server, for links (default: the address that it listens at)")
 	flags.IntVar(&config.Proposals.MaxOpen, "max-open-proposals", service.DefaultMaxOpenProposals, "how many proposals that are not closed one principal may have")
+	flags.StringVar(&config.TLS.CertFile, "tls-cert", "", "a PEM `file` of the certificate to serve HTTPS with (default: plain HTTP)")
+	flags.StringVar(&config.TLS.KeyFile, "tls-key", "", "a PEM `file` of that certificate's key")
+	log.flags(flags)
 	identityFlags(flags, &config.Identity)
 	ledgerFlags(flags, &config.Ledger)
 	notificationFlags(flags, &config.Notifications)
@@ -74,7 +78,6 @@ func serve(cmd *cobra.Command, config server.Config) (err error) {
 	if config.DataDir, err = filepath.Abs(config.DataDir); err != nil {
 		return err
 	}
-	config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	defer paceCollector()()
 	running, err := server.Start(cmd.Context(), config)
 	if err != nil {

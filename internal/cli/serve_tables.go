@@ -3,11 +3,9 @@ package cli
 import (
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
-	"countersign/internal/document"
 	"countersign/internal/service"
 	"countersign/statetables"
 )
@@ -25,17 +23,8 @@ func tableFlags(flags *pflag.FlagSet, config *statetables.Config) {
 }
 
 func healthFlags(flags *pflag.FlagSet, config *service.HealthConfig) {
-	flags.Func("table-check-every", "the `duration` between two checks of each state table's health (default: 1m)", durationFlag(&config.CheckEvery))
-	flags.Func("table-stale-after", "the `duration` by which a state table's commit may be overdue (default: 15m)", durationFlag(&config.StaleAfter))
-}
-
-// durationFlag takes a duration as a document spells it.
-func durationFlag(target *time.Duration) func(string) error {
-	return func(text string) error {
-		duration, err := document.ParseDuration(text)
-		*target = time.Duration(duration)
-		return err
-	}
+	flags.Var((*spokenDuration)(&config.CheckEvery), "table-check-every", "the `duration` between two checks of each state table's health (default: 1m)")
+	flags.Var((*spokenDuration)(&config.StaleAfter), "table-stale-after", "the `duration` by which a state table's commit may be overdue (default: 15m)")
 }
 
 // settingsFlag takes NAME=VALUE, or several on lines of their own, as a variable must give them.

@@ -12,6 +12,9 @@ import (
 	"countersign/internal/service"
 )
 
+// RequestID is the header that has a request's ID, by which the log knows it.
+const RequestID = "X-Request-Id"
+
 var statuses = map[service.Reason]int{
 	service.Malformed:       http.StatusBadRequest,
 	service.Unauthenticated: http.StatusUnauthorized,
@@ -45,7 +48,7 @@ func New(status int, code, detail string) Document {
 func From(w http.ResponseWriter, r *http.Request, log *slog.Logger, err error) Document {
 	refusal := service.Explain(err)
 	if refusal.Reason == service.Internal {
-		log.Error("a request failed", "method", r.Method, "route", r.Pattern, "error", err)
+		log.Error("a request failed", "request_id", w.Header().Get(RequestID), "method", r.Method, "route", r.Pattern, "error", err)
 	}
 	if refusal.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))

@@ -2,7 +2,9 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -33,6 +35,9 @@ const (
 type Config struct {
 	service.Config
 	Listen string
+	TLS    TLSConfig
+	// ClientPatience is how long a client may dawdle over a request or an answer.
+	ClientPatience time.Duration
 	// Demo fills an empty database with the example, and refuses one that holds anything else.
 	Demo bool
 }
@@ -55,18 +60,26 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err := checkPublicURL(config.PublicURL); err != nil {
 		return nil, err
 	}
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	security, err := config.TLS.open(config.Log)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := listen(ctx, config.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen; stop what holds the address, or choose another with --listen: %w", err)
 	}
-	s := &Server{URL: addressOf(listener), failed: make(chan error, 1)}
+	s := &Server{URL: "http://" + addressOf(listener), failed: make(chan error, 1)}
+	if security != nil {
+		s.URL = "https://" + addressOf(listener)
+	}
 	if config.PublicURL = strings.TrimRight(config.PublicURL, "/"); config.PublicURL == "" {
 		config.PublicURL = s.URL
 	}
 	if err := s.open(ctx, config); err != nil {
 		return nil, errors.Join(err, s.closeStorage(), listener.Close())
 	}
-	s.serve(listener)
+	s.serve(listener, security, cmp.Or(config.ClientPatience, DefaultClientPatience))
 	return s, nil
 }
 
@@ -107,16 +120,23 @@ func (s *Server) closeStorage() error {
 	return nil
 }
 
-func (s *Server) serve(listener net.Listener) {
+func (s *Server) serve(listener net.Listener, security *tls.Config, patience time.Duration) {
 	s.http = &http.Server{
-		Handler:           routes(s.Service),
+		Handler:           tended(routes(s.Service), s.Service.Log(), patience),
+		TLSConfig:         security,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(s.Service.Log().Handler(), slog.LevelWarn),
 	}
 	s.http.RegisterOnShutdown(s.Service.Drain)
-	go func() { s.failed <- s.http.Serve(listener) }()
+	go func() {
+		if security != nil {
+			s.failed <- s.http.ServeTLS(listener, "", "")
+		} else {
+			s.failed <- s.http.Serve(listener)
+		}
+	}()
 }
 
 // Wait blocks until ctx ends, the listener fails, or the server's own PostgreSQL dies.
@@ -148,9 +168,9 @@ func (s *Server) Close() error {
 
 func addressOf(listener net.Listener) string {
 	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsUnspecified() {
-		return "http://localhost:" + strconv.Itoa(address.Port)
+		return "localhost:" + strconv.Itoa(address.Port)
 	}
-	return "http://" + listener.Addr().String()
+	return listener.Addr().String()
 }
 
 func checkPublicURL(text string) error {

@@ -2,9 +2,13 @@ package store
 
 import (
 	"context"
+	"errors"
+	"net"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Head says how far the database has come.
@@ -22,6 +26,8 @@ type Head struct {
 const (
 	selectHead  = `SELECT serial, revision, ledger_size, identity, demo FROM head`
 	headChannel = "countersign_head"
+	// Listen asks for a sign of life after quietFor, and waits pingPatience for it.
+	quietFor, pingPatience = time.Second, 2 * time.Second
 )
 
 func scanHead(row pgx.Row) (h Head, err error) {
@@ -44,6 +50,10 @@ func (s *Store) Write(ctx context.Context, work func(*Tx) error) (head Head, err
 		return Head{}, ctx.Err()
 	}
 	err = s.Transact(ctx, func(tx *Tx) error {
+		// An instance that is cut off cannot say so, and would keep all others from writing.
+		if _, err := tx.db.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '1min'`); err != nil {
+			return err
+		}
 		if head, err = scanHead(tx.db.QueryRow(ctx, selectHead+" FOR UPDATE")); err != nil {
 			return err
 		}
@@ -68,9 +78,22 @@ func (s *Store) Write(ctx context.Context, work func(*Tx) error) (head Head, err
 
 // Listen calls wake after each Write of any instance, until ctx ends. A call
 // can be missed while the connection is down, so the caller must also poll.
+// It also watches the line, so that no statement waits long on a database that is cut off.
 func (s *Store) Listen(ctx context.Context, wake func()) {
+	// Waking goes through the pool, and must not keep the listener from noticing that the line is dead.
+	woken := make(chan struct{}, 1)
+	var waker sync.WaitGroup
+	waker.Go(func() {
+		for range woken {
+			wake()
+		}
+	})
+	defer waker.Wait()
+	defer close(woken)
 	for {
-		s.listenOnce(ctx, wake)
+		if s.listenOnce(ctx, woken) {
+			continue
+		}
 		select {
 		case <-ctx.Done():
 			return
@@ -79,20 +102,40 @@ func (s *Store) Listen(ctx context.Context, wake func()) {
 	}
 }
 
-func (s *Store) listenOnce(ctx context.Context, wake func()) {
-	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
-	if err != nil {
-		return
+func (s *Store) listenOnce(ctx context.Context, wake chan<- struct{}) (wentSilent bool) {
+	config := s.pool.Config().ConnConfig
+	config.DialFunc = s.line.dial
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if s.line.setSilent(ctx.Err() == nil && timedOut(err)); err != nil {
+		return false
 	}
 	defer func() { _ = conn.Close(ctx) }()
-	if _, err = conn.Exec(ctx, "LISTEN "+headChannel); err != nil {
-		return
+	within := func(patience time.Duration, call func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return call(ctx)
 	}
-	for ; err == nil; _, err = conn.WaitForNotification(ctx) {
-		wake()
+	err = within(pingPatience, func(ctx context.Context) error { _, err := conn.Exec(ctx, "LISTEN "+headChannel); return err })
+	for woken := true; err == nil; {
+		if woken {
+			select {
+			case wake <- struct{}{}:
+			default:
+			}
+		}
+		err = within(quietFor, func(ctx context.Context) error { _, err := conn.WaitForNotification(ctx); return err })
+		if woken = err == nil; timedOut(err) {
+			err = within(pingPatience, conn.Ping)
+		}
 	}
 	if ctx.Err() == nil {
 		// What broke this connection has broken the pool's too, and each of those would cost a request to find out.
 		s.pool.Reset()
 	}
+	return timedOut(err)
+}
+
+func timedOut(err error) bool {
+	failure, isNetwork := errors.AsType[net.Error](err)
+	return pgconn.Timeout(err) || errors.Is(err, context.DeadlineExceeded) || isNetwork && failure.Timeout()
 }

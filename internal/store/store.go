@@ -46,6 +46,7 @@ type Queries struct {
 type Store struct {
 	Queries
 	pool *pgxpool.Pool
+	line *line
 	// turn lets one Write at a time hold a connection, so that a queue of writers cannot starve the readers.
 	turn chan struct{}
 }
@@ -56,6 +57,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	way := &line{dial: config.ConnConfig.DialFunc, open: map[*lineConn]bool{}}
+	config.ConnConfig.DialFunc = way.connect
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -69,7 +72,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		pool.Close()
 		return nil, fmt.Errorf("migrating the database: %w", err)
 	}
-	return &Store{Queries: Queries{pool}, pool: pool, turn: make(chan struct{}, 1)}, nil
+	return &Store{Queries: Queries{pool}, pool: pool, line: way, turn: make(chan struct{}, 1)}, nil
 }
 
 func parseURL(url string) (*pgxpool.Config, error) {

@@ -59,7 +59,9 @@ type Cluster struct {
 func Start(t testing.TB, moreJars ...string) *Cluster {
 	t.Helper()
 	folder := t.TempDir()
-	source := filepath.Join(folder, "FlinkServer.java")
+	// CI knows a Java file by its path in the repository.
+	source := filepath.Join(folder, "internal/enginetest/flinktest/FlinkServer.java")
+	check(t, os.MkdirAll(filepath.Dir(source), 0o755))
 	check(t, os.WriteFile(source, serverSource, 0o644))
 	classpath := enginetest.CompileJava(t, enginetest.Classpath(t, slices.Concat(jars, moreJars)...), source)
 	port := strconv.Itoa(enginetest.FreePort(t))
