@@ -22,7 +22,7 @@ import (
 	_ "countersign/statetables"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/rules.md")
+var update = flag.Bool("update", false, "rewrite docs/rules.md, and add to testdata/surface.txt")
 
 const rulesIntroduction = "# Rules\n\n" +
 	"Every finding names one of these rules. A rule's ID never changes. An **error** blocks a proposal, each approver must\n" +

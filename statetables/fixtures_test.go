@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"countersign/internal/document"
 	"countersign/internal/ontologytest"
 )
 
@@ -113,5 +114,5 @@ const visits = `
 `
 
 func registerOf(event, erasure string) string {
-	return "\n---\n{kind: register, name: kept_" + strings.ReplaceAll(event, "-", "_") + ", module: m, event: " + event + ", batch_interval: 1h, retention: forever, erasure: " + erasure + "}\n"
+	return "\n---\n{kind: register, name: kept_" + document.SnakeCase(event) + ", module: m, event: " + event + ", batch_interval: 1h, retention: forever, erasure: " + erasure + "}\n"
 }
