@@ -78,7 +78,7 @@ func (s *Service) Erase(ctx context.Context, caller auth.Caller, request Erasure
 		return nil, err
 	}
 	answer := &ErasureAnswer{}
-	err = s.write(ctx, func(w *writer) error {
+	err = s.writeAs(ctx, caller, func(w *writer) error {
 		registers, err := w.registersKnowing(ctx, request.Of)
 		if err != nil {
 			return err

@@ -149,13 +149,20 @@ func (s *Service) Draft(ctx context.Context, caller auth.Caller, id, number int6
 }
 
 // Await returns a proposal as soon as it is no longer open, or else when the time is up.
+// It fails once the caller's credential no longer holds.
 func (s *Service) Await(ctx context.Context, caller auth.Caller, id int64, patience time.Duration) (*Proposal, error) {
 	deadline := time.After(min(patience, maxPatience))
 	for {
 		changed := s.Changed()
 		view, err := s.Proposal(ctx, caller, id)
-		if err != nil || view.State != approvals.Open || patience <= 0 {
-			return view, err
+		if err == nil {
+			err = s.stillHolds(s.current.Load(), caller)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if view.State != approvals.Open || patience <= 0 {
+			return view, nil
 		}
 		select {
 		case <-changed:

@@ -148,7 +148,7 @@ func (s *Service) DiscardSetAside(ctx context.Context, caller auth.Caller, name 
 	if err != nil {
 		return done, err
 	}
-	err = s.write(ctx, func(w *writer) error {
+	err = s.writeAs(ctx, caller, func(w *writer) error {
 		if done.Discarded, err = w.tx.DeleteSetAside(ctx, r.ID, ids); err != nil || done.Discarded == 0 {
 			return err
 		}

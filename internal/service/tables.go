@@ -166,7 +166,7 @@ type ActivationRequest struct {
 
 // ActivateTable makes a table's approved layout its active one. Doing so twice changes nothing.
 func (s *Service) ActivateTable(ctx context.Context, caller auth.Caller, name string, request ActivationRequest) (table TableSummary, err error) {
-	err = s.write(ctx, func(w *writer) (err error) {
+	err = s.writeAs(ctx, caller, func(w *writer) (err error) {
 		if table, err = findTable(ctx, w.tx.Queries, w.catalog, caller, name); err != nil {
 			return err
 		}
