@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -136,14 +137,12 @@ func (s *Service) Draft(ctx context.Context, caller auth.Caller, id, number int6
 	if err := need(caller, auth.ScopeRead); err != nil {
 		return ProposalRequest{}, err
 	}
-	drafts, err := s.store.Drafts(ctx, id, number)
-	if err != nil {
+	d, err := s.store.Draft(ctx, id, number)
+	if errors.Is(err, store.ErrNotFound) {
+		return ProposalRequest{}, Refuse(NotFound, "There is no draft %d of proposal %d. The proposal's `draft` is its last.", number, id)
+	} else if err != nil {
 		return ProposalRequest{}, err
 	}
-	if len(drafts) == 0 {
-		return ProposalRequest{}, Refuse(NotFound, "There is no draft %d of proposal %d. The proposal's `draft` is its last.", number, id)
-	}
-	d := drafts[0]
 	request := ProposalRequest{Title: d.Texts[titleText], Reasoning: d.Texts[reasoningText], Evidence: jsonText(d.Texts[evidenceText]), Pin: sourcesOf(d.Pins), Action: actionOf(d)}
 	return request, json.Unmarshal([]byte(d.Changes), &request.Changes)
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // MailChannel is the channel of e-mail. No webhook can have this name.
@@ -94,8 +92,8 @@ func (q Queries) MailsAbout(ctx context.Context, recipient string, proposal int6
 
 // DueDelivery returns the delivery of a channel that has been due longest, or ErrNotFound.
 func (q Queries) DueDelivery(ctx context.Context, channel string) (Delivery, error) {
-	return q.oneDelivery(ctx, `SELECT `+deliveryColumns+` FROM deliveries
-		WHERE channel = $1 AND state = 'pending' AND due_at <= now() ORDER BY due_at, id LIMIT 1`, channel)
+	return only(collect[Delivery](ctx, q, `SELECT `+deliveryColumns+` FROM deliveries
+		WHERE channel = $1 AND state = 'pending' AND due_at <= now() ORDER BY due_at, id LIMIT 1`, channel))
 }
 
 // SettleDelivery stores the outcome of an attempt. A delivery that stays pending is due again after the delay.
@@ -110,21 +108,13 @@ func (q Queries) SettleDelivery(ctx context.Context, d Delivery, delay time.Dura
 
 // Delivery returns one delivery, or ErrNotFound.
 func (q Queries) Delivery(ctx context.Context, id int64) (Delivery, error) {
-	return q.oneDelivery(ctx, `SELECT `+deliveryColumns+` FROM deliveries WHERE id = $1`, id)
+	return only(collect[Delivery](ctx, q, `SELECT `+deliveryColumns+` FROM deliveries WHERE id = $1`, id))
 }
 
 // RestartDelivery makes a delivery due now, with all its attempts before it.
 func (q Queries) RestartDelivery(ctx context.Context, id int64) (Delivery, error) {
-	return q.oneDelivery(ctx, `UPDATE deliveries SET state = 'pending', attempts = 0, due_at = now()
-		WHERE id = $1 RETURNING `+deliveryColumns, id)
-}
-
-func (q Queries) oneDelivery(ctx context.Context, sql string, args ...any) (Delivery, error) {
-	rows, err := q.db.Query(ctx, sql, args...)
-	if err != nil {
-		return Delivery{}, err
-	}
-	return pgx.CollectOneRow(rows, pgx.RowToStructByPos[Delivery])
+	return only(collect[Delivery](ctx, q, `UPDATE deliveries SET state = 'pending', attempts = 0, due_at = now()
+		WHERE id = $1 RETURNING `+deliveryColumns, id))
 }
 
 // Deliveries lists deliveries, newest first. An empty channel or state, or a zero bound, selects all.

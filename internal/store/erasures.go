@@ -74,3 +74,9 @@ func (tx *Tx) AdvanceErasure(ctx context.Context, id int64, register int32, rows
 		WHERE erasure = $1 AND register = $2`, id, register, rows, done)
 	return err
 }
+
+// AnyErasure reports whether someone of some kinds has ever been erased.
+func (q Queries) AnyErasure(ctx context.Context, kinds []string) (found bool, err error) {
+	err = q.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM erasures WHERE kind = ANY($1))`, kinds).Scan(&found)
+	return found, err
+}

@@ -128,9 +128,3 @@ func (tx *Tx) DeleteSetAside(ctx context.Context, register int32, ids []int64) (
 	done, err := tx.db.Exec(ctx, `DELETE FROM kafka_set_aside WHERE register = $1 AND ($2::bigint[] IS NULL OR id = ANY($2))`, register, ids)
 	return done.RowsAffected(), err
 }
-
-// AnyErasure reports whether someone of some kinds has ever been erased.
-func (q Queries) AnyErasure(ctx context.Context, kinds []string) (found bool, err error) {
-	err = q.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM erasures WHERE kind = ANY($1))`, kinds).Scan(&found)
-	return found, err
-}

@@ -101,9 +101,9 @@ func (q Queries) Proposals(ctx context.Context, filter ProposalFilter, limit int
 	return collect[Proposal](ctx, q, sql, where.arguments...)
 }
 
-// Drafts reads one draft of a proposal, if it has that one.
-func (q Queries) Drafts(ctx context.Context, proposal, number int64) ([]Draft, error) {
-	return collect[Draft](ctx, q, `SELECT `+draftColumns+` FROM drafts d WHERE proposal = $1 AND draft = $2::bigint`, proposal, number)
+// Draft reads one draft of a proposal, or returns ErrNotFound.
+func (q Queries) Draft(ctx context.Context, proposal, number int64) (Draft, error) {
+	return only(collect[Draft](ctx, q, `SELECT `+draftColumns+` FROM drafts d WHERE proposal = $1 AND draft = $2::bigint`, proposal, number))
 }
 
 // CountLiveProposals counts an author's proposals that are not closed.

@@ -41,14 +41,7 @@ func (q Queries) PendingRecoveries(ctx context.Context) ([]Recovery, error) {
 
 // Recovery finds one recovery.
 func (q Queries) Recovery(ctx context.Context, id int64) (Recovery, error) {
-	found, err := collect[Recovery](ctx, q, selectRecoveries+`WHERE r.id = $1`, id)
-	if err != nil {
-		return Recovery{}, err
-	}
-	if len(found) == 0 {
-		return Recovery{}, ErrNotFound
-	}
-	return found[0], nil
+	return only(collect[Recovery](ctx, q, selectRecoveries+`WHERE r.id = $1`, id))
 }
 
 // NextRecoveryID numbers a new recovery. It needs the lock that Write takes.

@@ -59,6 +59,7 @@ func (q Queries) RegisterByID(ctx context.Context, id int32) (Register, error) {
 	return only(collect[Register](ctx, q, selectRegisters+`WHERE id = $1`, id))
 }
 
+// only returns the one row that a query found, or ErrNotFound.
 func only[T any](rows []T, err error) (row T, _ error) {
 	if err != nil {
 		return row, err

@@ -63,14 +63,10 @@ func (s *Store) AwaitSenders(ctx context.Context, id int32) error {
 // MarkSeen records events' hashes, and returns those that it had already. They
 // must be sorted, so that two transactions with the same events cannot deadlock.
 func (tx *Tx) MarkSeen(ctx context.Context, hashes [][16]byte, now time.Time) ([][16]byte, error) {
-	rows, err := tx.db.Query(ctx, `WITH fresh AS (
+	return column[[16]byte](ctx, tx.Queries, `WITH fresh AS (
 			INSERT INTO register_seen SELECT unnest($1::uuid[]), $2 ON CONFLICT DO NOTHING RETURNING hash
 		) SELECT * FROM (SELECT unnest($1::uuid[]) EXCEPT SELECT hash FROM fresh) AS repeated
 		WHERE (SELECT count(*) FROM fresh) < cardinality($1::uuid[])`, hashes, now)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, pgx.RowTo[[16]byte])
 }
 
 // ForgetSeen drops some of the hashes from before a time, and reports whether there may be more.

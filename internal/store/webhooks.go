@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // Webhook is a target that an administrator has set.
@@ -31,11 +29,7 @@ func (q Queries) Webhooks(ctx context.Context) ([]Webhook, error) {
 
 // Webhook returns one webhook, or ErrNotFound.
 func (q Queries) Webhook(ctx context.Context, name string) (Webhook, error) {
-	rows, err := q.db.Query(ctx, `SELECT `+webhookColumns+` FROM webhooks WHERE name = $1`, name)
-	if err != nil {
-		return Webhook{}, err
-	}
-	return pgx.CollectOneRow(rows, pgx.RowToStructByPos[Webhook])
+	return only(collect[Webhook](ctx, q, `SELECT `+webhookColumns+` FROM webhooks WHERE name = $1`, name))
 }
 
 // PutWebhook stores a webhook. A new one follows the ledger from its present end.
