@@ -30,6 +30,9 @@ type Signer struct {
 	verified memo[Claims]
 }
 
+// NewKey makes a secret key for a Signer.
+func NewKey() string { return NewSecret() + NewSecret() }
+
 // NewSigner makes a signer with a secret key.
 func NewSigner(key string) (*Signer, error) {
 	if key = strings.TrimSpace(key); len(key) < minKeyLength {

@@ -61,7 +61,8 @@ func (s *Service) configureIdentity() (err error) {
 	config.RateLimit = cmp.Or(config.RateLimit, DefaultRateLimit)
 	key := config.TokenKey
 	if key == "" {
-		if key, err = auth.KeyFile(filepath.Join(s.config.DataDir, tokenKeyFile)); err != nil {
+		generate := func() (string, error) { return auth.NewKey(), nil }
+		if key, err = readKeyFile(filepath.Join(s.config.DataDir, tokenKeyFile), generate); err != nil {
 			return fmt.Errorf("cannot keep the token key in the data folder; mend that, or set --token-key: %w", err)
 		}
 	}

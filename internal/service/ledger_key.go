@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -70,42 +69,12 @@ func (s *Service) readLedgerKey(mayBeNew bool) (text, source string, err error) 
 		return config.Key, "the setting --ledger-key", nil
 	}
 	path := cmp.Or(config.KeyFile, filepath.Join(s.config.DataDir, ledgerKeyFile))
-	saved, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && mayBeNew && config.KeyFile == "" {
-		if text, err = ledger.GenerateKey(); err != nil {
-			return "", path, err
-		}
-		if err := placeFile(path, []byte(text+"\n"), placeUnlessTaken); err != nil {
-			return "", path, err
-		}
-		saved, err = os.ReadFile(path)
+	var generate func() (string, error)
+	if mayBeNew && config.KeyFile == "" {
+		generate = ledger.GenerateKey
 	}
-	return string(document.PlainText(saved)), path, err
-}
-
-// placeUnlessTaken lets the first of two instances that start together make the key.
-func placeUnlessTaken(from, to string) error {
-	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return os.Rename(from, to) // The file system has no links.
-}
-
-// placeFile writes a file that only its owner can read under another name, and then has place give it its own.
-func placeFile(path string, content []byte, place func(from, to string) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return place(file.Name(), path)
+	text, err = readKeyFile(path, generate)
+	return string(document.PlainText([]byte(text))), path, err
 }
 
 // takeOverLedger has the present key sign the former key's head, and puts that on the record.

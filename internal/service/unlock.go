@@ -29,7 +29,7 @@ func Unlock(ctx context.Context, config Config, request UnlockRequest) (secret s
 		if request.Token != nil {
 			return "", fmt.Errorf("the server's token key is not in reach; pass its --data-dir or --token-key: %w", err)
 		}
-		config.Identity.TokenKey = auth.NewSecret() + auth.NewSecret()
+		config.Identity.TokenKey = auth.NewKey()
 	}
 	config.Now, config.Log = time.Now, slog.New(slog.DiscardHandler)
 	s := &Service{config: config}
