@@ -27,7 +27,7 @@ type replay struct {
 	receivers  map[string]map[document.Ref]string
 	people     map[string]auth.Principal
 	proposals  map[int64]*proposal
-	recoveries map[int64]recovery
+	recoveries map[int64]Recovery
 }
 
 // version is the last version of a document. A deletion keeps the document before it.
@@ -50,22 +50,11 @@ type proposal struct {
 	standing map[string]Decided
 }
 
-// recovery is the data of a recovery's entries.
-type recovery struct {
-	ID        int64     `json:"recovery"`
-	Module    string    `json:"module"`
-	Base      int       `json:"base"`
-	Approvers []string  `json:"approvers"`
-	Quorum    int       `json:"quorum"`
-	DueAt     time.Time `json:"due_at"`
-	Written   *Written  `json:"written"`
-}
-
 func newReplay(report *Report) *replay {
 	return &replay{
 		report: report, expected: Inventory{},
 		documents: map[document.Ref]*version{}, receivers: map[string]map[document.Ref]string{},
-		people: map[string]auth.Principal{}, proposals: map[int64]*proposal{}, recoveries: map[int64]recovery{},
+		people: map[string]auth.Principal{}, proposals: map[int64]*proposal{}, recoveries: map[int64]Recovery{},
 	}
 }
 
@@ -73,7 +62,7 @@ func newReplay(report *Report) *replay {
 func (r *replay) add(e Entry) {
 	var err error
 	switch e.Type {
-	case "principal.created", "principal.changed":
+	case PrincipalCreated, PrincipalChanged:
 		err = withFacts(e, r.notePrincipal)
 	case ProposalOpened, ProposalAmended:
 		err = withFacts(e, r.noteDraft)
@@ -83,7 +72,7 @@ func (r *replay) add(e Entry) {
 		delete(r.proposals, e.Proposal)
 	case ProposalApplied:
 		err = withFacts(e, r.applyProposal)
-	case "recovery.requested", "recovery.cancelled", "recovery.applied":
+	case RecoveryRequested, RecoveryCancelled, RecoveryApplied:
 		err = withFacts(e, r.followRecovery)
 	}
 	if err != nil {
@@ -197,14 +186,14 @@ func (r *replay) after(change registry.Change) *version {
 	return &next
 }
 
-func (r *replay) followRecovery(e Entry, facts recovery) error {
+func (r *replay) followRecovery(e Entry, facts Recovery) error {
 	request, pending := r.recoveries[facts.ID]
 	delete(r.recoveries, facts.ID)
 	switch e.Type {
-	case "recovery.requested":
+	case RecoveryRequested:
 		r.recoveries[facts.ID] = facts
 		return nil
-	case "recovery.cancelled":
+	case RecoveryCancelled:
 		return nil
 	}
 	versions, err := r.recovered(request, facts.Written)
@@ -221,7 +210,7 @@ func (r *replay) followRecovery(e Entry, facts recovery) error {
 }
 
 // recovered returns the module's new version, if it differs from the last only as was announced.
-func (r *replay) recovered(request recovery, written *Written) ([]*version, error) {
+func (r *replay) recovered(request Recovery, written *Written) ([]*version, error) {
 	var changes []registry.Change
 	if last := r.module(request.Module); last != nil {
 		module := last.Module

@@ -168,7 +168,7 @@ func TestReplayTakesARecoveryOnlyAsAnnounced(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHistory()
-			facts := recovery{ID: 1, Module: "audit", Base: 1, Approvers: []string{"dan"}, DueAt: c.due}
+			facts := Recovery{ID: 1, Module: "audit", Base: 1, Approvers: []string{"dan"}, DueAt: c.due}
 			h.add(Entry{Type: "recovery.requested"}, facts)
 			if c.cancelled {
 				h.add(Entry{Type: "recovery.cancelled"}, facts)

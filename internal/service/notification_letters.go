@@ -61,7 +61,7 @@ func (s *Service) warningLetter(entry ledger.Entry) notify.Letter {
 	} else {
 		body.line("The request: a link with which its holder can sign in as %s, who signs for %s.", facts.Principal, strings.Join(entry.Modules, ", "))
 	}
-	if entry.Type == "recovery.requested" {
+	if entry.Type == ledger.RecoveryRequested {
 		body.line("The reason given: %s\n", entry.Texts["reason"])
 		body.line("It takes effect at %s unless it is cancelled. If it is wrong, cancel it in your inbox:\n\n%s/ui\n",
 			facts.DueAt.UTC().Format("2006-01-02 15:04 UTC"), s.PublicURL())

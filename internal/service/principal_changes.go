@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"countersign/internal/auth"
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
 
@@ -48,7 +49,7 @@ func (s *Service) UpdatePrincipal(ctx context.Context, caller auth.Caller, name 
 		if view = w.principalView(caller, after); after == before {
 			return nil
 		}
-		if err := w.putAccount(ctx, caller.Name, "principal.changed", after); err != nil {
+		if err := w.putAccount(ctx, caller.Name, ledger.PrincipalChanged, after); err != nil {
 			return err
 		}
 		return w.followChange(ctx, caller, before, after)

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"countersign/internal/auth"
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
 
@@ -105,7 +106,7 @@ func (s *Service) addPrincipal(ctx context.Context, w *writer, caller auth.Calle
 			return account, err
 		}
 	}
-	return account, w.putAccount(ctx, caller.Name, "principal.created", account)
+	return account, w.putAccount(ctx, caller.Name, ledger.PrincipalCreated, account)
 }
 
 // putAccount checks, stores and records a principal. Everyone reads the ledger, so the address and the subject stay out of it.

@@ -133,8 +133,8 @@ func (n *snapshot) concerned(r store.Recovery) []string {
 }
 
 var recoveryActs = map[string]string{
-	RecoveryPending: "recovery.requested", RecoveryApplied: "recovery.applied",
-	RecoveryCancelled: "recovery.cancelled", RecoveryVoid: "recovery.cancelled",
+	RecoveryPending: ledger.RecoveryRequested, RecoveryApplied: ledger.RecoveryApplied,
+	RecoveryCancelled: ledger.RecoveryCancelled, RecoveryVoid: ledger.RecoveryCancelled,
 }
 
 func (n *snapshot) recoveryEntry(r store.Recovery, actor string) ledger.Entry {
@@ -145,23 +145,9 @@ func (n *snapshot) recoveryEntry(r store.Recovery, actor string) ledger.Entry {
 	return entry
 }
 
-// recoveryFacts is the data of each of a recovery's ledger entries.
-type recoveryFacts struct {
-	Recovery  int64     `json:"recovery"`
-	State     string    `json:"state"`
-	Module    string    `json:"module,omitempty"`
-	Base      int       `json:"base,omitempty"`
-	Approvers []string  `json:"approvers,omitempty"`
-	Quorum    int       `json:"quorum,omitempty"`
-	Principal string    `json:"principal,omitempty"`
-	DueAt     time.Time `json:"due_at"`
-	// Written vouches for the module's new version.
-	Written *ledger.Written `json:"written,omitempty"`
-}
-
-func factsOfRecovery(r store.Recovery) recoveryFacts {
-	return recoveryFacts{
-		Recovery: r.ID, State: r.State, Module: r.Module, Base: r.Base,
+func factsOfRecovery(r store.Recovery) ledger.Recovery {
+	return ledger.Recovery{
+		ID: r.ID, State: r.State, Module: r.Module, Base: r.Base,
 		Approvers: r.Approvers, Quorum: r.Quorum, Principal: r.Principal, DueAt: r.DueAt.UTC(),
 	}
 }

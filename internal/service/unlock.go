@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"countersign/internal/auth"
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
 
@@ -64,7 +65,7 @@ func (s *Service) unlock(ctx context.Context, w *writer, request UnlockRequest) 
 		return "", Refuse(NotFound, "There is no person %q in this database. Check the name, and that the database is the server's.", request.Name)
 	}
 	person.Disabled, person.Admin, person.Claimed = false, person.Admin || request.Promote, person.Claimed || request.Token != nil
-	if err := w.putAccount(ctx, operatorName, "principal.changed", person); err != nil {
+	if err := w.putAccount(ctx, operatorName, ledger.PrincipalChanged, person); err != nil {
 		return "", err
 	}
 	if request.Token == nil {
