@@ -29,14 +29,9 @@ const (
 // consumeTopics keeps a consumer running for each register whose lease this instance holds.
 func (s *Service) consumeTopics(ctx context.Context) {
 	running := map[string]context.CancelFunc{}
-	for failing := false; ; {
-		err := s.tendLeases(ctx, running)
-		if err != nil && !failing && ctx.Err() == nil {
-			s.Log().Warn("renewing the Kafka consumers' leases failed, and will be tried again", "error", err)
-		}
-		if failing = err != nil; !pause(ctx, renewEvery) {
-			break
-		}
+	warn := s.warnOnce(ctx, "renewing the Kafka consumers' leases")
+	for alive := true; alive; alive = pause(ctx, renewEvery) {
+		warn(s.tendLeases(ctx, running))
 	}
 	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewEvery)
 	defer cancel()
@@ -62,16 +57,6 @@ func (s *Service) tendLeases(ctx context.Context, running map[string]context.Can
 		s.workers.Go(func() { c.run(held) })
 	}
 	return err
-}
-
-// pause waits, and reports whether the context is still alive.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
 }
 
 // consumer moves one topic's records into one register.

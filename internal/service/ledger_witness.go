@@ -86,10 +86,7 @@ func (s *Service) watchLedger(ctx context.Context) {
 	for ctx.Err() == nil {
 		changed := s.Changed()
 		keep(ctx)
-		select {
-		case <-ctx.Done():
-		case <-time.After(witnessPause):
-		}
+		pause(ctx, witnessPause)
 		select {
 		case <-ctx.Done():
 		case <-changed:

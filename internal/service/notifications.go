@@ -79,13 +79,11 @@ func (s *Service) dispatch(ctx context.Context) {
 	defer s.notifications.poster.Close()
 	ticker := time.NewTicker(min(pollInterval, s.notifications.retryDelays[0]))
 	defer ticker.Stop()
-	for failing := false; ; {
+	warn := s.warnOnce(ctx, "looking for notifications to send")
+	for {
 		changed := s.Changed()
 		leases, err := s.leaseChannels(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			s.Log().Warn("looking for notifications to send failed, and will be tried again", "error", err)
-		}
-		failing = err != nil
+		warn(err)
 		for _, lease := range leases {
 			s.spawn(func(ctx context.Context) { s.work(ctx, lease) })
 		}
@@ -103,11 +101,6 @@ func (s *Service) leaseChannels(ctx context.Context) ([]store.Lease, error) {
 	ctx, cancel := briefly(ctx)
 	defer cancel()
 	return s.store.LeaseChannels(ctx, rand.Text(), leaseTerm, s.notifications.mailer != nil)
-}
-
-// briefly is for bookkeeping that should finish even while the service closes.
-func briefly(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 }
 
 // work serves a channel until it has nothing more to do.

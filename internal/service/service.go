@@ -115,28 +115,3 @@ func (s *Service) PublicURL() string { return s.config.PublicURL }
 
 // now is the time as PostgreSQL will give it back.
 func (s *Service) now() time.Time { return s.config.Now().UTC().Truncate(time.Microsecond) }
-
-// spawn runs background work. Its context ends when the service closes, which waits for it.
-func (s *Service) spawn(work func(ctx context.Context)) {
-	s.workers.Go(func() { work(s.running) })
-}
-
-// every runs a chore at an interval, in the background, and logs when it starts to fail.
-func (s *Service) every(interval time.Duration, name string, chore func(ctx context.Context) error) {
-	s.spawn(func(ctx context.Context) {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for failing := false; ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
-			err := chore(ctx)
-			if err != nil && !failing && ctx.Err() == nil {
-				s.Log().Warn(name+" failed, and will be tried again", "error", err)
-			}
-			failing = err != nil
-		}
-	})
-}
