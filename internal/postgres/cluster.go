@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -135,8 +136,8 @@ func (c *Cluster) Stop() error {
 				c.stopErr = fmt.Errorf("PostgreSQL did not end cleanly (see %s): %w", filepath.Join(c.dataDir, logFile), err)
 			}
 		}
-		for i := len(c.releases) - 1; i >= 0; i-- {
-			c.releases[i]()
+		for _, release := range slices.Backward(c.releases) {
+			release()
 		}
 	})
 	return c.stopErr

@@ -2,13 +2,13 @@ package service
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"strings"
 
 	"countersign/internal/avro"
 	"countersign/internal/document"
 	"countersign/internal/landing"
+	"countersign/internal/landing/records"
 	"countersign/internal/store"
 	"countersign/registry"
 )
@@ -84,14 +84,14 @@ func (s *Service) topicOf(event *document.Event) string {
 
 // sift adds a value to the batch if it belongs there. An error says that the batch can take no more now.
 func (v *sieve) sift(value []byte) (sifted, error) {
-	const frameBytes = 5
 	if value == nil {
 		return sifted{}, nil
 	}
-	if len(value) < frameBytes || value[0] != 0 {
+	named, datum, framed := records.Unframe(value)
+	if !framed {
 		return sifted{reason: asideUnframed}, nil
 	}
-	schemaID := int32(binary.BigEndian.Uint32(value[1:]))
+	schemaID := int32(named)
 	id := int(schemaID)
 	switch {
 	case v.versions[id] == nil && v.neighbours[id]:
@@ -105,7 +105,7 @@ func (v *sieve) sift(value []byte) (sifted, error) {
 		}
 		v.writers[id] = writer
 	}
-	err := v.batch.AddMessage(v.writers[id], value[frameBytes:])
+	err := v.batch.AddMessage(v.writers[id], datum)
 	if fault, bad := errors.AsType[*avro.Error](err); bad {
 		return sifted{reason: asideInvalid, schemaID: schemaID, field: v.column(fault.Path), fault: fault}, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -150,7 +149,7 @@ func mayActivate(catalog *registry.Catalog, caller auth.Caller, module string) e
 	if doc := catalog.Module(module); doc != nil {
 		approvers = doc.Approvers
 	}
-	if caller.Kind != auth.Human || caller.Module != module && !slices.Contains(approvers, caller.Name) {
+	if caller.Kind != auth.Human || !memberOf(catalog, caller, module) {
 		return Refuse(Forbidden, "Only a person of module %s may say that its table has been migrated, and %s is not one. Ask %s.",
 			module, caller.Name, strings.Join(approvers, " or "))
 	}

@@ -24,15 +24,8 @@ func Search(t testing.TB, files *warehouse.Warehouse, text string) (found []stri
 	locations, err := storage.List(t.Context(), files.Root)
 	Check(t, err)
 	for _, location := range locations {
-		source, err := storage.Open(t.Context(), location)
+		data, err := storage.Read(t.Context(), location)
 		Check(t, err)
-		const largest = 16 << 20
-		data := make([]byte, largest)
-		n, _ := source.ReadAt(data, 0) // It ends early, at the end of the file.
-		Check(t, source.Close())
-		if data = data[:n]; n == 0 || n == largest {
-			t.Fatalf("%s: read %d bytes", location, n)
-		}
 		if strings.HasSuffix(location, ".parquet") {
 			data = append(data, decode(t, data)...)
 		}

@@ -145,19 +145,27 @@ const (
 	frameBytes = 5
 )
 
+// Unframe takes the frame off the start of data, if there is one.
+func Unframe(data []byte) (schemaID uint32, rest []byte, framed bool) {
+	if len(data) < frameBytes || data[0] != frameMagic {
+		return 0, nil, false
+	}
+	return binary.BigEndian.Uint32(data[1:]), data[frameBytes:], true
+}
+
 func (r *reader) frames(body []byte) error {
 	for record := 1; len(body) > 0; record++ {
-		if len(body) < frameBytes || body[0] != frameMagic {
+		id, datum, framed := Unframe(body)
+		if !framed {
 			return errorf("Record %d does not start with a zero byte and a schema ID. Put nothing between the records, and check that the one before it was written with the schema that its ID names.", record)
 		}
-		id := int(binary.BigEndian.Uint32(body[1:]))
-		version := slices.IndexFunc(r.versions, func(v Version) bool { return v.SchemaID == id })
+		version := slices.IndexFunc(r.versions, func(v Version) bool { return v.SchemaID == int(id) })
 		if version < 0 {
 			return errorf("Record %d has the schema ID %d, which is no approved version of this event. Its current version has the ID %d.", record, id, r.versions[0].SchemaID)
 		}
 		writer, err := r.schema(version)
 		if err == nil {
-			body, err = r.add(writer, body[frameBytes:])
+			body, err = r.add(writer, datum)
 		}
 		if err != nil {
 			return locate(fmt.Sprintf("Record %d", record), err)
