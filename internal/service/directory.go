@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"countersign/internal/auth"
@@ -120,4 +122,58 @@ func (s *Service) writeAs(ctx context.Context, caller auth.Caller, work func(w *
 		}
 		return work(w)
 	})
+}
+
+// people tells the pure core who cannot approve, from the registry's own record.
+func (d *directory) people(name string) string {
+	switch principal, known := d.principals[name]; {
+	case !known:
+		return "is not a principal of this registry"
+	case principal.Kind == auth.Agent:
+		return "is an agent, and only people decide"
+	case principal.Kind != auth.Human:
+		return "is a service, and only people decide"
+	case principal.Disabled:
+		return "is disabled"
+	}
+	return ""
+}
+
+func (d *directory) administrators() []string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(d.principals)) {
+		if d.principals[name].Admin && d.people(name) == "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (d *directory) administers(name string) bool {
+	return d.accounts[name].Admin && !d.accounts[name].Disabled
+}
+
+func (d *directory) hasOtherAdministrator(than string) bool {
+	for name := range d.accounts {
+		if name != than && d.administers(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// stillHolds checks a credential again, for a call that has waited.
+func (s *Service) stillHolds(current *snapshot, caller auth.Caller) error {
+	if !caller.Expires.IsZero() && !s.now().Before(caller.Expires) {
+		return Refuse(Unauthenticated, "The token has expired. Resume with a new one.")
+	}
+	return current.directory.confirm(caller)
+}
+
+// seats names the modules that a person signs for.
+func (at *snapshot) seats(person string) (names []string) {
+	for _, module := range at.catalog.Seats(person) {
+		names = append(names, module.Name)
+	}
+	return names
 }

@@ -101,20 +101,20 @@ func (s *Service) LinkHolder(ctx context.Context, code string) (name string, err
 	return link.Principal, err
 }
 
-func (n *snapshot) usableLink(ctx context.Context, q store.Queries, code string, now time.Time) (store.Link, error) {
+func (at *snapshot) usableLink(ctx context.Context, q store.Queries, code string, now time.Time) (store.Link, error) {
 	link, err := q.Link(ctx, auth.Fingerprint(strings.TrimSpace(code)), now)
 	if errors.Is(err, store.ErrNotFound) {
 		return link, Refuse(Unauthenticated, "This sign-in link has been used, has expired or was replaced. Ask an administrator for a new one.")
 	} else if err != nil {
 		return link, err
 	}
-	person, err := n.directory.active(link.Principal)
+	person, err := at.directory.active(link.Principal)
 	switch {
 	case err != nil || link.CreatedBy == operatorName:
 		return link, err
-	case !n.directory.administers(link.CreatedBy):
+	case !at.directory.administers(link.CreatedBy):
 		return link, Refuse(Unauthenticated, "%s, who made this link, is no longer an administrator. Ask for a new one.", link.CreatedBy)
-	case link.Recovery == 0 && person.Claimed && len(n.seats(person.Name)) > 0:
+	case link.Recovery == 0 && person.Claimed && len(at.seats(person.Name)) > 0:
 		return link, Refuse(Unauthenticated, "%s has become an approver since this link was made. Ask an administrator for a new one.", person.Name)
 	case link.Recovery == 0:
 		return link, nil

@@ -126,14 +126,6 @@ func (st *Stream) check(current *snapshot) error {
 	return st.service.stillHolds(current, st.caller)
 }
 
-// stillHolds checks a credential again, for a call that has waited.
-func (s *Service) stillHolds(current *snapshot, caller auth.Caller) error {
-	if !caller.Expires.IsZero() && !s.now().Before(caller.Expires) {
-		return Refuse(Unauthenticated, "The token has expired. Resume with a new one.")
-	}
-	return current.directory.confirm(caller)
-}
-
 func (st *Stream) read(ctx context.Context, current *snapshot) ([]Notification, error) {
 	last := min(current.head.LedgerSize, st.position+entriesPerRound)
 	entries, err := st.interest.entries(ctx, st.service.store.Queries, store.LedgerFilter{After: st.position, Before: last + 1})

@@ -149,3 +149,8 @@ func (w *writer) putPassword(ctx context.Context, person store.Account, hash, ke
 	}
 	return w.recordAbout(ctx, person.Name, "password.set", person.Name, map[string]any{})
 }
+
+// HasPassword reports whether the caller can sign in with a password.
+func (s *Service) HasPassword(caller auth.Caller) bool {
+	return s.current.Load().directory.accounts[caller.Name].PasswordHash != ""
+}

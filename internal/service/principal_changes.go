@@ -123,16 +123,3 @@ func (w *writer) followChange(ctx context.Context, caller auth.Caller, before, a
 	}
 	return w.tx.DeleteSessions(ctx, after.Name, "")
 }
-
-func (d *directory) administers(name string) bool {
-	return d.accounts[name].Admin && !d.accounts[name].Disabled
-}
-
-func (d *directory) hasOtherAdministrator(than string) bool {
-	for name := range d.accounts {
-		if name != than && d.administers(name) {
-			return true
-		}
-	}
-	return false
-}

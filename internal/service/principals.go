@@ -36,13 +36,13 @@ type PrincipalView struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
-func (n *snapshot) principalView(caller auth.Caller, account store.Account) PrincipalView {
+func (at *snapshot) principalView(caller auth.Caller, account store.Account) PrincipalView {
 	if caller.Name != account.Name && needAdmin(caller) != nil {
 		account.Email, account.Subject = "", ""
 	}
 	return PrincipalView{
-		Principal: account.Principal, Claimed: account.Claimed, Approves: n.seats(account.Name),
-		Stopped: n.directory.accounts[account.Sponsor].Disabled, CreatedBy: account.CreatedBy, CreatedAt: account.CreatedAt.UTC(),
+		Principal: account.Principal, Claimed: account.Claimed, Approves: at.seats(account.Name),
+		Stopped: at.directory.accounts[account.Sponsor].Disabled, CreatedBy: account.CreatedBy, CreatedAt: account.CreatedAt.UTC(),
 	}
 }
 
@@ -70,13 +70,6 @@ func (s *Service) Principal(_ context.Context, caller auth.Caller, name string) 
 	current := s.current.Load()
 	account, err := current.directory.find(name)
 	return current.principalView(caller, account), err
-}
-
-func needReadOrAdmin(caller auth.Caller) error {
-	if needAdmin(caller) == nil {
-		return nil
-	}
-	return need(caller, auth.ScopeRead)
 }
 
 // CreatePrincipal adds a principal. Its name, kind and sponsor are for ever.

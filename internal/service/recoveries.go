@@ -53,11 +53,11 @@ type RecoveryView struct {
 	MayCancel bool `json:"may_cancel"`
 }
 
-func (n *snapshot) recoveryView(caller auth.Caller, r store.Recovery) RecoveryView {
+func (at *snapshot) recoveryView(caller auth.Caller, r store.Recovery) RecoveryView {
 	return RecoveryView{
 		ID: r.ID, State: r.State, Module: r.Module, Approvers: r.Approvers, Quorum: r.Quorum, Principal: r.Principal,
 		Reason: r.Reason, RequestedBy: r.RequestedBy, RequestedAt: r.RequestedAt.UTC(), DueAt: r.DueAt.UTC(), ClosedBy: r.ClosedBy,
-		MayCancel: r.State == RecoveryPending && n.mayCancel(caller, r) == nil,
+		MayCancel: r.State == RecoveryPending && at.mayCancel(caller, r) == nil,
 	}
 }
 
@@ -125,11 +125,11 @@ func (s *Service) requestRecovery(ctx context.Context, w *writer, caller auth.Ca
 }
 
 // concerned lists the modules whose approvers a recovery goes round.
-func (n *snapshot) concerned(r store.Recovery) []string {
+func (at *snapshot) concerned(r store.Recovery) []string {
 	if r.Module != "" {
 		return []string{r.Module}
 	}
-	return n.seats(r.Principal)
+	return at.seats(r.Principal)
 }
 
 var recoveryActs = map[string]string{
@@ -137,8 +137,8 @@ var recoveryActs = map[string]string{
 	RecoveryCancelled: ledger.RecoveryCancelled, RecoveryVoid: ledger.RecoveryCancelled,
 }
 
-func (n *snapshot) recoveryEntry(r store.Recovery, actor string) ledger.Entry {
-	entry := ledger.Entry{Type: recoveryActs[r.State], Actor: actor, Modules: n.concerned(r)}
+func (at *snapshot) recoveryEntry(r store.Recovery, actor string) ledger.Entry {
+	entry := ledger.Entry{Type: recoveryActs[r.State], Actor: actor, Modules: at.concerned(r)}
 	if r.Module != "" {
 		entry.Documents = []string{"module/" + r.Module}
 	}
@@ -172,12 +172,12 @@ func (s *Service) CancelRecovery(ctx context.Context, caller auth.Caller, id int
 	return view, err
 }
 
-func (n *snapshot) mayCancel(caller auth.Caller, r store.Recovery) error {
+func (at *snapshot) mayCancel(caller auth.Caller, r store.Recovery) error {
 	if needAdmin(caller) == nil {
 		return nil
 	}
-	own := n.seats(caller.Name)
-	if caller.Name == r.Principal || slices.ContainsFunc(n.concerned(r), func(module string) bool { return slices.Contains(own, module) }) {
+	own := at.seats(caller.Name)
+	if caller.Name == r.Principal || slices.ContainsFunc(at.concerned(r), func(module string) bool { return slices.Contains(own, module) }) {
 		return need(caller, auth.ScopeDecide)
 	}
 	return Refuse(Forbidden, "A recovery is cancelled by an approver whom it concerns, or by an administrator. Ask one of them.")

@@ -48,30 +48,30 @@ func (s *Service) RequestRecovery(ctx context.Context, caller auth.Caller, reque
 }
 
 // planRecovery plans the module's document with other approvers, and all else as it is.
-func (n *snapshot) planRecovery(r store.Recovery) (*registry.Plan, error) {
-	module := *n.catalog.Module(r.Module)
+func (at *snapshot) planRecovery(r store.Recovery) (*registry.Plan, error) {
+	module := *at.catalog.Module(r.Module)
 	module.Approvers, module.Quorum = r.Approvers, r.Quorum
 	text, err := json.Marshal(&module)
 	if err != nil {
 		return nil, err
 	}
-	return n.plan([]registry.Change{{Document: text, Base: &r.Base}}, ""), nil
+	return at.plan([]registry.Change{{Document: text, Base: &r.Base}}, ""), nil
 }
 
 // groundless reports whether what a recovery was announced on has changed.
-func (n *snapshot) groundless(r store.Recovery) bool {
-	if r.RequestedBy != operatorName && !n.directory.administers(r.RequestedBy) {
+func (at *snapshot) groundless(r store.Recovery) bool {
+	if r.RequestedBy != operatorName && !at.directory.administers(r.RequestedBy) {
 		return true
 	}
-	return r.Module != "" && n.catalog.Entry(document.Ref{Kind: document.KindModule, Name: r.Module}).Version != r.Base
+	return r.Module != "" && at.catalog.Entry(document.Ref{Kind: document.KindModule, Name: r.Module}).Version != r.Base
 }
 
-func (n *snapshot) ripeRecovery(now time.Time) (r store.Recovery, found bool) {
-	i := slices.IndexFunc(n.directory.recoveries, func(r store.Recovery) bool { return !now.Before(r.DueAt) || n.groundless(r) })
+func (at *snapshot) ripeRecovery(now time.Time) (r store.Recovery, found bool) {
+	i := slices.IndexFunc(at.directory.recoveries, func(r store.Recovery) bool { return !now.Before(r.DueAt) || at.groundless(r) })
 	if i < 0 {
 		return r, false
 	}
-	return n.directory.recoveries[i], true
+	return at.directory.recoveries[i], true
 }
 
 // settleRecoveries closes those that are due or void. Each takes its own write, since a write publishes once.
@@ -121,12 +121,4 @@ func (s *Service) settleRecovery(ctx context.Context, w *writer, r store.Recover
 		return err
 	}
 	return s.publish(ctx, w, plan, entry, 0, nil)
-}
-
-// seats names the modules that a person signs for.
-func (n *snapshot) seats(person string) (names []string) {
-	for _, module := range n.catalog.Seats(person) {
-		names = append(names, module.Name)
-	}
-	return names
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -50,31 +49,6 @@ type planKey struct {
 
 func (at *snapshot) planKey(digest string) planKey {
 	return planKey{digest, at.head.Revision, at.head.Identity}
-}
-
-// people tells the pure core who cannot approve, from the registry's own record.
-func (d *directory) people(name string) string {
-	switch principal, known := d.principals[name]; {
-	case !known:
-		return "is not a principal of this registry"
-	case principal.Kind == auth.Agent:
-		return "is an agent, and only people decide"
-	case principal.Kind != auth.Human:
-		return "is a service, and only people decide"
-	case principal.Disabled:
-		return "is disabled"
-	}
-	return ""
-}
-
-func (d *directory) administrators() []string {
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(d.principals)) {
-		if d.principals[name].Admin && d.people(name) == "" {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // view runs reads at one moment of the database, with a snapshot that is no older.
@@ -133,7 +107,7 @@ func (s *Service) loadProposals(ctx context.Context, q store.Queries, at *snapsh
 		if err := json.Unmarshal([]byte(row.Changes), &p.changes); err != nil {
 			return nil, fmt.Errorf("proposal %d: %w", row.ID, err)
 		}
-		if found[i] = p; row.Outcome == "" {
+		if row.Outcome == "" {
 			s.judge(at, p)
 			continue
 		}

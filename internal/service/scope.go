@@ -17,3 +17,10 @@ func needAdmin(caller auth.Caller) error {
 	}
 	return need(caller, auth.ScopeAdmin)
 }
+
+func needReadOrAdmin(caller auth.Caller) error {
+	if needAdmin(caller) == nil {
+		return nil
+	}
+	return need(caller, auth.ScopeRead)
+}
