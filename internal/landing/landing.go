@@ -23,8 +23,8 @@ import (
 
 // The defaults of Config.
 const (
-	DefaultWindow       = 7 * 24 * time.Hour
-	DefaultStagingLimit = 1 << 30
+	defaultWindow       = 7 * 24 * time.Hour
+	defaultStagingLimit = 1 << 30
 	defaultFileBytes    = 64 << 20
 )
 
@@ -61,8 +61,8 @@ func Open(ctx context.Context, config Config) (*Landing, error) {
 	if config.Window < 0 || config.StagingLimit < 0 {
 		return nil, errors.New("the deduplication window and the staging limit must be positive")
 	}
-	config.Window = cmp.Or(config.Window, DefaultWindow)
-	config.StagingLimit = cmp.Or(config.StagingLimit, DefaultStagingLimit)
+	config.Window = cmp.Or(config.Window, defaultWindow)
+	config.StagingLimit = cmp.Or(config.StagingLimit, defaultStagingLimit)
 	config.FileBytes = cmp.Or(config.FileBytes, defaultFileBytes)
 	l := &Landing{Config: config, turn: make(chan struct{}, 1), swept: map[int32]time.Time{}, resting: map[int32]time.Time{}}
 	return l, l.loadErasureKey(ctx)

@@ -76,7 +76,7 @@ func TestRetentionAndTheWindowFollowTheClock(t *testing.T) {
 	if receipt := r.stage(r.schema, data); receipt != (Receipt{Accepted: 100, Expired: 630}) {
 		t.Fatalf("%+v", receipt)
 	}
-	r.pass(DefaultWindow - time.Minute)
+	r.pass(defaultWindow - time.Minute)
 	if receipt := r.stage(r.schema, data[729:]); receipt.Duplicates != 1 {
 		t.Fatalf("within the window: %+v", receipt)
 	}

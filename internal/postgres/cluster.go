@@ -35,10 +35,9 @@ const (
 	socketFile = ".s.PGSQL." + port
 )
 
-// Errors that Start wraps.
 var (
-	ErrInUse        = errors.New("the data folder is in use by another Countersign process")
-	ErrNotInstalled = errors.New("PostgreSQL is not installed")
+	errInUse        = errors.New("the data folder is in use by another Countersign process")
+	errNotInstalled = errors.New("PostgreSQL is not installed")
 )
 
 // Cluster is a running PostgreSQL server.

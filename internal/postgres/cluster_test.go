@@ -98,7 +98,7 @@ func TestLifeOfACluster(t *testing.T) {
 		}
 	})
 	t.Run("refuses a second instance", func(t *testing.T) {
-		if _, err := Start(t.Context(), dataDir); !errors.Is(err, ErrInUse) {
+		if _, err := Start(t.Context(), dataDir); !errors.Is(err, errInUse) {
 			t.Errorf("got %v", err)
 		}
 		wantRow(t, cluster)
@@ -187,7 +187,7 @@ func TestKeepsAFolderThatIsNoCluster(t *testing.T) {
 func TestSaysHowToInstall(t *testing.T) {
 	t.Setenv(binVariable, t.TempDir())
 	_, err := Start(t.Context(), t.TempDir())
-	if !errors.Is(err, ErrNotInstalled) || !strings.Contains(err.Error(), "apt-get install postgresql") {
+	if !errors.Is(err, errNotInstalled) || !strings.Contains(err.Error(), "apt-get install postgresql") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -66,9 +66,9 @@ func findInstallation(ctx context.Context, major int) (installation, error) {
 	case ctx.Err() != nil:
 		return installation{}, ctx.Err()
 	case newest.major == 0 && os.Getenv(binVariable) != "":
-		return installation{}, fmt.Errorf("%w in %s: %s", ErrNotInstalled, os.Getenv(binVariable), installAdvice)
+		return installation{}, fmt.Errorf("%w in %s: %s", errNotInstalled, os.Getenv(binVariable), installAdvice)
 	case newest.major == 0:
-		return installation{}, fmt.Errorf("%w: %s", ErrNotInstalled, installAdvice)
+		return installation{}, fmt.Errorf("%w: %s", errNotInstalled, installAdvice)
 	case major != 0:
 		return installation{}, fmt.Errorf("the data was written by PostgreSQL %d, but %s holds PostgreSQL %d: "+
 			"install PostgreSQL %[1]d or convert the data with pg_upgrade; nothing was changed", major, newest.bin, newest.major)

@@ -26,7 +26,7 @@ func lockDataDir(ctx context.Context, dataDir string) (unlock func(), err error)
 	}
 	locked, err := awaitLock(ctx, file, dyingGrace)
 	if err == nil && !locked {
-		err = fmt.Errorf("%w: stop the one that runs in %s, or choose another --data-dir", ErrInUse, dataDir)
+		err = fmt.Errorf("%w: stop the one that runs in %s, or choose another --data-dir", errInUse, dataDir)
 	}
 	if err != nil {
 		_ = file.Close()

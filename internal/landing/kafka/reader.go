@@ -23,7 +23,6 @@ var ErrChanged = errors.New("the topic has changed")
 type Record struct {
 	Partition int32
 	Offset    int64
-	Time      time.Time
 	// Value is nil for a tombstone, and for the Marker that ends a transaction.
 	Value  []byte
 	Marker bool
@@ -93,7 +92,7 @@ func (r *Reader) Poll(ctx context.Context) ([]Record, error) {
 	records := make([]Record, 0, fetches.NumRecords())
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		for _, fetched := range p.Records {
-			record := Record{Partition: p.Partition, Offset: fetched.Offset, Time: fetched.Timestamp,
+			record := Record{Partition: p.Partition, Offset: fetched.Offset,
 				Marker: fetched.Attrs.IsControl(), Start: p.LogStartOffset, End: p.HighWatermark}
 			if !record.Marker {
 				record.Value = fetched.Value

@@ -190,8 +190,8 @@ func Frame(block, row []byte) []byte {
 	return append(binary.AppendUvarint(block, uint64(len(row))), row...)
 }
 
-// Unframe takes the first row off a block.
-func Unframe(block []byte) (row, rest []byte) {
+// unframe takes the first row off a block.
+func unframe(block []byte) (row, rest []byte) {
 	size, n := uvarint(block)
 	end := n + int(size)
 	return block[n:end:end], block[end:]
@@ -202,7 +202,7 @@ func All(block []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for len(block) > 0 {
 			var row []byte
-			if row, block = Unframe(block); !yield(row) {
+			if row, block = unframe(block); !yield(row) {
 				return
 			}
 		}
@@ -227,7 +227,7 @@ func Next(row []byte) (id int, v Value, rest []byte) {
 	case Float:
 		v.Int, rest = int64(binary.LittleEndian.Uint64(rest)), rest[8:]
 	case Bytes:
-		v.Data, rest = Unframe(rest)
+		v.Data, rest = unframe(rest)
 	}
 	return id, v, rest
 }
