@@ -53,7 +53,7 @@ func Scopes() []Scope {
 	return []Scope{ScopeRead, ScopePropose, ScopeSend, ScopeDecide, ScopeErase, ScopeAdmin}
 }
 
-// DefaultScopes are safe to lend to a program: with them, nothing changes unless a person agrees.
+// DefaultScopes are safe to lend to a program: with them, it can neither decide, erase nor administer.
 func DefaultScopes() []Scope { return []Scope{ScopeRead, ScopePropose, ScopeSend} }
 
 // MayHold reports whether a credential of the principal can ever carry a scope.

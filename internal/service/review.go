@@ -51,9 +51,9 @@ func (at *snapshot) planKey(digest string) planKey {
 	return planKey{digest, at.head.Revision, at.head.Identity}
 }
 
-// view runs reads at one moment of the database, with a snapshot that is no older.
+// view runs reads at one moment of the database, with the snapshot of that moment.
 func (s *Service) view(ctx context.Context, read func(store.Queries, *snapshot) error) error {
-	// Taken first, so that it is not from after the moment either.
+	// Taken first, so that it is not from after the moment.
 	known := s.current.Load()
 	return s.store.View(ctx, func(q store.Queries) error {
 		head, err := q.ReadHead(ctx)

@@ -113,7 +113,7 @@ type SetAsideSelection struct {
 	All bool    `json:"all,omitempty"`
 }
 
-// selectSetAside finds a register whose bad records the caller may replay and discard, as whoever may flush it.
+// selectSetAside finds a register whose bad records the caller may replay and discard. That is for the register's and the event's modules.
 func (s *Service) selectSetAside(ctx context.Context, caller auth.Caller, name string, selection SetAsideSelection) (r store.Register, ids []int64, err error) {
 	catalog, r, err := s.findRegister(ctx, name)
 	if err != nil {

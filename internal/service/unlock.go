@@ -23,7 +23,7 @@ type UnlockRequest struct {
 }
 
 // Unlock is the way back in for whoever holds the database and the keys. It enables a
-// person and returns a sign-in link or a token. It starts none of a server's chores, so it is safe beside one.
+// person and returns a sign-in link or a token. It lands, sends and settles nothing, so it is safe beside a server.
 func Unlock(ctx context.Context, config Config, request UnlockRequest) (secret string, err error) {
 	// A key made here would sign tokens that the server refuses.
 	if _, err := os.Stat(filepath.Join(config.DataDir, tokenKeyFile)); err != nil && config.Identity.TokenKey == "" {

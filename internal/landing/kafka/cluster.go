@@ -1,4 +1,4 @@
-// Package kafka reads topics for the registers.
+// Package kafka reads topics, for the registers and for signals.
 //
 // It joins no consumer group and commits nothing to the brokers. The caller says
 // where each partition starts, and keeps those offsets in the transaction that

@@ -2,11 +2,11 @@
 // Parquet file: in staging, while it is sorted, and when a file is rewritten.
 //
 // A row is a run of entries, each a column ID and a value, in any order. A null
-// is an entry that is not there. A struct's value is a row again, a list's has
-// an entry for each element, and a map's has a key and a value in turn. Since
-// IDs are never reused and all integers and all floats are spelled alike, a row
-// that was written under one layout is a row of every later one, and nothing
-// that is staged has to be migrated.
+// is an entry that is not there, or one of the form Null. A struct's value is a
+// row again, a list's has an entry for each element, and a map's has a key and a
+// value in turn. Since IDs are never reused and all integers and all floats are
+// spelled alike, a row that was written under one layout is a row of every later
+// one, and nothing that is staged has to be migrated.
 //
 // Rows come from this package or from our own files, so reading one checks nothing.
 package row
