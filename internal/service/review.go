@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -52,34 +51,9 @@ func (at *snapshot) planKey(digest string) planKey {
 	return planKey{digest, at.head.Revision, at.head.Identity}
 }
 
-// people tells the pure core who cannot approve, from the registry's own record.
-func (d *directory) people(name string) string {
-	switch principal, known := d.principals[name]; {
-	case !known:
-		return "is not a principal of this registry"
-	case principal.Kind == auth.Agent:
-		return "is an agent, and only people decide"
-	case principal.Kind != auth.Human:
-		return "is a service, and only people decide"
-	case principal.Disabled:
-		return "is disabled"
-	}
-	return ""
-}
-
-func (d *directory) administrators() []string {
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(d.principals)) {
-		if d.principals[name].Admin && d.people(name) == "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// view runs reads at one moment of the database, with a snapshot that is no older.
+// view runs reads at one moment of the database, with the snapshot of that moment.
 func (s *Service) view(ctx context.Context, read func(store.Queries, *snapshot) error) error {
-	// Taken first, so that it is not from after the moment either.
+	// Taken first, so that it is not from after the moment.
 	known := s.current.Load()
 	return s.store.View(ctx, func(q store.Queries) error {
 		head, err := q.ReadHead(ctx)
@@ -133,7 +107,7 @@ func (s *Service) loadProposals(ctx context.Context, q store.Queries, at *snapsh
 		if err := json.Unmarshal([]byte(row.Changes), &p.changes); err != nil {
 			return nil, fmt.Errorf("proposal %d: %w", row.ID, err)
 		}
-		if found[i] = p; row.Outcome == "" {
+		if row.Outcome == "" {
 			s.judge(at, p)
 			continue
 		}

@@ -113,7 +113,7 @@ type SetAsideSelection struct {
 	All bool    `json:"all,omitempty"`
 }
 
-// selectSetAside finds a register whose bad records the caller may replay and discard, as whoever may flush it.
+// selectSetAside finds a register whose bad records the caller may replay and discard. That is for the register's and the event's modules.
 func (s *Service) selectSetAside(ctx context.Context, caller auth.Caller, name string, selection SetAsideSelection) (r store.Register, ids []int64, err error) {
 	catalog, r, err := s.findRegister(ctx, name)
 	if err != nil {
@@ -148,7 +148,7 @@ func (s *Service) DiscardSetAside(ctx context.Context, caller auth.Caller, name 
 	if err != nil {
 		return done, err
 	}
-	err = s.write(ctx, func(w *writer) error {
+	err = s.writeAs(ctx, caller, func(w *writer) error {
 		if done.Discarded, err = w.tx.DeleteSetAside(ctx, r.ID, ids); err != nil || done.Discarded == 0 {
 			return err
 		}
