@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -100,6 +101,18 @@ func TestAStandingHazardDoesNotFireAgain(t *testing.T) {
 	}
 	c = applied(t, c, changesOf(t, reader)...)
 	wantFindings(t, c.Plan([]Change{event(t, document.Full, "{name: a, type: long}, {name: b, type: int, default: 0}")}, anyone))
+}
+
+// Tables and registers compare paths as text, so a mark in another spelling would protect nothing.
+func TestAPersonalPathHasOneSpelling(t *testing.T) {
+	t.Parallel()
+	const event = `{kind: event, name: e, module: m, personal: [%q], schema: {type: record, name: E, fields: [
+  {name: lines, type: {type: array, items: {type: record, name: Line, fields: [{name: buyer, type: string}]}}}]}}`
+	c := oneModule(t)
+	wantFindings(t, c.Plan(changesOf(t, fmt.Sprintf(event, "lines[].buyer")), anyone))
+	for _, path := range []string{"lines[]buyer", "lines.[].buyer"} {
+		wantFindings(t, c.Plan(changesOf(t, fmt.Sprintf(event, path)), anyone), "error event-path-unknown")
+	}
 }
 
 func TestARenameCannotShedThePersonalMark(t *testing.T) {

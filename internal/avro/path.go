@@ -44,10 +44,12 @@ type Place struct {
 }
 
 // Lookup follows a dotted path of field names. "[]" enters an array and "{}" a
-// map, as in "lines[].qty". The error is an *Error whose Path is empty.
+// map, as in "lines[].qty". A place has only the spelling that JoinPath gives it,
+// since others compare paths as text. The error is an *Error whose Path is empty.
 func (s *Schema) Lookup(path string) (Place, error) {
 	var place Place
 	place.enter(s)
+	var steps []string
 	for rest := path; ; {
 		walked := strings.TrimSuffix(path[:len(path)-len(rest)], ".")
 		step := rest
@@ -59,11 +61,16 @@ func (s *Schema) Lookup(path string) (Place, error) {
 		if err := place.follow(step, walked); err != nil {
 			return Place{}, err
 		}
+		steps = append(steps, step)
 		if rest = rest[len(step):]; rest == "" {
-			return place, nil
+			break
 		}
 		rest = strings.TrimPrefix(rest, ".")
 	}
+	if spelled := JoinPath(steps...); spelled != path {
+		return Place{}, &Error{Message: fmt.Sprintf("%q has a dot too many or too few", excerpt(path)), Fix: fmt.Sprintf("Write %q.", spelled)}
+	}
+	return place, nil
 }
 
 func (p *Place) enter(s *Schema) {

@@ -121,6 +121,8 @@ func TestLookup(t *testing.T) {
 		"lines[].qyt": `"lines[]" has no field "qyt". Did you mean "qty"?`,
 		"first.count": `It is now called "qty".`,
 		"lines.qty":   `Write "lines[]"`,
+		"lines[]qty":  `Write "lines[].qty"`,
+		"tags.{}":     `Write "tags{}"`,
 		"id.x":        `"id" is of type string`,
 		"first.":      `"first" has no field ""`,
 		"":            `the schema has no field ""`,
