@@ -7,18 +7,15 @@ import (
 	"slices"
 )
 
-// Decode reads exactly one value. It is safe on any bytes: see MaxValues and MaxValueDepth.
+// Decode reads exactly one value. It is safe on any bytes: see maxValues and maxValueDepth.
 func Decode(s *Schema, data []byte) (any, error) {
 	c := Cursor{data: data}
 	v := c.value(s, 0)
-	if err := c.End(); err != nil {
+	if err := c.end(); err != nil {
 		return nil, err
 	}
 	return v, nil
 }
-
-// ReadValue reads one value, which shares no memory with the data.
-func (c *Cursor) ReadValue(s *Schema) any { return c.value(s, 0) }
 
 func (c *Cursor) value(s *Schema, depth int) any {
 	switch s.Kind {
@@ -63,13 +60,10 @@ func (c *Cursor) value(s *Schema, depth int) any {
 }
 
 // Encode gives a value's binary form. A map's entries are written in the order of their keys.
-func Encode(s *Schema, v any) ([]byte, error) { return AppendEncoded(nil, s, v) }
-
-// AppendEncoded is Encode onto the end of out. After an error out is as it was.
-func AppendEncoded(out []byte, s *Schema, v any) ([]byte, error) {
-	e := encoder{out: out}
+func Encode(s *Schema, v any) ([]byte, error) {
+	var e encoder
 	if err := e.value(s, v, 0); err != nil {
-		return out, err
+		return nil, err
 	}
 	return e.out, nil
 }
@@ -143,7 +137,7 @@ func (s *Schema) holds(v any) bool {
 
 // admit is the first step of every walk over a value.
 func (s *Schema) admit(v any, depth int) *Error {
-	if depth > MaxValueDepth+1 {
+	if depth > maxValueDepth+1 {
 		return valueTooDeep()
 	}
 	if !s.holds(v) {

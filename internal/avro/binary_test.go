@@ -98,7 +98,7 @@ func TestDamagedDataIsRefused(t *testing.T) {
 	}{
 		{everything, append(whole, 0), "left over"},
 		{`{"type":"array","items":"null"}`, huge, "limit"},
-		{`{"type":"array","items":"null"}`, bytes.Repeat(binary.AppendVarint(nil, MaxValues/2), 100), "limit"},
+		{`{"type":"array","items":"null"}`, bytes.Repeat(binary.AppendVarint(nil, maxValues/2), 100), "limit"},
 		{`{"type":"map","values":"int"}`, binary.AppendVarint(nil, -1<<63), "ends"},
 		{`{"type":"array","items":` + chain(16, 2) + `}`, []byte{100, 0}, "limit"},
 		{recordOf("R", fieldOf("r", `"R"`)), nil, "limit"},
@@ -114,9 +114,9 @@ func TestDamagedDataIsRefused(t *testing.T) {
 	} {
 		s := mustParse(t, c.schema)
 		_, err := Decode(s, c.data)
-		cursor := NewCursor(c.data)
+		cursor := Cursor{data: c.data}
 		cursor.Skip(s)
-		for _, err := range []error{err, cursor.End()} {
+		for _, err := range []error{err, cursor.end()} {
 			if err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("%s: got %.200v, want %q", excerpt(c.schema), err, c.want)
 			}
@@ -132,7 +132,7 @@ func TestCursorAllocatesNothing(t *testing.T) {
 		c.Reset(data)
 		c.Skip(s)
 	})
-	if err := c.End(); allocations > 0 || err != nil {
+	if err := c.end(); allocations > 0 || err != nil {
 		t.Errorf("%v allocations, %v", allocations, err)
 	}
 }
@@ -168,9 +168,9 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		v, err := Decode(s, data)
-		cursor := NewCursor(data)
-		if cursor.Skip(s); fmt.Sprint(cursor.End()) != fmt.Sprint(err) {
-			t.Fatalf("Decode says %v, and Skip %v", err, cursor.End())
+		cursor := Cursor{data: data}
+		if cursor.Skip(s); fmt.Sprint(cursor.end()) != fmt.Sprint(err) {
+			t.Fatalf("Decode says %v, and Skip %v", err, cursor.end())
 		}
 		if err != nil {
 			return

@@ -12,7 +12,7 @@ const (
 	containerMagic = "Obj\x01"
 	syncBytes      = 16
 	// valuesPerByte is how many values a file may hold for each of its bytes once
-	// inflated, beyond MaxValues. Real data has about one; nulls and empty records need no bytes at all.
+	// inflated, beyond maxValues. Real data has about one; nulls and empty records need no bytes at all.
 	valuesPerByte = 8
 )
 
@@ -79,7 +79,7 @@ func (c *Container) Next() ([]byte, error) {
 	c.read++
 	cursor := Cursor{data: c.block}
 	cursor.Skip(c.Schema)
-	if c.values += 1 + cursor.values; c.values > MaxValues+valuesPerByte*c.inflated {
+	if c.values += 1 + cursor.values; c.values > maxValues+valuesPerByte*c.inflated {
 		cursor.fail(errorf("the file holds more values than the limit of %d for each byte", valuesPerByte))
 	}
 	if cursor.err != nil {

@@ -16,10 +16,7 @@ type Cursor struct {
 	err    *Error
 }
 
-// NewCursor starts at the beginning of one datum.
-func NewCursor(data []byte) *Cursor { return &Cursor{data: data} }
-
-// Reset starts on another datum, with a fresh allowance of MaxValues.
+// Reset starts on a datum, with a fresh allowance of maxValues.
 func (c *Cursor) Reset(data []byte) { *c = Cursor{data: data} }
 
 // Rest is the data that has not been read.
@@ -28,8 +25,8 @@ func (c *Cursor) Rest() []byte { return c.data }
 // Err is the first fault.
 func (c *Cursor) Err() error { return c.err.orNil() }
 
-// End is like Err, but also refuses data that is left over.
-func (c *Cursor) End() error {
+// end is like Err, but also refuses data that is left over.
+func (c *Cursor) end() error {
 	if len(c.data) > 0 {
 		c.fail(errorf("%d bytes are left over after the value", len(c.data)))
 	}
@@ -146,8 +143,8 @@ func (c *Cursor) ReadBlock() int {
 		count = -count
 		c.ReadLong() // the block's size in bytes
 	}
-	if count < 0 || count > MaxValues {
-		count = MaxValues + 1
+	if count < 0 || count > maxValues {
+		count = maxValues + 1
 	}
 	if !c.spend(int(count), 0) {
 		return 0
@@ -155,10 +152,10 @@ func (c *Cursor) ReadBlock() int {
 	return int(count)
 }
 
-func tooManyValues() *Error { return errorf("the datum exceeds the limit of %d values", MaxValues) }
+func tooManyValues() *Error { return errorf("the datum exceeds the limit of %d values", maxValues) }
 
 func valueTooDeep() *Error {
-	return errorf("values are nested more than %d deep, which is the limit", MaxValueDepth)
+	return errorf("values are nested more than %d deep, which is the limit", maxValueDepth)
 }
 
 // spend counts values against the limits, and reports whether reading may go on.
@@ -166,9 +163,9 @@ func (c *Cursor) spend(values, depth int) bool {
 	c.values += values
 	switch {
 	case c.err != nil:
-	case c.values > MaxValues:
+	case c.values > maxValues:
 		c.fail(tooManyValues())
-	case depth > MaxValueDepth:
+	case depth > maxValueDepth:
 		c.fail(valueTooDeep())
 	}
 	return c.err == nil

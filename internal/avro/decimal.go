@@ -123,7 +123,7 @@ func decimalText(s *Schema, b []byte) (string, *Error) {
 	if s.Logical == BigDecimal {
 		c := Cursor{data: b}
 		b, scale = c.ReadBytes(), int(c.ReadInt())
-		if c.End() != nil {
+		if c.end() != nil {
 			return "", errorf("the bytes are not a big-decimal")
 		}
 	}

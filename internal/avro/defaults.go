@@ -43,10 +43,10 @@ func (d *defaultEncoder) field(f *Field, depth int) *Error {
 
 func (d *defaultEncoder) spelled(s *Schema, v jsonValue, depth int) *Error {
 	d.values++
-	if d.bytes += len(v.text()); d.values > MaxValues || d.bytes > maxDefaultBytes {
+	if d.bytes += len(v.text()); d.values > maxValues || d.bytes > maxDefaultBytes {
 		return errorf("the defaults are too large")
 	}
-	if depth > MaxValueDepth {
+	if depth > maxValueDepth {
 		return valueTooDeep()
 	}
 	switch s.Kind {

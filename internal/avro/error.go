@@ -43,8 +43,8 @@ func Errors(err error) []*Error {
 	if err == nil {
 		return nil
 	}
-	var first *Error
-	if !errors.As(err, &first) {
+	first, ok := errors.AsType[*Error](err)
+	if !ok {
 		return []*Error{{Message: err.Error()}}
 	}
 	return append([]*Error{first}, first.others...)

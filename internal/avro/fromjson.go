@@ -124,7 +124,7 @@ func (p *plainEncoder) plain(s *Schema, v jsonValue, depth int) *Error {
 }
 
 func (p *plainEncoder) spend(values int) *Error {
-	if p.values += values; p.values > MaxValues {
+	if p.values += values; p.values > maxValues {
 		return tooManyValues()
 	}
 	return nil
@@ -298,7 +298,7 @@ func (p *plainEncoder) member(f *Field, v jsonValue, depth int) *Error {
 func (p *plainEncoder) union(s *Schema, v jsonValue, depth int) *Error {
 	mark := len(p.out)
 	err := p.bareBranch(s, v, depth)
-	if err == nil || v.kind() != jsonObject || v.count() != 1 || p.values > MaxValues {
+	if err == nil || v.kind() != jsonObject || v.count() != 1 || p.values > maxValues {
 		return err
 	}
 	tagged := v[1:]

@@ -6,26 +6,26 @@ import "fmt"
 const (
 	// MaxSchemaBytes limits the text.
 	MaxSchemaBytes = 4 << 20
-	// MaxDepth limits how many types may stand inside one another.
-	MaxDepth = 256
-	// MaxExpansion limits the number of types when every named type is written out
+	// maxDepth limits how many types may stand inside one another.
+	maxDepth = 256
+	// maxExpansion limits the number of types when every named type is written out
 	// at each use, short of recursion. It bounds any walk that visits every path.
-	MaxExpansion = 500_000
-	// MaxNameBytes limits a full name and the name of a field.
-	MaxNameBytes = 1024
-	// MaxAliases limits the aliases of one type or field.
-	MaxAliases = 1000
+	maxExpansion = 500_000
+	// maxNameBytes limits a full name and the name of a field.
+	maxNameBytes = 1024
+	// maxAliases limits the aliases of one type or field.
+	maxAliases = 1000
 
 	maxParseMemory = 64 << 20
 )
 
 // The limits on data.
 const (
-	// MaxValueDepth limits how many values may stand inside one another, and the nesting of any JSON.
-	MaxValueDepth = 1000
-	// MaxValues limits the number of values in one datum. Its length alone does not:
+	// maxValueDepth limits how many values may stand inside one another, and the nesting of any JSON.
+	maxValueDepth = 1000
+	// maxValues limits the number of values in one datum. Its length alone does not:
 	// a null or an empty record takes no bytes.
-	MaxValues = 1 << 20
+	maxValues = 1 << 20
 	// MaxDecimalBytes limits a decimal that is turned into text or read from it.
 	MaxDecimalBytes = 1024
 )
@@ -43,19 +43,19 @@ func checkExpansion(s *Schema) *Error {
 
 func tooDeep() *Error {
 	return &Error{
-		Message: fmt.Sprintf("types are nested more than %d deep, which is the limit", MaxDepth),
+		Message: fmt.Sprintf("types are nested more than %d deep, which is the limit", maxDepth),
 		Fix:     "Flatten the schema.",
 	}
 }
 
 func (e *expansion) measure(s *Schema, depth int) *Error {
-	if e.types++; e.types > MaxExpansion {
+	if e.types++; e.types > maxExpansion {
 		return &Error{
-			Message: fmt.Sprintf("with each named type written out where it is used, the schema exceeds the limit of %d types", MaxExpansion),
+			Message: fmt.Sprintf("with each named type written out where it is used, the schema exceeds the limit of %d types", maxExpansion),
 			Fix:     "Use the large records in fewer places, or split the event.",
 		}
 	}
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return tooDeep()
 	}
 	if s.Element != nil {

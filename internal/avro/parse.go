@@ -187,7 +187,7 @@ func (p *parser) parseType(slot **Schema, v jsonValue, namespace string) {
 	if p.enough() {
 		return
 	}
-	if p.depth >= MaxDepth {
+	if p.depth >= maxDepth {
 		p.fail(v, tooDeep().Message, tooDeep().Fix)
 		return
 	}

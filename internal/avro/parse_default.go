@@ -98,7 +98,7 @@ type defaultChecker struct {
 }
 
 func (c *defaultChecker) fits(s *Schema, v jsonValue, depth int) bool {
-	if c.steps++; c.steps > maxDefaultSteps || depth > MaxValueDepth {
+	if c.steps++; c.steps > maxDefaultSteps || depth > maxValueDepth {
 		return false
 	}
 	switch s.Kind {

@@ -55,8 +55,8 @@ func (p *parser) heading(v jsonValue, kind Kind, namespace string) *Schema {
 		}
 		s.Name = namespace + "." + s.Name
 	}
-	if len(s.Name) > MaxNameBytes {
-		p.fail(name, fmt.Sprintf("the full name is longer than the limit of %d bytes", MaxNameBytes), "Shorten it.")
+	if len(s.Name) > maxNameBytes {
+		p.fail(name, fmt.Sprintf("the full name is longer than the limit of %d bytes", maxNameBytes), "Shorten it.")
 		s.Name = ""
 		return s
 	}
@@ -91,8 +91,8 @@ func (p *parser) aliases(v jsonValue) []string {
 		p.fail(list, `"aliases" is not a list of strings`, `Write "aliases": ["old_name"].`)
 		return nil
 	}
-	if len(aliases) > MaxAliases {
-		p.fail(list, fmt.Sprintf("there are more aliases than the limit of %d", MaxAliases), "Keep those that data was written under.")
+	if len(aliases) > maxAliases {
+		p.fail(list, fmt.Sprintf("there are more aliases than the limit of %d", maxAliases), "Keep those that data was written under.")
 		return nil
 	}
 	return distinct(aliases)
@@ -162,8 +162,8 @@ func (p *parser) record(v jsonValue, isError bool, namespace string) *Schema {
 		f.Name = name.text()
 		p.path = append(p.path, f.Name)
 		p.checkName(name, "the name of a field", f.Name)
-		if len(f.Name) > MaxNameBytes {
-			p.fail(name, fmt.Sprintf("the name is longer than the limit of %d bytes", MaxNameBytes), "Shorten it.")
+		if len(f.Name) > maxNameBytes {
+			p.fail(name, fmt.Sprintf("the name is longer than the limit of %d bytes", maxNameBytes), "Shorten it.")
 		}
 		if s.FieldIndex(f.Name) >= 0 {
 			p.fail(name, "the record has two fields of this name", "Remove or rename one.")

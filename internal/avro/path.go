@@ -39,8 +39,6 @@ type Place struct {
 	Nullable bool
 	// Field is the last field on the way.
 	Field *Field
-	// Repeated says that the way leads through an array or a map.
-	Repeated bool
 }
 
 // Lookup follows a dotted path of field names. "[]" enters an array and "{}" a
@@ -85,7 +83,6 @@ func (p *Place) follow(step, walked string) *Error {
 	}
 	switch s := p.Type; {
 	case s.Element != nil && step == s.ElementStep():
-		p.Repeated = true
 		p.enter(s.Element)
 	case s.Element != nil:
 		return &Error{

@@ -2,19 +2,14 @@ package avro
 
 import "slices"
 
-// Resolve turns one value of the writer's schema into a value of the reader's. For many, keep a Resolver.
-func Resolve(writer, reader *Schema, v any) (any, error) {
-	return NewResolver(writer, reader).Resolve(v)
-}
-
 // Resolve turns a value of the writer's schema into one of the reader's, which may share memory
-// with it and with other results. Logical types play no part. Errors lists every field that fails.
-func (r *Resolver) Resolve(v any) (any, error) {
+// with it. Logical types play no part. Errors lists every field that fails.
+func Resolve(writer, reader *Schema, v any) (any, error) {
+	r := NewResolver(writer, reader)
 	if r.clash != "" {
 		return nil, errorf("through the reader's aliases, %s", r.clash)
 	}
-	r.values = 0
-	resolved, err := r.value(r.writer, r.reader, v, 0)
+	resolved, err := r.value(writer, reader, v, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +131,7 @@ func promote(v any, to Kind) any {
 }
 
 func (r *Resolver) record(writer, reader *Schema, written map[string]any, depth int) (any, *Error) {
-	if r.values += len(reader.Fields); r.values > MaxValues {
+	if r.values += len(reader.Fields); r.values > maxValues {
 		return nil, tooManyValues()
 	}
 	record := make(map[string]any, len(reader.Fields))
@@ -162,7 +157,7 @@ func (r *Resolver) fallback(f *Field) (any, *Error) {
 	if v, ok := r.defaults[f]; ok {
 		return v, nil
 	}
-	if r.values > MaxValues {
+	if r.values > maxValues {
 		return nil, tooManyValues()
 	}
 	v, steps, err := f.MeasuredDefault()

@@ -14,8 +14,6 @@ import (
 //
 // A Resolver remembers its decisions, so it is not safe for concurrent use.
 type Resolver struct {
-	writer, reader *Schema
-
 	// typeAliases gives a full name for each alias, and fieldAliases a field's name for each record and alias.
 	typeAliases  map[string]string
 	fieldAliases map[string]map[string]string
@@ -30,7 +28,7 @@ type Resolver struct {
 
 // NewResolver prepares to read the writer's values with the reader.
 func NewResolver(writer, reader *Schema) *Resolver {
-	r := &Resolver{writer: writer, reader: reader}
+	r := new(Resolver)
 	r.collectAliases(reader, map[*Schema]bool{})
 	switch {
 	case r.typeAliases == nil && r.fieldAliases == nil:

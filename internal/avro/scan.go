@@ -102,8 +102,8 @@ func (s *scanner) skipComment() bool {
 
 func (s *scanner) value(key string, depth int) (err *Error) {
 	first := s.peek()
-	if len(s.nodes) >= 2*MaxValues {
-		return errorf("the JSON exceeds the limit of %d values", 2*MaxValues)
+	if len(s.nodes) >= 2*maxValues {
+		return errorf("the JSON exceeds the limit of %d values", 2*maxValues)
 	}
 	node := jsonNode{key: key, offset: int32(s.at), size: 1}
 	switch first {
@@ -130,8 +130,8 @@ func (s *scanner) value(key string, depth int) (err *Error) {
 }
 
 func (s *scanner) container(node jsonNode, opener byte, depth int) *Error {
-	if depth > MaxValueDepth {
-		return errorf("the JSON is nested more than %d deep, which is the limit", MaxValueDepth)
+	if depth > maxValueDepth {
+		return errorf("the JSON is nested more than %d deep, which is the limit", maxValueDepth)
 	}
 	closer := byte(']')
 	node.kind = jsonArray

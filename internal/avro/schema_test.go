@@ -113,11 +113,11 @@ func TestLookup(t *testing.T) {
 	s := mustParse(t, recordOf("Order", fieldOf("id", `"string"`), fieldOf("first", `["null",`+line+`]`),
 		fieldOf("lines", `{"type":"array","items":"Line"}`), fieldOf("tags", `{"type":"map","values":["null","long"]}`)))
 	for path, want := range map[string]string{
-		"id":          "string id nullable=false repeated=false",
-		"first.qty":   "int qty nullable=true repeated=false",
-		"lines":       "array of record Line lines nullable=false repeated=false",
-		"lines[].qty": "int qty nullable=false repeated=true",
-		"tags{}":      "long tags nullable=true repeated=true",
+		"id":          "string id nullable=false",
+		"first.qty":   "int qty nullable=true",
+		"lines":       "array of record Line lines nullable=false",
+		"lines[].qty": "int qty nullable=false",
+		"tags{}":      "long tags nullable=true",
 		"lines[].qyt": `"lines[]" has no field "qyt". Did you mean "qty"?`,
 		"first.count": `It is now called "qty".`,
 		"lines.qty":   `Write "lines[]"`,
@@ -130,7 +130,7 @@ func TestLookup(t *testing.T) {
 		place, err := s.Lookup(path)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprintf("%s %s nullable=%v repeated=%v", place.Type, place.Field.Name, place.Nullable, place.Repeated)
+			got = fmt.Sprintf("%s %s nullable=%v", place.Type, place.Field.Name, place.Nullable)
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%q: got %s, want %s", path, got, want)
@@ -160,18 +160,18 @@ func TestSchemaLimits(t *testing.T) {
 	for i := range wide {
 		wide[i] = fieldOf(fmt.Sprint("f", i), `["null","string"]`)
 	}
-	for _, text := range []string{nestedArrays(MaxDepth), chain(16, 2), chain(200, 1), recordOf("Wide", wide...)} {
+	for _, text := range []string{nestedArrays(maxDepth), chain(16, 2), chain(200, 1), recordOf("Wide", wide...)} {
 		mustParse(t, text)
 	}
 	for name, text := range map[string]string{
 		"size":          `"int"` + strings.Repeat(" ", MaxSchemaBytes),
-		"depth":         nestedArrays(MaxDepth + 1),
+		"depth":         nestedArrays(maxDepth + 1),
 		"depth of JSON": strings.Repeat("[", 1_000_000),
-		"depth by name": chain(MaxDepth+1, 1),
+		"depth by name": chain(maxDepth+1, 1),
 		"expansion":     chain(60, 2),
 		"memory":        recordOf("R", strings.Repeat("0,", 1<<19)+"0"),
-		"name":          recordOf(strings.Repeat("n", MaxNameBytes+1)),
-		"aliases":       `{"type":"fixed","name":"F","size":1,"aliases":[` + strings.Repeat(`"a",`, MaxAliases) + `"b"]}`,
+		"name":          recordOf(strings.Repeat("n", maxNameBytes+1)),
+		"aliases":       `{"type":"fixed","name":"F","size":1,"aliases":[` + strings.Repeat(`"a",`, maxAliases) + `"b"]}`,
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), "limit") {
 			t.Errorf("%s: %v", name, err)

@@ -16,8 +16,8 @@ const (
 	clockLayout   = "15:04:05.999999999"
 )
 
-// Time turns the number stored for a date, a time of day or a timestamp into a time in UTC.
-func (l Logical) Time(n int64) time.Time {
+// toTime turns the number stored for a date, a time of day or a timestamp into a time in UTC.
+func (l Logical) toTime(n int64) time.Time {
 	unit := l.Unit()
 	if unit == 0 || l == Date {
 		return time.Unix(n*secondsPerDay, 0).UTC()
@@ -28,7 +28,7 @@ func (l Logical) Time(n int64) time.Time {
 
 // timeText spells a stored number. It fails for a time of day that lies outside the day.
 func timeText(l Logical, n int64) (string, bool) {
-	switch t := l.Time(n); {
+	switch t := l.toTime(n); {
 	case l == Date:
 		return t.Format(time.DateOnly), true
 	case l.IsTimeOfDay():
@@ -60,7 +60,7 @@ func parseTime(l Logical, text string) (int64, *Error) {
 		year, month, day := m.time.Date()
 		return time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay, nil
 	}
-	if m.time.After(l.Time(math.MaxInt64)) || m.time.Before(l.Time(math.MinInt64)) {
+	if m.time.After(l.toTime(math.MaxInt64)) || m.time.Before(l.toTime(math.MinInt64)) {
 		return 0, errorf("%q is outside the range of %s", excerpt(text), l)
 	}
 	// In the earliest second the product overflows, and the sum brings it back.
