@@ -157,15 +157,15 @@ func pairBranches(before, after *avro.Schema) []succession {
 		return []succession{{innerBefore, innerAfter}}
 	}
 	earlier := map[string]*avro.Schema{}
-	for _, branch := range branchesOf(before) {
+	for _, branch := range before.Alternatives() {
 		earlier[cmp.Or(branch.ShortName(), string(branch.Kind))] = branch
 	}
-	for _, branch := range branchesOf(before) {
-		earlier[cmp.Or(branch.Name, string(branch.Kind))] = branch
+	for _, branch := range before.Alternatives() {
+		earlier[branch.Tag()] = branch
 	}
 	var pairs []succession
-	for _, branch := range branchesOf(after) {
-		for _, name := range append([]string{cmp.Or(branch.Name, string(branch.Kind)), branch.ShortName()}, branch.Aliases...) {
+	for _, branch := range after.Alternatives() {
+		for _, name := range append([]string{branch.Tag(), branch.ShortName()}, branch.Aliases...) {
 			if match := earlier[name]; match != nil {
 				pairs = append(pairs, succession{match, branch})
 				break
@@ -173,13 +173,6 @@ func pairBranches(before, after *avro.Schema) []succession {
 		}
 	}
 	return pairs
-}
-
-func branchesOf(s *avro.Schema) []*avro.Schema {
-	if s.Kind == avro.Union {
-		return s.Branches
-	}
-	return []*avro.Schema{s}
 }
 
 func (d *differ) fields(path string, before, after *avro.Schema) {

@@ -108,7 +108,7 @@ func (e *editor) giveDefault(f *avro.Field) {
 		return
 	}
 	if _, nullable := f.Type.Optional(); f.Type.Kind != avro.Null && (nullable || e.optional) {
-		others := slices.DeleteFunc(slices.Clone(branchesOf(f.Type)), func(branch *avro.Schema) bool { return branch.Kind == avro.Null })
+		others := slices.DeleteFunc(slices.Clone(f.Type.Alternatives()), func(branch *avro.Schema) bool { return branch.Kind == avro.Null })
 		f.Type = &avro.Schema{Kind: avro.Union, Branches: append([]*avro.Schema{{Kind: avro.Null}}, others...)}
 	}
 	f.Default, f.HasDefault = f.Type.ZeroDefault()

@@ -98,7 +98,7 @@ func (w *walker) raise(rule finding.Rule, field, message, fix string) *fault {
 	if last := len(w.trail) - 1; last >= 0 && w.trail[last].from.Kind == avro.Union {
 		if union := w.trail[last].from; len(union.Branches) > 2 {
 			branch := union.Branches[w.trail[last].index]
-			f.owner += " " + cmp.Or(branch.Name, string(branch.Kind))
+			f.owner += " " + branch.Tag()
 		}
 	}
 	w.found.add(f)

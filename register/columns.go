@@ -46,7 +46,7 @@ func (u *unfolding) fields(path string, previous []*Column, wanted []*avro.Field
 		if places[i] >= 0 {
 			before = previous[places[i]]
 		}
-		c := u.column(join(path, field.Name), field.Name, before, field.Type)
+		c := u.column(avro.JoinPath(path, field.Name), field.Name, before, field.Type)
 		c.Doc = field.Doc
 		// Rows that were written before a column was added have no value for it.
 		c.Required = c.Required && !union && (before != nil || previous == nil)
@@ -59,7 +59,7 @@ func (u *unfolding) fields(path string, previous []*Column, wanted []*avro.Field
 	}
 	for i, before := range previous {
 		if columns[i] == nil {
-			columns[i] = u.retire(join(path, before.Name), before)
+			columns[i] = u.retire(avro.JoinPath(path, before.Name), before)
 		}
 	}
 	u.checkNames(path, columns)
@@ -114,7 +114,7 @@ func (u *unfolding) checkNames(path string, columns []*Column) {
 		}
 	}
 	for _, c := range columns {
-		at := join(path, c.Name)
+		at := avro.JoinPath(path, c.Name)
 		if other := folded[strings.ToLower(c.Name)]; other != nil {
 			u.blameEvent(ruleNameClash.At(at,
 				fmt.Sprintf("The columns %s and %s differ only in letter case, which query engines ignore.", other.Name, c.Name),
@@ -238,7 +238,7 @@ func (u *unfolding) enter(path string, s *avro.Schema) bool {
 		return false
 	case s.Kind == avro.Record && slices.Contains(u.inside, s):
 		u.blameEvent(ruleRecursive.At(path,
-			fmt.Sprintf("%s holds a %s inside a %[2]s, and Parquet has no column for a value of any depth.", path, shortName(s.Name)),
+			fmt.Sprintf("%s holds a %s inside a %[2]s, and Parquet has no column for a value of any depth.", path, s.ShortName()),
 			"Refer to the inner record by its id, or carry the nodes in an array, each with the id of its parent."))
 		return false
 	case u.count > maxColumns || len(u.inside) > maxDepth:
@@ -258,11 +258,4 @@ func (u *unfolding) checkPrecision(path string, s *avro.Schema) {
 			fmt.Sprintf("%s is in nanoseconds, and the register keeps it to the microsecond.", path),
 			"If the last three digits matter, carry them in a field of their own."))
 	}
-}
-
-func join(path, name string) string {
-	if path == "" {
-		return name
-	}
-	return path + "." + name
 }

@@ -167,7 +167,7 @@ func (d *derivation) checkRetention() {
 		return
 	}
 	before, after := d.previous.Retention, d.layout.Retention
-	if after != document.Forever && (before == document.Forever || after < before) {
+	if before.Outlasts(after) {
 		d.raise(RetentionShortened.At("retention",
 			fmt.Sprintf("Retention goes from %v to %v. Every row older than that is deleted for good.", before, after),
 			"Make sure that no law or contract needs those rows, or copy them out first."))

@@ -124,7 +124,7 @@ func members(s *avro.Schema) []*avro.Field {
 		}
 		field := &avro.Field{Name: BranchName(s, branch), Type: branch}
 		for _, alias := range branch.Aliases {
-			field.Aliases = append(field.Aliases, shortName(alias))
+			field.Aliases = append(field.Aliases, alias[strings.LastIndexByte(alias, '.')+1:])
 		}
 		fields = append(fields, field)
 	}
@@ -138,11 +138,9 @@ func BranchName(union, branch *avro.Schema) string {
 		return string(branch.Kind)
 	}
 	for _, other := range union.Branches {
-		if other != branch && shortName(other.Name) == shortName(branch.Name) {
+		if other != branch && other.ShortName() == branch.ShortName() {
 			return strings.ReplaceAll(branch.Name, ".", "_")
 		}
 	}
-	return shortName(branch.Name)
+	return branch.ShortName()
 }
-
-func shortName(full string) string { return full[strings.LastIndexByte(full, '.')+1:] }

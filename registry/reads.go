@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -89,15 +88,15 @@ func branchLeaves(reader, writer *avro.Schema, path string, inside []*avro.Schem
 		return path + branchStep + branch
 	}
 	var paths []string
-	if slices.ContainsFunc(branches(writer), isPlain) {
+	if slices.ContainsFunc(writer.Alternatives(), isPlain) {
 		paths = append(paths, into("(plain)"))
 	}
-	for _, reading := range branches(reader) {
+	for _, reading := range reader.Alternatives() {
 		if isPlain(reading) {
 			continue
 		}
 		if written := counterpart(reading, writer); written != nil {
-			paths = append(paths, leaves(reading, written, into(cmp.Or(written.Name, string(written.Kind))), inside)...)
+			paths = append(paths, leaves(reading, written, into(written.Tag()), inside)...)
 		}
 	}
 	return paths
@@ -108,7 +107,7 @@ func isPlain(branch *avro.Schema) bool { return branch.Kind != avro.Record && br
 
 // counterpart returns the writer's branch that a record, an array or a map reads, or nil.
 func counterpart(reading, writer *avro.Schema) (found *avro.Schema) {
-	for _, written := range branches(writer) {
+	for _, written := range writer.Alternatives() {
 		switch {
 		case written.Kind != reading.Kind:
 		case written.Name == reading.Name:
@@ -118,13 +117,6 @@ func counterpart(reading, writer *avro.Schema) (found *avro.Schema) {
 		}
 	}
 	return found
-}
-
-func branches(s *avro.Schema) []*avro.Schema {
-	if s.Kind == avro.Union {
-		return s.Branches
-	}
-	return []*avro.Schema{s}
 }
 
 // within reports whether a path is another, or lies inside it. Every path lies inside "".

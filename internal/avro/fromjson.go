@@ -1,7 +1,6 @@
 package avro
 
 import (
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"math"
@@ -303,7 +302,7 @@ func (p *plainEncoder) union(s *Schema, v jsonValue, depth int) *Error {
 	}
 	tagged := v[1:]
 	for i, branch := range s.Branches {
-		if tagged.key() == cmp.Or(branch.Name, string(branch.Kind)) {
+		if tagged.key() == branch.Tag() {
 			p.out = p.out[:mark]
 			p.count(i)
 			return p.plain(branch, tagged, depth)

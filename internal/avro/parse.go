@@ -312,7 +312,7 @@ func (p *parser) union(v jsonValue, namespace string) *Schema {
 	for branch := range v.children() {
 		p.parseType(&s.Branches[i], branch, namespace)
 		parsed := s.Branches[i]
-		name := cmp.Or(parsed.Name, string(parsed.Kind))
+		name := parsed.Tag()
 		switch {
 		case parsed.Kind == Union:
 			p.fail(branch, "a union stands directly inside a union", "List all the branches in one union.")

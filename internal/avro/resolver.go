@@ -140,10 +140,7 @@ func (r *Resolver) Source(writer, reader *Schema, position int) *Field {
 // Branch gives the branch of the reader's union into which the decoder reads
 // the writer's branch at a position, or -1. A writer that is no union has only position 0.
 func (r *Resolver) Branch(writer, reader *Schema, position int) int {
-	written := writer.Branches
-	if writer.Kind != Union {
-		written = []*Schema{writer}
-	}
+	written := writer.Alternatives()
 	if branch := written[position]; !branch.Named() {
 		return r.firstMatch(branch, reader)
 	}

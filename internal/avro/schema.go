@@ -8,6 +8,7 @@
 package avro
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -138,6 +139,17 @@ func (s *Schema) Optional() (inner *Schema, nullable bool) {
 	}
 	return inner, nullable
 }
+
+// Alternatives lists the types that a value may take: a union's branches, or else the schema itself.
+func (s *Schema) Alternatives() []*Schema {
+	if s.Kind == Union {
+		return s.Branches
+	}
+	return []*Schema{s}
+}
+
+// Tag tells a type from the other branches of a union: its full name, or else its kind.
+func (s *Schema) Tag() string { return cmp.Or(s.Name, string(s.Kind)) }
 
 // Field returns the record's field of that name, or nil.
 func (s *Schema) Field(name string) *Field {
