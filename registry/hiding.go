@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"countersign/internal/avro"
 	"countersign/internal/document"
 	"countersign/internal/finding"
 )
@@ -65,13 +64,6 @@ func (p *planner) hideVersions(e *edit) []finding.Finding {
 		p.addSchemaVersion(row)
 	}
 	return findings
-}
-
-// judgeReturn checks the version that an event goes back to against those deleted above it, whose messages may
-// be on the topic. Undoing a mistake must stay possible, so what would be an error is for the signers to acknowledge.
-func (e *edit) judgeReturn(version int, schema *avro.Schema) []finding.Finding {
-	undone := slices.DeleteFunc(slices.Clone(e.former.Schemas), func(v SchemaVersion) bool { return v.Deleted || v.Version <= version })
-	return meant(judge(e.former.event().Level(), schema, undone))
 }
 
 func (e *edit) noteVersion(kind document.ChangeKind, version int, format string, args ...any) {

@@ -75,3 +75,14 @@ func (p *planner) checkApprovers(module *document.Module) []finding.Finding {
 	}
 	return findings
 }
+
+// Seats lists the modules that a person signs for, by name. A deleted module counts, since its approvers still decide who may take its names.
+func (c *Catalog) Seats(person string) []*document.Module {
+	var modules []*document.Module
+	for _, entry := range c.entries.under(string(document.KindModule)+"/", "") {
+		if module, ok := entry.Document.(*document.Module); ok && slices.Contains(module.Approvers, person) {
+			modules = append(modules, module)
+		}
+	}
+	return modules
+}

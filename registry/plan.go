@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 
@@ -220,3 +221,5 @@ func marshal(value any) json.RawMessage {
 	}
 	return text
 }
+
+func sameJSON(a, b any) bool { return bytes.Equal(marshal(a), marshal(b)) }

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"bytes"
 	"slices"
 
 	"countersign/internal/document"
@@ -164,5 +163,3 @@ func missingFrom[T any](list, items []T) []T {
 	}
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return held[string(marshal(item))] })
 }
-
-func sameJSON(a, b any) bool { return bytes.Equal(marshal(a), marshal(b)) }

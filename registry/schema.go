@@ -119,16 +119,6 @@ func (e *Entry) findVersion(number int) (int, bool) {
 	return slices.BinarySearchFunc(e.Schemas, number, func(v SchemaVersion, number int) int { return v.Version - number })
 }
 
-// Binding returns the versions that a new schema answers to: those from the last deliberate break on.
-func (e *Entry) Binding() []SchemaVersion {
-	for i, version := range slices.Backward(e.Schemas) {
-		if version.Break {
-			return e.Schemas[i:]
-		}
-	}
-	return e.Schemas
-}
-
 // Event returns an event and its present schema, or nil for both.
 func (c *Catalog) Event(name string) (*document.Event, *avro.Schema) {
 	entry := c.Entry(eventRef(name))
