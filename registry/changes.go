@@ -129,8 +129,12 @@ func (p *planner) changesSomething(e *edit) bool {
 
 // suggesting puts the nearest name, if one is near, before a fix.
 func suggesting(c *Catalog, missing document.Ref, fix string) string {
-	if nearest := c.Suggest(missing); nearest != "" {
-		return fmt.Sprintf("Did you mean %s? %s", nearest, fix)
+	return didYouMean(c.Suggest(missing), fix)
+}
+
+func didYouMean(nearest, fix string) string {
+	if nearest == "" {
+		return fix
 	}
-	return fix
+	return fmt.Sprintf("Did you mean %s? %s", nearest, fix)
 }

@@ -60,7 +60,9 @@ func checkReads(c *Catalog, sub *document.Subscription) []finding.Finding {
 	var findings []finding.Finding
 	for _, path := range sub.Fields {
 		if _, err := schema.Lookup(path); err != nil {
-			findings = append(findings, missingField(sub, path, fixOf(err, "")))
+			f := missingField(sub, path)
+			f.Fix = fixOf(err, f.Fix)
+			findings = append(findings, f)
 		}
 	}
 	if sub.Reader == "" {
@@ -94,31 +96,23 @@ func checkObjectReads(object *document.Object, sub *document.Subscription) []fin
 	}
 	for _, name := range sub.Fields {
 		if !slices.Contains(fields, name) {
-			findings = append(findings, missingField(sub, name, didYouMean(name, fields)))
+			f := missingField(sub, name)
+			f.Fix = didYouMean(document.Nearest(name, fields), f.Fix)
+			findings = append(findings, f)
 		}
 	}
 	if sub.Signal != "" && !slices.Contains(signals, sub.Signal) {
 		findings = append(findings, ruleSourceUnknown.At("signal",
 			fmt.Sprintf("%s waits for the signal %s (subscription %s), which %s does not have.", sub.Module, sub.Signal, sub.Name, object.Name),
-			didYouMean(sub.Signal, signals)+"Keep or add that signal, or change the subscription in the same proposal."))
+			didYouMean(document.Nearest(sub.Signal, signals), "Keep or add that signal, or change the subscription in the same proposal.")))
 	}
 	return findings
 }
 
-func didYouMean(written string, known []string) string {
-	if nearest := document.Nearest(written, known); nearest != "" {
-		return "Did you mean " + nearest + "? "
-	}
-	return ""
-}
-
-func missingField(sub *document.Subscription, path, hint string) finding.Finding {
-	if hint != "" && hint[len(hint)-1] != ' ' {
-		hint += " "
-	}
+func missingField(sub *document.Subscription, path string) finding.Finding {
 	return ruleReadFieldMissing.At(path,
 		fmt.Sprintf("%s reads %s (subscription %s), and %s would have no such field.", sub.Module, path, sub.Name, sub.Source().Name),
-		fmt.Sprintf("%sList only fields that %s has, or give it this one in the same proposal.", hint, sub.Source().Name))
+		fmt.Sprintf("List only fields that %s has, or give it this one in the same proposal.", sub.Source().Name))
 }
 
 // checkReadTypes compares the old and the new type of each field that a subscription goes on reading.
