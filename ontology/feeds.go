@@ -114,7 +114,7 @@ func (b *feedBinder) identity(key, text, types string, kinds ...Kind) *Path {
 		problem = fmt.Sprintf("it has no `%s`", key)
 	case err != nil:
 		problem = fmt.Sprintf("its `%s` is %s, and %s", key, text, err.problem)
-	case path.Nullable:
+	case path.nullable:
 		problem = fmt.Sprintf("its `%s`, %s, may be null", key, text)
 	case !slices.Contains(kinds, path.Type.Kind) || path.Schema.Kind == avro.Enum:
 		problem = fmt.Sprintf("its `%s`, %s, is of type %s", key, text, describe(path.Schema))
@@ -223,7 +223,7 @@ func (b *feedBinder) bindWhen(when *document.When) *Condition {
 // admits reports whether an event can carry the value at the path.
 func (p *Path) admits(v Value) bool {
 	if v == nil {
-		return p.Nullable
+		return p.nullable
 	}
 	symbol, _ := v.(string)
 	return p.Schema.Kind != avro.Enum || slices.Contains(p.Schema.Symbols, symbol)
@@ -255,7 +255,7 @@ func (b *feedBinder) bindSource(f *Field, declared document.Source) Source {
 		b.fail(ruleFeedType, key, b.sentence(path.Text, role, fmt.Sprintf("its type %s does not fit into %s", describe(path.Schema), f.Type)), refit(f, path))
 	case declared.Negate && !f.Type.numeric():
 		b.fail(ruleFeedType, key, b.sentence(path.Text, role, fmt.Sprintf("a %s cannot be negated", f.Type)), "Remove `negate`.")
-	case f.IsKey() && path.Nullable && b.doc.Table != nil:
+	case f.IsKey() && path.nullable && b.doc.Table != nil:
 		b.fail(ruleFeedNullKey, key, b.sentence(path.Text, role, "it may be null, and an event without its key is diverted"),
 			"Make the field required, or watch the table of diverted rows.")
 	}

@@ -94,7 +94,7 @@ func (s Source) Nullable() bool {
 	if s.Path == nil {
 		return s.Constant == nil
 	}
-	return s.Path.Nullable
+	return s.Path.nullable
 }
 
 // Condition holds when the value at Path is one of Values, which may include null.

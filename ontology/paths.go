@@ -20,17 +20,17 @@ type Path struct {
 	Schema *avro.Schema
 	// Type is the zero Type if no field could hold the value.
 	Type Type
-	// Nullable says that the value, or a record on the way to it, may be null.
-	Nullable bool
 
+	// nullable says that the value, or a record on the way to it, may be null.
+	nullable bool
 	// full starts at the event, and has "[]" for the element of an array.
 	full string
 }
 
 // Step goes from a record to one of its fields.
 type Step struct {
-	Record *avro.Schema
 	Field  *avro.Field
+	record *avro.Schema
 }
 
 // pathError says why a path leads nowhere, and how to mend it.
@@ -48,16 +48,16 @@ func resolve(event *avro.Schema, each *Path, text string) (*Path, *pathError) {
 		path.InEach, at, names = true, each.Schema.Element, names[1:]
 		path.full = each.full + "[]" + strings.TrimPrefix(text, document.Each)
 	}
-	at, path.Nullable = at.Optional()
+	at, path.nullable = at.Optional()
 	for _, name := range names {
 		field, err := step(at, name)
 		if err != nil {
 			return nil, err
 		}
-		path.Steps = append(path.Steps, Step{Record: at, Field: field})
+		path.Steps = append(path.Steps, Step{record: at, Field: field})
 		var nullable bool
 		at, nullable = field.Type.Optional()
-		path.Nullable = path.Nullable || nullable
+		path.nullable = path.nullable || nullable
 	}
 	path.Schema, path.Type = at, typeOf(at)
 	return path, nil
@@ -134,8 +134,8 @@ func recursiveRecord(paths []*Path) *avro.Schema {
 			for next.Kind == avro.Array {
 				next, _ = next.Element.Optional()
 			}
-			leadsTo[s.Record] = append(leadsTo[s.Record], next)
-			records = append(records, s.Record)
+			leadsTo[s.record] = append(leadsTo[s.record], next)
+			records = append(records, s.record)
 		}
 	}
 	slices.SortFunc(records, func(a, b *avro.Schema) int { return strings.Compare(a.Name, b.Name) })

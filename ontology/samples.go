@@ -19,15 +19,7 @@ type Sample struct {
 	Data  json.RawMessage `json:"data"`
 }
 
-// SampleError is a fault in one sample.
-type SampleError struct {
-	Line int
-	Err  error
-}
-
-func (e *SampleError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
-
-func (e *SampleError) Unwrap() error { return e.Err }
+func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
 
 const sampleShape = `write one {"event": "NAME", "data": {...}} on each line`
 
@@ -45,14 +37,14 @@ func ReadSamples(saved []byte) ([]Sample, error) {
 	for r.decoder.More() {
 		sample, err := r.next()
 		if err != nil {
-			return nil, &SampleError{Line: r.line, Err: err}
+			return nil, atLine(r.line, err)
 		}
 		samples = append(samples, sample)
 	}
 	r.skipToValue()
 	rest := string(bytes.TrimSpace(text[r.offset:]))
 	if inArray && rest != "]" || !inArray && rest != "" {
-		return nil, &SampleError{Line: r.line, Err: errors.New("the brackets do not match: " + sampleShape)}
+		return nil, atLine(r.line, errors.New("the brackets do not match: "+sampleShape))
 	}
 	return samples, nil
 }

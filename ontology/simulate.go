@@ -1,7 +1,6 @@
 package ontology
 
 import (
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -14,8 +13,8 @@ import (
 )
 
 // Simulate applies the object's rules to the samples in the order given. An
-// event that the catalog has but that does not feed the object is ignored. Any
-// fault in a sample is a *SampleError.
+// event that the catalog has but that does not feed the object is ignored. The
+// error for a sample names its line.
 func Simulate(obj *Object, catalog Catalog, samples []Sample) (*Result, error) {
 	simulation, err := NewSimulation(obj, catalog)
 	if err != nil {
@@ -85,13 +84,13 @@ func (s *Simulation) Apply(sample Sample) (Effect, error) {
 	}
 	event, err := avro.FromJSON(in.Schema, sample.Data)
 	if err != nil {
-		return effect, &SampleError{Line: sample.Line, Err: fmt.Errorf("the data does not fit event %s: %w", sample.Event, err)}
+		return effect, atLine(sample.Line, fmt.Errorf("the data does not fit event %s: %w", sample.Event, err))
 	}
 	id := in.ID.value(event, nil)
 	effect.ID = in.ID.Type.Text(id)
 	encoded, err := avro.Encode(in.Schema, event)
 	if err != nil {
-		return effect, &SampleError{Line: sample.Line, Err: err}
+		return effect, atLine(sample.Line, err)
 	}
 	key, content := eventKey{sample.Event, effect.ID}, crc32.ChecksumIEEE(encoded)
 	if first, repeated := s.seen[key]; repeated {
@@ -103,7 +102,7 @@ func (s *Simulation) Apply(sample Sample) (Effect, error) {
 	}
 	s.seen[key] = firstCopy{line: sample.Line, content: content}
 	if err := s.mergeAll(&effect, in, event); err != nil {
-		return effect, &SampleError{Line: sample.Line, Err: err}
+		return effect, atLine(sample.Line, err)
 	}
 	return effect, nil
 }
@@ -116,7 +115,7 @@ func (s *Simulation) checkKnown(sample Sample) error {
 	for _, in := range s.object.Inputs {
 		names = append(names, in.Event.Name)
 	}
-	return &SampleError{Line: sample.Line, Err: errors.New(fmt.Sprintf("there is no event %q.", sample.Event) + choices(sample.Event, names))}
+	return atLine(sample.Line, fmt.Errorf("there is no event %q.%s", sample.Event, choices(sample.Event, names)))
 }
 
 // An array multiplies what a short event sets, so these bound the memory that one can take.

@@ -2,7 +2,6 @@ package ontology_test
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -200,8 +199,7 @@ func TestBadSamplesNameTheirLine(t *testing.T) {
 		if err == nil {
 			_, err = ontology.Simulate(catalog.Bind(t, "lot"), catalog, samples)
 		}
-		var fault *ontology.SampleError
-		if !errors.As(err, &fault) || fault.Line != 3 || !strings.Contains(err.Error(), want) {
+		if err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want line 3 and %q", bad, err, want)
 		}
 	}

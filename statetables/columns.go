@@ -57,10 +57,10 @@ func hiddenColumns(obj *ontology.Object, f *ontology.Field) []Column {
 	if f != nil {
 		prefix, of = f.Name, f.Name
 	}
-	time := Column{Name: prefix + "__at", Type: "BIGINT", Role: RoleTime, Of: of}
-	id := Column{Name: prefix + "__id", Type: "STRING", Role: RoleID, Of: of}
+	time := Column{Name: prefix + "__at", Type: "BIGINT", Role: roleTime, Of: of}
+	id := Column{Name: prefix + "__id", Type: "STRING", Role: roleID, Of: of}
 	if f != nil && f.Rule == document.SetOnce {
-		time.Name, time.Role = prefix+"__neg", RoleNegatedTime
+		time.Name, time.Role = prefix+"__neg", roleNegatedTime
 	}
 	for _, in := range obj.Inputs {
 		if f == nil || in.Feeding(f) {
@@ -71,7 +71,7 @@ func hiddenColumns(obj *ontology.Object, f *ontology.Field) []Column {
 	if f != nil && f.Aggregates() {
 		return []Column{time} // Paimon aggregates only inside a group, though the order does not matter.
 	}
-	return []Column{time, id, {Name: prefix + "__src", Type: "STRING", Role: RoleSource, Of: of}}
+	return []Column{time, id, {Name: prefix + "__src", Type: "STRING", Role: roleSource, Of: of}}
 }
 
 // numberColumns keeps the IDs and the places of the columns that the table has, and puts new ones at the end.

@@ -229,8 +229,8 @@ func (j job) selectRow(cells map[string]string) string {
 }
 
 var ageExpressions = map[Role]string{
-	RoleTime: identifier(eventTime), RoleNegatedTime: "-" + identifier(eventTime),
-	RoleID: identifier(eventID), RoleSource: identifier(eventSource),
+	roleTime: identifier(eventTime), roleNegatedTime: "-" + identifier(eventTime),
+	roleID: identifier(eventID), roleSource: identifier(eventSource),
 }
 
 // cell is what a feed writes into a column, or nothing. Paimon skips a field whose hidden columns are null.

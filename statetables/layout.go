@@ -58,14 +58,14 @@ type Role string
 const (
 	RoleKey   Role = "key"
 	RoleValue Role = "value"
-	// RoleTime is the event time in microseconds since 1970.
-	RoleTime Role = "event-time"
-	// RoleNegatedTime makes the oldest event the greatest.
-	RoleNegatedTime Role = "negated-event-time"
-	// RoleID is the event id as text. Numbers are padded so that they sort as numbers.
-	RoleID Role = "event-id"
-	// RoleSource is the event name, the feed name and the array position.
-	RoleSource Role = "event-source"
+	// roleTime is the event time in microseconds since 1970.
+	roleTime Role = "event-time"
+	// roleNegatedTime makes the oldest event the greatest.
+	roleNegatedTime Role = "negated-event-time"
+	// roleID is the event id as text. Numbers are padded so that they sort as numbers.
+	roleID Role = "event-id"
+	// roleSource is the event name, the feed name and the array position.
+	roleSource Role = "event-source"
 )
 
 // Column is one column of a table.
@@ -116,11 +116,6 @@ type Reason struct {
 	Choice string `json:"choice"`
 	Value  string `json:"value"`
 	Why    string `json:"why"`
-}
-
-// Personal reports whether any column holds personal data.
-func (l *Layout) Personal() bool {
-	return slices.ContainsFunc(l.Columns, func(c Column) bool { return c.Personal })
 }
 
 func (l *Layout) column(name string) *Column {

@@ -93,7 +93,7 @@ func TestUsersTextStaysInsideLiterals(t *testing.T) {
 func TestErasureSaysWhenItCannotFindThePerson(t *testing.T) {
 	obj := ontologytest.Read(t, visits).Bind(t, "room")
 	layout, _, _ := statetables.Evolve(nil, obj)
-	if !layout.Personal() {
+	if !slices.ContainsFunc(layout.Columns, func(c statetables.Column) bool { return c.Personal }) {
 		t.Error("the layout is not personal")
 	}
 	clearing, holds := statetables.Erase(layout, obj, statetables.Erasure{Event: "visited", Subject: "minutes", Value: "1", Fields: []string{"badge"}})

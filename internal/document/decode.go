@@ -14,7 +14,7 @@ import (
 // every problem at once. It judges the form alone: whether a schema is valid
 // Avro, and whether the names in a document exist, is for the plan to say.
 func Decode(raw []byte) (Document, []finding.Finding) {
-	if len(raw) > MaxBytes {
+	if len(raw) > maxBytes {
 		return nil, tooLarge()
 	}
 	tree, bad := parseJSON(raw)
@@ -24,8 +24,8 @@ func Decode(raw []byte) (Document, []finding.Finding) {
 	var findings []finding.Finding
 	doc := decode(slot{node: tree, findings: &findings})
 	// What is taken must be read again from its canonical form, where an escape makes one byte six.
-	if len(findings) == 0 && len(raw) > MaxBytes/6 {
-		if canonical, err := json.Marshal(doc); err != nil || len(canonical) > MaxBytes {
+	if len(findings) == 0 && len(raw) > maxBytes/6 {
+		if canonical, err := json.Marshal(doc); err != nil || len(canonical) > maxBytes {
 			findings = tooLarge()
 		}
 	}
@@ -44,7 +44,7 @@ func tooLarge() []finding.Finding {
 
 // Identify returns the kind, the name and the module of a document that may not decode.
 func Identify(raw []byte) (header Header, known bool) {
-	if len(raw) > MaxBytes {
+	if len(raw) > maxBytes {
 		return Header{}, false
 	}
 	tree, _ := parseJSON(raw)
@@ -126,7 +126,7 @@ func decodeEvent(s slot, header Header) *Event {
 	e := &Event{
 		Header:        header,
 		References:    each(s.at("references"), []string{"event", "version", "name"}, decodeReference),
-		Compatibility: choice(s.at("compatibility"), Levels...),
+		Compatibility: choice(s.at("compatibility"), levels...),
 		ID:            s.at("id").word(),
 		Time:          s.at("time").word(),
 		Topic:         s.at("topic").name(topicName),

@@ -86,7 +86,7 @@ func TestDecodeRefusesWhatJSONWouldLose(t *testing.T) {
 		start + `"schema":"int","doc":"\ud800"}`: ruleEncoding.ID,
 		start + `"schema":` + strings.Repeat("[", 2000) + strings.Repeat("]", 2000) + "}":           ruleLimit.ID,
 		start + `"schema":"` + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth) + `"}`: ruleLimit.ID,
-		start + `"schema":{"doc":"` + strings.Repeat("<", MaxBytes/5) + `"}}`:                       ruleLimit.ID,
+		start + `"schema":{"doc":"` + strings.Repeat("<", maxBytes/5) + `"}}`:                       ruleLimit.ID,
 	} {
 		if doc, findings := Decode([]byte(raw)); doc != nil || len(findings) != 1 || findings[0].Rule != rule {
 			t.Errorf("%.80s: want %s, got %+v", raw, rule, findings)

@@ -25,11 +25,11 @@ type Entry struct {
 
 func (e *Entry) raise(f finding.Finding) finding.Finding {
 	f.Document = e.Ref.String()
-	return e.Locate(f)
+	return e.locate(f)
 }
 
-// Locate gives a finding the file and line of its path, or of as much of the path as exists.
-func (e *Entry) Locate(f finding.Finding) finding.Finding {
+// locate gives a finding the file and line of its path, or of as much of the path as exists.
+func (e *Entry) locate(f finding.Finding) finding.Finding {
 	f.File = e.File
 	atKey, rest := e.tree.follow(f.Path)
 	f.Line = atKey.line

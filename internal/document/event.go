@@ -16,6 +16,8 @@ const (
 	FullTransitive     Level = "FULL_TRANSITIVE"
 )
 
+var levels = []Level{None, Backward, BackwardTransitive, Forward, ForwardTransitive, Full, FullTransitive}
+
 // Backward reports whether a new schema must read what earlier ones wrote.
 func (l Level) Backward() bool {
 	return l == Backward || l == BackwardTransitive || l == Full || l == FullTransitive

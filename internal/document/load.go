@@ -256,7 +256,7 @@ func (f *Files) Decode() ([]Document, []finding.Finding) {
 	for _, entry := range f.Entries {
 		doc, problems := Decode(entry.JSON)
 		for _, problem := range problems {
-			findings = append(findings, entry.Locate(problem))
+			findings = append(findings, entry.locate(problem))
 		}
 		if doc != nil {
 			docs = append(docs, doc)
@@ -273,7 +273,7 @@ func (f *Files) Locate(findings []finding.Finding) {
 	}
 	for i, found := range findings {
 		if entry := entries[found.Document]; entry != nil && found.File == "" {
-			findings[i] = entry.Locate(found)
+			findings[i] = entry.locate(found)
 		}
 	}
 }

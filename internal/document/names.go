@@ -56,16 +56,13 @@ func SnakeCase(name string) string {
 	return strings.Trim(notInWord.ReplaceAllString(lower, "_"), "_")
 }
 
-// Levels lists the compatibility levels.
-var Levels = []Level{None, Backward, BackwardTransitive, Forward, ForwardTransitive, Full, FullTransitive}
-
 // ParseKind reads a kind in any letter case, singular or plural.
 func ParseKind(written string) (Kind, error) {
 	return parseChoice(strings.TrimSuffix(strings.ToLower(written), "s"), written, Kinds)
 }
 
 // ParseLevel reads a level in any letter case, with - or a space for _.
-func ParseLevel(written string) (Level, error) { return parseChoice(written, written, Levels) }
+func ParseLevel(written string) (Level, error) { return parseChoice(written, written, levels) }
 
 // ParseRef reads "kind/name".
 func ParseRef(written string) (Ref, error) {

@@ -4,8 +4,8 @@ import "countersign/internal/finding"
 
 // The limits. Each is far above anything that a person writes.
 const (
-	// MaxBytes bounds one document as JSON, its schema included.
-	MaxBytes = 8 << 20
+	// maxBytes bounds one document as JSON, its schema included.
+	maxBytes = 8 << 20
 
 	maxFileBytes = 64 << 20
 	maxDepth     = 1000

@@ -28,30 +28,12 @@ func (s Source) MarshalJSON() ([]byte, error) {
 	return json.Marshal(members(s))
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote.
-func (s *Source) UnmarshalJSON(raw []byte) error {
-	if bytes.HasPrefix(raw, []byte(`"`)) {
-		return json.Unmarshal(raw, &s.Field)
-	}
-	type members Source
-	return json.Unmarshal(raw, (*members)(s))
-}
-
 // MarshalJSON writes an empty list as "none".
 func (e Erasure) MarshalJSON() ([]byte, error) {
 	if len(e) == 0 {
 		return []byte(`"none"`), nil
 	}
 	return json.Marshal([]Erasable(e))
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote.
-func (e *Erasure) UnmarshalJSON(raw []byte) error {
-	if string(raw) == `"none"` {
-		*e = nil
-		return nil
-	}
-	return json.Unmarshal(raw, (*[]Erasable)(e))
 }
 
 // treeOf panics on a document that holds broken JSON, which Decode never returns.
