@@ -89,7 +89,7 @@ func personAs(t ontology.Type, name string) ontology.Value {
 func (l *Layout) clear(fields []string, match string) []string {
 	erased := func(name string) bool { return slices.Contains(fields, name) }
 	wholeRow := slices.ContainsFunc(l.PrimaryKey, erased)
-	statements := append(slices.Clone(inBatchMode), "SET 'table.local-time-zone' = 'UTC';")
+	statements := slices.Clone(inBatchModeInUTC)
 
 	if wholeRow {
 		return append(statements, overwrite(l.Table, fmt.Sprintf("SELECT * FROM %s AS t WHERE NOT (%s)", qualified(l.Table), match))...)
@@ -107,6 +107,6 @@ func overwrite(table, query string) []string {
 	return []string{
 		"INSERT OVERWRITE " + qualified(table) + "\n" + query + ";",
 		call("expire_tags", table, "older_than => '9999-01-01 00:00:00'") + ";",
-		call("expire_snapshots", table, "retain_max => 1, retain_min => 1, max_deletes => 2147483647") + ";",
+		call("expire_snapshots", table, allButNewest) + ";",
 	}
 }

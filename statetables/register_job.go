@@ -29,10 +29,7 @@ type RegisterJob struct {
 func (j RegisterJob) File() string {
 	file := j.SQL
 	for _, q := range j.Upkeep {
-		file += "\n" + comment("%s:", q.Name)
-		for line := range strings.Lines(q.Text) {
-			file += strings.TrimRight("--   "+line, " ;\n") + "\n"
-		}
+		file += commentedOut(comment("%s:", q.Name), q.Text)
 	}
 	return file
 }

@@ -14,7 +14,7 @@ const subjectPlaceholder = "${SUBJECT}"
 
 func (j *appendJob) upkeep() (queries []Query) {
 	inBatch := func(statements ...string) string {
-		return strings.Join(slices.Concat(inBatchMode, []string{"SET 'table.local-time-zone' = 'UTC';"}, statements), "\n")
+		return strings.Join(slices.Concat(inBatchModeInUTC, statements), "\n")
 	}
 	// Paimon sorts by whole columns only.
 	order := slices.DeleteFunc(slices.Clone(j.layout.Sort.Columns), func(path string) bool {
@@ -31,14 +31,14 @@ func (j *appendJob) upkeep() (queries []Query) {
 			queries = append(queries, Query{Name: name, Text: "No statement is derived, since SQL cannot compare that field here. Rebuild the table once the topic has dropped the events."})
 		} else {
 			queries = append(queries, Query{Name: name, Text: inBatch(j.erase(entry, match),
-				j.call("expire_snapshots", "retain_max => 1, retain_min => 1, max_deletes => 2147483647"))})
+				j.call("expire_snapshots", allButNewest))})
 		}
 	}
 	return queries
 }
 
 func (j *appendJob) call(procedure, arguments string) string {
-	return fmt.Sprintf("CALL %s.sys.%s(`table` => %s, %s);", identifier(catalogName), procedure, literal(registerDatabase+"."+j.layout.Name), arguments)
+	return callIn(registerDatabase, procedure, j.layout.Name, arguments) + ";"
 }
 
 // names is the condition that a row names the person, or "" if it cannot be written.

@@ -69,10 +69,7 @@ func (s Statements) TableFile() string {
 	file.WriteString(s.DDL)
 	quote := func(heading string, queries []Query) {
 		for _, q := range queries {
-			file.WriteString("\n" + comment(heading, q.Name))
-			for line := range strings.Lines(strings.TrimSuffix(q.Text, ";")) {
-				file.WriteString("--   " + strings.TrimRight(line, ";\n") + "\n")
-			}
+			file.WriteString(commentedOut(comment(heading, q.Name), q.Text))
 		}
 	}
 	quote("The link %s, as a lookup join:", s.Lookups)

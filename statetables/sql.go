@@ -17,6 +17,12 @@ const catalogName = "lake"
 // inBatchMode makes each of the statements after it finish before the next begins.
 var inBatchMode = []string{"SET 'execution.runtime-mode' = 'batch';", "SET 'table.dml-sync' = 'true';"}
 
+// inBatchModeInUTC also fixes the zone in which they read and write timestamps.
+var inBatchModeInUTC = append(slices.Clip(inBatchMode), "SET 'table.local-time-zone' = 'UTC';")
+
+// allButNewest are the arguments with which expire_snapshots leaves only one.
+const allButNewest = "retain_max => 1, retain_min => 1, max_deletes => 2147483647"
+
 func identifier(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 func qualified(table string) string {
@@ -46,6 +52,16 @@ func oneLine(text string) string {
 
 func comment(format string, arguments ...any) string {
 	return "-- " + oneLine(fmt.Sprintf(format, arguments...)) + "\n"
+}
+
+// commentedOut writes a query as a comment. It drops the semicolons, at which a client might split the file.
+func commentedOut(heading, query string) string {
+	var text strings.Builder
+	text.WriteString("\n" + heading)
+	for line := range strings.Lines(query) {
+		text.WriteString(strings.TrimRight("--   "+line, " ;\n") + "\n")
+	}
+	return text.String()
 }
 
 func mapped[T any](items []T, write func(T) string) []string {
@@ -102,7 +118,11 @@ func createView(name, query string) string {
 	return "CREATE TEMPORARY VIEW " + identifier(name) + " AS\n" + query
 }
 
-// call runs one of Paimon's procedures on a table.
+// call runs one of Paimon's procedures on a state table.
 func call(procedure, table, arguments string) string {
-	return fmt.Sprintf("CALL %s.sys.%s(`table` => %s, %s)", identifier(catalogName), procedure, literal(Database+"."+table), arguments)
+	return callIn(Database, procedure, table, arguments)
+}
+
+func callIn(database, procedure, table, arguments string) string {
+	return fmt.Sprintf("CALL %s.sys.%s(`table` => %s, %s)", identifier(catalogName), procedure, literal(database+"."+table), arguments)
 }
