@@ -1,7 +1,6 @@
 package avro
 
 import (
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"math"
@@ -124,7 +123,7 @@ func (p *plainEncoder) plain(s *Schema, v jsonValue, depth int) *Error {
 }
 
 func (p *plainEncoder) spend(values int) *Error {
-	if p.values += values; p.values > MaxValues {
+	if p.values += values; p.values > maxValues {
 		return tooManyValues()
 	}
 	return nil
@@ -298,12 +297,12 @@ func (p *plainEncoder) member(f *Field, v jsonValue, depth int) *Error {
 func (p *plainEncoder) union(s *Schema, v jsonValue, depth int) *Error {
 	mark := len(p.out)
 	err := p.bareBranch(s, v, depth)
-	if err == nil || v.kind() != jsonObject || v.count() != 1 || p.values > MaxValues {
+	if err == nil || v.kind() != jsonObject || v.count() != 1 || p.values > maxValues {
 		return err
 	}
 	tagged := v[1:]
 	for i, branch := range s.Branches {
-		if tagged.key() == cmp.Or(branch.Name, string(branch.Kind)) {
+		if tagged.key() == branch.Tag() {
 			p.out = p.out[:mark]
 			p.count(i)
 			return p.plain(branch, tagged, depth)
