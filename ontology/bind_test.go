@@ -187,3 +187,17 @@ func TestTheEngineIsTheNarrowestThatSuffices(t *testing.T) {
 		}
 	}
 }
+
+func TestEachRefusesElementsThatNoJobCouldRead(t *testing.T) {
+	for items, refused := range map[string]bool{`[int, string]`: true, `"null"`: true, `{type: map, values: [int, string]}`: true, `["null", int]`: false} {
+		catalog := ontologytest.Read(t, `
+{kind: event, name: e, module: m, id: id, time: at, schema: {type: record, name: E, fields: [{name: id, type: long},
+  {name: at, type: {type: long, logicalType: timestamp-millis}}, {name: list, type: {type: array, items: `+items+`}}]}}
+---
+{kind: object, name: o, module: m, key: [id], fields: [{name: id, type: long}, {name: n, type: long, rule: sum}],
+ feeds: [{event: e, each: list, set: {id: id, n: {value: 1}}}]}`)
+		if object, findings := ontology.Bind(catalog.Object("o"), catalog); (object == nil) != refused {
+			t.Errorf("elements of %s give %+v", items, findings)
+		}
+	}
+}

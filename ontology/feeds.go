@@ -179,11 +179,25 @@ func (b *feedBinder) sentence(path, role, problem string) string {
 func (b *feedBinder) bindEach(text string) *Path {
 	const role = "is the `each` of a feed of"
 	path := b.find(".each", text, role)
-	if path == nil || path.Schema.Kind == avro.Array {
+	switch {
+	case path == nil:
+	case path.Schema.Kind != avro.Array:
+		b.fail(ruleFeedType, ".each", b.sentence(text, role, "it is of type "+describe(path.Schema)), "Name an array in `each`, or remove it.")
+	case !hasSQLType(path.Schema):
+		b.fail(ruleFeedType, ".each", b.sentence(text, role, "its elements are a union or null, which a job cannot read"),
+			"Give the elements one type, such as a record with an optional field for each branch.")
+	default:
 		return path
 	}
-	b.fail(ruleFeedType, ".each", b.sentence(text, role, "it is of type "+describe(path.Schema)), "Name an array in `each`, or remove it.")
 	return nil
+}
+
+// hasSQLType need not look into a record, of which a job reads only the fields that paths name.
+func hasSQLType(s *avro.Schema) bool {
+	if s, _ = s.Optional(); s.Element != nil {
+		return hasSQLType(s.Element)
+	}
+	return s.Kind != avro.Union && s.Kind != avro.Null
 }
 
 func (b *feedBinder) bindWhen(when *document.When) *Condition {

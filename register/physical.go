@@ -10,12 +10,8 @@ import (
 	"countersign/internal/finding"
 )
 
-var (
-	rulePartition = finding.Define("register-partition", finding.Error,
-		"A register's partition is not hour, day, month or year.")
-	ruleSort = finding.Define("register-sort", finding.Error,
-		"A register's sort names a field twice, or one that does not have a single plain value in each row.")
-)
+var ruleSort = finding.Define("register-sort", finding.Error,
+	"A register's sort names a field twice, or one that does not have a single plain value in each row.")
 
 const day = 24 * time.Hour
 
@@ -24,11 +20,6 @@ func (d *derivation) choosePartition() {
 	retention := time.Duration(d.doc.Retention)
 	switch {
 	case p.Transform != "":
-		if !slices.Contains([]string{"hour", "day", "month", "year"}, p.Transform) {
-			d.raise(rulePartition.At("partition",
-				fmt.Sprintf("A register is partitioned by event time, and %q is no unit of it.", p.Transform),
-				"Write hour, day, month or year. To keep the rows of one key together, name it first under `sort`."))
-		}
 	case d.doc.Retention == document.Forever || retention > 90*day:
 		p.Transform, p.Reason = "month", "Rows are kept for more than 90 days, and months keep the files few and large."
 	default:

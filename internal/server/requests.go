@@ -36,7 +36,8 @@ func tended(next http.Handler, log *slog.Logger, patience time.Duration) http.Ha
 			r.Body = &pacedBody{ReadCloser: r.Body, control: reply.control, left: patience}
 		}
 		next.ServeHTTP(reply, r)
-		reply.allow(0) // for what is still buffered
+		// What is still buffered is written after any body that is left has been drained.
+		_ = reply.control.SetWriteDeadline(time.Now().Add(2 * patience))
 
 		level := slog.LevelDebug
 		if reply.status >= http.StatusBadRequest {

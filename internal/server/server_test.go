@@ -37,6 +37,7 @@ func TestAStartThatCannotWorkSaysWhy(t *testing.T) {
 	wantNoStart(t, with(func(c *server.Config) { c.PublicURL = "example.com" }), "a scheme and a host")
 	wantNoStart(t, with(func(c *server.Config) { c.DatabaseURL = "mysql://" }), "postgres://user")
 	wantNoStart(t, with(func(c *server.Config) { c.DatabaseURL = "postgres:///none?host=" + t.TempDir() }), "cannot reach PostgreSQL")
+	wantNoStart(t, with(func(c *server.Config) { c.Proposals.MaxOpen = -1 }), "must be positive")
 	wantNoStart(t, with(func(c *server.Config) { c.Demo = true }), "not the demo's")
 	g.sql(`INSERT INTO countersign_migrations (version_id, is_applied) VALUES (9999, true)`)
 	wantNoStart(t, g.Config, "a later one")

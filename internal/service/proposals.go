@@ -32,6 +32,9 @@ type proposalState struct {
 }
 
 func (s *Service) openProposals(context.Context) (err error) {
+	if s.config.Proposals.MaxOpen < 0 {
+		return errors.New("--max-open-proposals must be positive")
+	}
 	s.config.Proposals.MaxOpen = cmp.Or(s.config.Proposals.MaxOpen, DefaultMaxOpenProposals)
 	s.proposals.plans, err = lru.New[int64, cachedPlan](cachedPlans)
 	return err

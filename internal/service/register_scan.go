@@ -17,6 +17,9 @@ type (
 
 // ScanRegister answers a question from the rows that have landed.
 func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name string, query ScanQuery) (*ScanResult, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
 	catalog, r, err := s.findRegister(ctx, name)
 	if err != nil {
 		return nil, err

@@ -65,6 +65,9 @@ type SetAsideContent struct {
 
 // ReadSetAside fetches a bad record from its topic. It could be any event's on that topic, so it is for the topic's module alone.
 func (s *Service) ReadSetAside(ctx context.Context, caller auth.Caller, name string, id int64) (*SetAsideContent, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
 	catalog, r, err := s.findRegister(ctx, name)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"countersign/internal/auth"
 	"countersign/internal/document"
@@ -198,8 +197,6 @@ func (r ActivationRequest) check(table TableSummary) error {
 	case r.Revision != table.ApprovedRevision:
 		return Refuse(Conflict, "The approved layout of %s is that of revision %d, not %d. Read the table again, and take the steps of its `migration` that remain.",
 			table.Name, table.ApprovedRevision, r.Revision)
-	case utf8.RuneCountInString(r.Comment) > maxProse:
-		return Refuse(TooLarge, "The comment is over the limit of %d characters. Shorten it.", maxProse)
 	}
-	return nil
+	return checkText(commentText, r.Comment, maxProse)
 }
