@@ -10,7 +10,7 @@ import (
 
 	"countersign/internal/notify/notifytest"
 	"countersign/internal/server/servertest"
-	"countersign/web/webtest"
+	"countersign/internal/webtest"
 )
 
 var shownSecret = regexp.MustCompile(`class="copy secret">([^<]+)<`)

@@ -10,7 +10,7 @@ import (
 
 	"countersign/internal/enginetest"
 	"countersign/internal/server/servertest"
-	"countersign/web/webtest"
+	"countersign/internal/webtest"
 )
 
 const runAxe = `axe.run({resultTypes: ["violations"]}).then(result => result.violations.map(

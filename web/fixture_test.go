@@ -11,8 +11,8 @@ import (
 	"countersign/internal/notify/notifytest"
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
+	"countersign/internal/webtest"
 	"countersign/registry"
-	"countersign/web/webtest"
 )
 
 // The demo's open proposals.

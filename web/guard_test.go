@@ -16,8 +16,8 @@ import (
 	"countersign/internal/server"
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
+	"countersign/internal/webtest"
 	"countersign/web"
-	"countersign/web/webtest"
 )
 
 // wantNoScript fails on anything in a page that could run, or be loaded from elsewhere.

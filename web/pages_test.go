@@ -9,7 +9,7 @@ import (
 	"golang.org/x/net/html"
 
 	"countersign/internal/server/servertest"
-	"countersign/web/webtest"
+	"countersign/internal/webtest"
 )
 
 var ownLinks = regexp.MustCompile(`(?:href|src)="(/[^"#]*)`)

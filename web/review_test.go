@@ -9,7 +9,7 @@ import (
 	"countersign/approvals"
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
-	"countersign/web/webtest"
+	"countersign/internal/webtest"
 )
 
 func TestAnOwnerDecidesInTheBrowser(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"countersign/internal/auth"
 	"countersign/internal/server"
 	"countersign/internal/server/servertest"
-	"countersign/web/webtest"
+	"countersign/internal/webtest"
 )
 
 func TestALinkSignsInOnceAndOnlyWhenOpened(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"countersign/approvals"
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
+	"countersign/internal/webtest"
 	"countersign/registry"
-	"countersign/web/webtest"
 )
 
 const (

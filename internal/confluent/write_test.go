@@ -15,8 +15,8 @@ import (
 	"countersign/internal/server"
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
+	"countersign/internal/webtest"
 	"countersign/registry"
-	"countersign/web/webtest"
 )
 
 func (w world) reject(p *service.Proposal) {

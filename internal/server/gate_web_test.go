@@ -10,7 +10,7 @@ import (
 
 	"countersign/internal/server/servertest"
 	"countersign/internal/service"
-	"countersign/web/webtest"
+	"countersign/internal/webtest"
 )
 
 // webDoor sends the forms. An agent cannot sign in, so it proposes by REST, and its decisions arrive with its token and no session.
