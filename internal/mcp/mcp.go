@@ -81,15 +81,7 @@ func admit(s *service.Service, r *http.Request) (auth.Caller, error) {
 	if origin := r.Header.Get("Origin"); origin != "" && !sameOrigin(origin, s.PublicURL()) {
 		return auth.Caller{}, service.Refuse(service.Forbidden, "Pages of another site may not call /mcp. Connect from a program, or through `countersign mcp`.")
 	}
-	var token string
-	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
-		token = words[1]
-	}
-	caller, err := s.Authenticate(r.Context(), token)
-	if err != nil {
-		return caller, err
-	}
-	return caller, s.Throttle(caller)
+	return s.Admit(r.Context(), r.Header.Get("Authorization"))
 }
 
 func sameOrigin(origin, publicURL string) bool {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -42,16 +41,12 @@ func (g gauges) add(name, help string, labels ...string) *prometheus.GaugeVec {
 }
 
 func scrape(r *http.Request, s *service.Service) (*prometheus.Registry, error) {
-	_, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	caller, err := s.Authenticate(r.Context(), token)
+	caller, err := s.Admit(r.Context(), r.Header.Get("Authorization"))
 	if err != nil {
 		return nil, err
 	}
 	catalog, err := s.Catalog(caller)
 	if err != nil {
-		return nil, err
-	}
-	if err := s.Throttle(caller); err != nil {
 		return nil, err
 	}
 	g := gauges{prometheus.NewRegistry()}
