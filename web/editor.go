@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"countersign/internal/document"
+	"countersign/internal/edit"
 	"countersign/internal/finding"
 	"countersign/internal/service"
 	"countersign/registry"
@@ -70,14 +71,14 @@ func (u *ui) startFromProposal(v *visit, view *editorView) error {
 		view.Evidence = bare([]byte(indented(p.Evidence)))
 	}
 	var documents, deletes []string
-	for i, change := range p.Changes {
+	for _, change := range p.Changes {
 		if change.Delete != nil {
 			deletes = append(deletes, change.Delete.String())
 		} else {
 			documents = append(documents, endLine(yamlOf(change.Document)))
 		}
-		if refs := registry.Refs(p.Changes[i : i+1]); len(refs) > 0 && change.Base != nil {
-			view.Bases = append(view.Bases, fmt.Sprintf("%s %d", refs[0], *change.Base))
+		if ref := edit.RefOf(change); ref.Name != "" && change.Base != nil {
+			view.Bases = append(view.Bases, fmt.Sprintf("%s %d", ref, *change.Base))
 		}
 		view.Breaking = cmp.Or(view.Breaking, change.Breaking)
 	}
@@ -109,7 +110,15 @@ func (u *ui) submit(v *visit) error {
 			return err
 		}
 		files := document.Read("the editor", []byte(view.Documents))
-		request, err := view.request(files, catalog)
+		var earlier []registry.Change
+		if view.Amend != 0 {
+			p, err := u.service.Proposal(v.ctx, v.caller, view.Amend)
+			if err != nil {
+				return err
+			}
+			earlier = p.Changes
+		}
+		request, err := view.request(files, earlier, catalog)
 		switch {
 		case err != nil:
 			return err
@@ -129,15 +138,24 @@ func (u *ui) submit(v *visit) error {
 	}, show)(v)
 }
 
-func (e editorView) request(files *document.Files, catalog *registry.Catalog) (service.ProposalRequest, error) {
-	request := service.ProposalRequest{Title: e.Title, Reasoning: e.Reasoning, Evidence: evidenceOf(e.Evidence), Pin: strings.Fields(strings.ReplaceAll(e.Pin, ",", " "))}
+// request reads the form. Earlier are the changes that it amends, from which comes what it has no field for.
+func (e editorView) request(files *document.Files, earlier []registry.Change, catalog *registry.Catalog) (service.ProposalRequest, error) {
+	request := service.ProposalRequest{Title: e.Title, Reasoning: e.Reasoning, Evidence: evidenceOf(e.Evidence), Pin: list(e.Pin)}
 	if strings.TrimSpace(e.Documents) != "" && finding.HasErrors(files.Findings) {
 		refusal := service.Refuse(service.Invalid, "The documents cannot be read.")
 		refusal.Findings = files.Findings
 		return request, refusal
 	}
+	before := map[document.Ref]registry.Change{}
+	for _, change := range earlier {
+		before[edit.RefOf(change)] = change
+	}
 	for _, entry := range files.Entries {
-		request.Changes = append(request.Changes, registry.Change{Document: entry.JSON, Base: e.baseOf(entry.Ref)})
+		was := before[entry.Ref]
+		request.Changes = append(request.Changes, registry.Change{
+			Document: entry.JSON, Base: e.baseOf(entry.Ref),
+			Import: was.Import, DeleteVersions: was.DeleteVersions, PurgeVersions: was.PurgeVersions,
+		})
 	}
 	for _, written := range list(e.Deletes) {
 		ref, err := parseRef(written)

@@ -126,6 +126,30 @@ func TestTheEditorBuildsOnTheVersionThatWasOpened(t *testing.T) {
 	author.Post("/ui/propose", nil).Want(http.StatusUnprocessableEntity, "nothing to propose")
 }
 
+func TestAnAmendmentKeepsWhatTheEditorDoesNotShow(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	author := signedIn(t, s, "sandbox-owner")
+	amend := func(change registry.Change) *service.Proposal {
+		t.Helper()
+		id := s.As("sandbox-owner").Propose(change).ID
+		form := filledIn(author.Get(fmt.Sprintf("/ui/propose?amend=%d", id)))
+		form["step"], form["reasoning"] = []string{"submit"}, []string{"In other words."}
+		author.Post("/ui/propose", form).Want(http.StatusOK, "draft 2")
+		return read(t, s, id)
+	}
+	event := []byte(`{"kind": "event", "name": "tick", "module": "sandbox", "compatibility": "NONE", "schema": "long"}`)
+	past := &registry.Import{Versions: []registry.ImportedVersion{{Version: 1, ID: 700, Schema: `"int"`}, {Version: 2, ID: 701, Schema: `"long"`}}}
+	imported := amend(registry.Change{Document: event, Import: past})
+	if got := imported.Changes[0].Import; got == nil || got.Newest().ID != 701 {
+		t.Fatalf("the import is now %+v", got)
+	}
+	s.Sign(imported)
+	if got := amend(registry.Change{Document: event, DeleteVersions: []int{1}}).Changes[0].DeleteVersions; len(got) != 1 {
+		t.Errorf("the versions to delete are now %v", got)
+	}
+}
+
 func TestTheExamplesApplyAsTheyAre(t *testing.T) {
 	t.Parallel()
 	s := servertest.Demo(t)
