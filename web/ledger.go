@@ -31,7 +31,7 @@ var acts = map[string]string{
 	"link.redeemed": "signed in by a link as", "password.set": "set the password of",
 	"recovery.requested": "began a recovery", "recovery.cancelled": "cancelled a recovery", "recovery.applied": "carried out a recovery",
 	"webhook.created": "added a webhook", "webhook.changed": "changed a webhook", "webhook.deleted": "deleted a webhook",
-	"table.activated": "activated a table's layout", "erasure.ordered": "ordered an erasure",
+	ledger.TableActivated: "activated a table's layout", "erasure.ordered": "ordered an erasure",
 	"token.created": "made a token for", "token.revoked": "revoked a token of",
 }
 

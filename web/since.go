@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"countersign/internal/edit"
 	"countersign/internal/service"
-	"countersign/registry"
 )
 
 // The cookie of looks holds the reader's name, and then "proposal.draft before.draft now" for the last ones opened.
@@ -102,8 +102,8 @@ func draftTexts(draft service.ProposalRequest) map[string]string {
 	}
 	for i, change := range draft.Changes {
 		name := fmt.Sprintf("change %d", i+1)
-		if refs := registry.Refs(draft.Changes[i : i+1]); len(refs) > 0 {
-			name = refs[0].String()
+		if ref := edit.RefOf(change); ref.Name != "" {
+			name = ref.String()
 		}
 		if change.Base != nil {
 			texts[name] += fmt.Sprintf("# builds on version %d\n", *change.Base)

@@ -98,3 +98,28 @@ func bare(raw json.RawMessage) string {
 	}
 	return *text
 }
+
+// indented lays JSON out, unless it is so deep that the spaces would outweigh it many times.
+func indented(raw json.RawMessage) string {
+	const deepest = 64
+	var out bytes.Buffer
+	if nesting(raw) > deepest || json.Indent(&out, raw, "", "  ") != nil {
+		return string(raw)
+	}
+	return out.String()
+}
+
+func nesting(raw json.RawMessage) (deepest int) {
+	depth := 0
+	for tokens := json.NewDecoder(bytes.NewReader(raw)); ; {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return deepest
+		case token == json.Delim('['), token == json.Delim('{'):
+			depth++
+			deepest = max(deepest, depth)
+		case token == json.Delim(']'), token == json.Delim('}'):
+			depth--
+		}
+	}
+}

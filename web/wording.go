@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"html/template"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"countersign/approvals"
 	"countersign/internal/avro"
@@ -36,7 +36,7 @@ var templateFuncs = template.FuncMap{
 	"following": func(n int) int { return n + 1 },
 	"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"count":     count,
-	"and_list":  andList,
+	"and_list":  func(words []string) string { return english.WordSeries(words, "and") },
 	"has":       slices.Contains[[]string],
 	"phrases":   phrases,
 	"indented":  indented,
@@ -90,20 +90,7 @@ func signer(module string) string {
 	return module
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
-func andList(words []string) string {
-	last := len(words) - 1
-	if last < 1 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:last], ", ") + " and " + words[last]
-}
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // phrase is a part of a message. The service puts names between backticks.
 type phrase struct {
@@ -121,31 +108,6 @@ func phrases(message string) []phrase {
 		found[i] = phrase{Text: part, Code: i%2 == 1}
 	}
 	return found
-}
-
-// indented lays JSON out, unless it is so deep that the spaces would outweigh it many times.
-func indented(raw json.RawMessage) string {
-	const deepest = 64
-	var out bytes.Buffer
-	if nesting(raw) > deepest || json.Indent(&out, raw, "", "  ") != nil {
-		return string(raw)
-	}
-	return out.String()
-}
-
-func nesting(raw json.RawMessage) (deepest int) {
-	depth := 0
-	for tokens := json.NewDecoder(bytes.NewReader(raw)); ; {
-		switch token, err := tokens.Token(); {
-		case err != nil:
-			return deepest
-		case token == json.Delim('['), token == json.Delim('{'):
-			depth++
-			deepest = max(deepest, depth)
-		case token == json.Delim(']'), token == json.Delim('}'):
-			depth--
-		}
-	}
 }
 
 func documentPath(kind document.Kind, name string) string {
