@@ -1,9 +1,12 @@
 package cli_test
 
 import (
+	"context"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"countersign/internal/cli"
 	"countersign/internal/server"
@@ -55,6 +58,20 @@ func TestAdminFromFirstTokenToRevocation(t *testing.T) {
 	runAdmin(t, "", 0, "disabled", "principals", "disable", "dana")
 	runAdmin(t, "", 0, "stopped with its sponsor", "principals", "list")
 	s.With(runAdmin(t, "", 0, "", "unlock", "dana", "--promote", "--token")).Get("/api/v1/me").Want(200, `"erase","admin"`)
+}
+
+func TestAnInterruptEndsTheWaitForAPassword(t *testing.T) {
+	t.Parallel()
+	stdin, keyboard := io.Pipe()
+	defer keyboard.Close()
+	defer time.AfterFunc(10*time.Second, func() { _ = keyboard.Close() }).Stop()
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	var stderr strings.Builder
+	code := cli.Run(ctx, []string{"admin", "sign-in", "http://countersign.invalid/ui/sign-in?code=1", "--set-password"}, stdin, io.Discard, &stderr)
+	if code != 2 || !strings.Contains(stderr.String(), "interrupted") {
+		t.Errorf("exit %d: %s", code, &stderr)
+	}
 }
 
 func TestAdminRecoveries(t *testing.T) {

@@ -3,17 +3,14 @@ package cli
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"countersign/internal/auth"
 	"countersign/internal/client"
@@ -158,13 +155,10 @@ func proveIdentity(cmd *cobra.Command, linkOrName string, setPassword bool, body
 }
 
 func readPassword(cmd *cobra.Command, prompt string) (string, error) {
-	var typed []byte
-	var err error
-	if file, ok := cmd.InOrStdin().(*os.File); ok && isTerminal(file) {
-		fmt.Fprint(cmd.ErrOrStderr(), prompt)
-		typed, err = term.ReadPassword(int(file.Fd()))
-		fmt.Fprintln(cmd.ErrOrStderr())
-	} else if typed, err = bufio.NewReader(cmd.InOrStdin()).ReadBytes('\n'); errors.Is(err, io.EOF) {
+	typed, err := readSecret(cmd, prompt, func() ([]byte, error) {
+		return untilInterrupted(cmd.Context(), func() ([]byte, error) { return bufio.NewReader(cmd.InOrStdin()).ReadBytes('\n') })
+	})
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	password := strings.TrimRight(strings.TrimPrefix(string(typed), "\ufeff"), "\r\n")

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 )
 
 // maxInput bounds a file that is read into memory whole.
@@ -29,6 +30,24 @@ func readInput(cmd *cobra.Command, name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is larger than 256 MiB; take a part of it", name)
 	}
 	return saved, err
+}
+
+// readSecret asks at a terminal, whose echo it turns on again even if it is interrupted. Any other input is left to piped.
+func readSecret(cmd *cobra.Command, question string, piped func() ([]byte, error)) ([]byte, error) {
+	file, ok := cmd.InOrStdin().(*os.File)
+	if !ok || !isTerminal(file) {
+		return piped()
+	}
+	keyboard := int(file.Fd())
+	before, err := term.GetState(keyboard)
+	if err != nil {
+		return nil, err
+	}
+	prompt := newPrinter(cmd.ErrOrStderr())
+	prompt.write(question)
+	typed, err := untilInterrupted(cmd.Context(), func() ([]byte, error) { return term.ReadPassword(keyboard) })
+	prompt.write("\n")
+	return typed, errors.Join(err, term.Restore(keyboard, before))
 }
 
 var errInterrupted = errors.New("interrupted")

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"countersign/internal/client"
 	"countersign/internal/document"
@@ -84,29 +83,10 @@ func namedServer(args []string) (*client.Client, error) {
 
 // readToken takes no flag, which would put the token into the shell's history and the list of processes.
 func readToken(cmd *cobra.Command, server string) (string, error) {
-	var typed []byte
-	var err error
-	if keyboard, ok := cmd.InOrStdin().(*os.File); ok && isTerminal(keyboard) {
-		typed, err = askUnseen(cmd, int(keyboard.Fd()), "Paste a token for "+server+": ")
-	} else {
-		typed, err = readInput(cmd, "-")
-	}
+	typed, err := readSecret(cmd, "Paste a token for "+server+": ", func() ([]byte, error) { return readInput(cmd, "-") })
 	token := cmp.Or(strings.TrimSpace(string(document.PlainText(typed))), os.Getenv(client.TokenVariable))
 	if err == nil && token == "" {
 		err = errors.New("no token came on standard input")
 	}
 	return token, err
-}
-
-// askUnseen turns the terminal's echo on again even if it is interrupted.
-func askUnseen(cmd *cobra.Command, keyboard int, question string) ([]byte, error) {
-	before, err := term.GetState(keyboard)
-	if err != nil {
-		return nil, err
-	}
-	prompt := newPrinter(cmd.ErrOrStderr())
-	prompt.write(question)
-	typed, err := untilInterrupted(cmd.Context(), func() ([]byte, error) { return term.ReadPassword(keyboard) })
-	prompt.write("\n")
-	return typed, errors.Join(err, term.Restore(keyboard, before))
 }
