@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"net/http"
 	"net/url"
 	"time"
 
@@ -64,15 +63,6 @@ func adminShow[T any](cmd *cobra.Command, answer T, show func(*printer, T)) erro
 		show(out, answer)
 	}
 	return out.err
-}
-
-// refusalAsNo tells a server that understood and said no from a command that could not run.
-func refusalAsNo(err error) error {
-	switch client.StatusOf(err) {
-	case http.StatusForbidden, http.StatusConflict, http.StatusUnprocessableEntity:
-		return no("%v", err)
-	}
-	return err
 }
 
 func toMinute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

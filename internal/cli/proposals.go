@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -172,15 +171,11 @@ func remarkCommand(name, route, key, short string) *cobra.Command {
 	return cmd
 }
 
-// act posts to a proposal, and prints how it then stands. A refusal is a no, and not a failure to run.
+// act posts to a proposal, and prints how it then stands.
 func act(cmd *cobra.Command, c *client.Client, path string, body any, format outputFormat) error {
 	proposal, err := callProposal(cmd.Context(), c, http.MethodPost, path, body)
-	switch client.StatusOf(err) {
-	case http.StatusForbidden, http.StatusConflict, http.StatusUnprocessableEntity:
-		return errors.Join(err, errNo)
-	}
 	if err != nil {
-		return err
+		return refusalAsNo(err)
 	}
 	out := newPrinter(cmd.OutOrStdout())
 	if format == formatJSON {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -33,6 +34,15 @@ var errNo = verdict{}
 
 // no returns a verdict with a message for standard error.
 func no(format string, args ...any) error { return verdict{fmt.Sprintf(format, args...)} }
+
+// refusalAsNo tells a server that understood and said no from a command that could not run.
+func refusalAsNo(err error) error {
+	switch client.StatusOf(err) {
+	case http.StatusForbidden, http.StatusConflict, http.StatusUnprocessableEntity:
+		return errors.Join(err, errNo)
+	}
+	return err
+}
 
 // Run runs one command and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -105,18 +115,16 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 var groups = []struct{ title, commands string }{
 	{"Write documents:", "init check derive simulate export json-schema"},
 	{"Propose and decide:", "login logout pull impact propose proposals mcp"},
-	{"Work with events:", "send scan erase"},
+	{"Work with events:", "send scan"},
 	{"Run a server:", "serve admin import ledger"},
 }
 
 func groupCommands(root *cobra.Command) {
 	for _, group := range groups {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range root.Commands() {
 			if slices.Contains(strings.Fields(group.commands), cmd.Name()) {
 				cmd.GroupID = group.title
-				if !root.ContainsGroup(group.title) {
-					root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-				}
 			}
 		}
 	}
