@@ -13,23 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"countersign/internal/client"
+	"countersign/internal/service"
 	"countersign/register"
 )
-
-type scanQuery struct {
-	Columns []string        `json:"columns,omitempty"`
-	Where   []scanCondition `json:"where,omitempty"`
-	GroupBy []string        `json:"group_by,omitempty"`
-	Sum     []string        `json:"sum,omitempty"`
-	Limit   int             `json:"limit,omitempty"`
-}
-
-type scanCondition struct {
-	Column string `json:"column"`
-	Op     string `json:"op"`
-	Value  any    `json:"value,omitempty"`
-	Other  string `json:"other,omitempty"`
-}
 
 // scanRow is values by column, with their digits as the server wrote them.
 type scanRow map[string]json.RawMessage
@@ -48,7 +34,7 @@ type scanResult struct {
 }
 
 func scanCommand() *cobra.Command {
-	var query scanQuery
+	var query service.ScanQuery
 	var conditions []string
 	var format outputFormat
 	cmd := &cobra.Command{
@@ -89,7 +75,7 @@ A condition is COLUMN OP VALUE, with one of = != < <= > >=, or "COLUMN in A,B", 
 	return cmd
 }
 
-func runScan(cmd *cobra.Command, name string, query scanQuery, conditions []string) (answer json.RawMessage, err error) {
+func runScan(cmd *cobra.Command, name string, query service.ScanQuery, conditions []string) (answer json.RawMessage, err error) {
 	c, err := client.FromEnvironment()
 	if err != nil {
 		return nil, err
@@ -120,13 +106,13 @@ var (
 	otherOperators = strings.NewReplacer("==", "=", "<>", "!=")
 )
 
-func parseCondition(text string, layout *register.Layout) (scanCondition, error) {
+func parseCondition(text string, layout *register.Layout) (service.ScanFilter, error) {
 	parts := conditionShape.FindStringSubmatch(text)
 	if parts == nil {
-		return scanCondition{}, fmt.Errorf("--where %q is not a condition; write one such as 'lot = L-7', 'qty > 3', 'lot in L-7,L-8' or 'lot is null'", text)
+		return service.ScanFilter{}, fmt.Errorf("--where %q is not a condition; write one such as 'lot = L-7', 'qty > 3', 'lot in L-7,L-8' or 'lot is null'", text)
 	}
 	column, operator, operand, in, list, not := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
-	condition := scanCondition{Column: column, Op: otherOperators.Replace(operator)}
+	condition := service.ScanFilter{Column: column, Op: otherOperators.Replace(operator)}
 	switch {
 	case strings.HasPrefix(operand, "@"):
 		condition.Other = operand[1:]
@@ -139,11 +125,12 @@ func parseCondition(text string, layout *register.Layout) (scanCondition, error)
 		}
 		condition.Value = typedValue(operand, layout.Find(column))
 	case in != "":
-		var values []any
+		var values []json.RawMessage
 		for _, value := range listedValue.FindAllStringSubmatch(list, -1) {
 			values = append(values, typedValue(strings.TrimSpace(value[1]), layout.Find(column)))
 		}
-		condition.Op, condition.Value = "in", values
+		condition.Op = "in"
+		condition.Value, _ = json.Marshal(values) // Each is JSON already.
 	case not != "":
 		condition.Op = "is_not_null"
 	default:
@@ -155,15 +142,16 @@ func parseCondition(text string, layout *register.Layout) (scanCondition, error)
 var twoConditions = regexp.MustCompile(`(?i)^[^"'].*\s(and|or)\s|["']\s+(and|or)\s`)
 
 // typedValue goes by the column's type, so that the lot 007 stays text. The server judges whether the value fits.
-func typedValue(text string, column register.Path) any {
+func typedValue(text string, column register.Path) json.RawMessage {
 	if quote := text[:min(len(text), 1)]; len(text) > 1 && strings.Contains(`"'`, quote) && strings.HasSuffix(text, quote) {
 		text = text[1 : len(text)-1]
 	}
 	unquoted := []register.Type{register.Int, register.Long, register.Float, register.Double, register.Boolean}
 	if literal := []byte(strings.ToLower(text)); column != nil && slices.Contains(unquoted, column.Column().Type) && json.Valid(literal) {
-		return json.RawMessage(literal)
+		return literal
 	}
-	return text
+	quoted, _ := json.Marshal(text) // A string always can be.
+	return quoted
 }
 
 func (row scanRow) cells(columns []string) []string {
@@ -176,7 +164,7 @@ func (row scanRow) cells(columns []string) []string {
 	return cells
 }
 
-func (r scanResult) table(query scanQuery) (header []string, rows [][]string) {
+func (r scanResult) table(query service.ScanQuery) (header []string, rows [][]string) {
 	if len(query.Columns) > 0 {
 		for _, row := range r.Rows {
 			rows = append(rows, row.cells(query.Columns))
