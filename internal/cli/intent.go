@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -13,8 +11,6 @@ import (
 	"countersign/internal/checkout"
 	"countersign/internal/client"
 	"countersign/internal/document"
-	"countersign/internal/finding"
-	"countersign/registry"
 )
 
 // intent is what check and propose are told besides the files.
@@ -55,29 +51,6 @@ func (in *intent) load(cmd *cobra.Command, paths []string) (*document.Files, []d
 	}
 	files, err := loadDocuments(cmd, paths)
 	return files, deleted, err
-}
-
-// changeSet is the changes that some files and flags come to, before they are planned.
-type changeSet struct {
-	files   *document.Files
-	changes []registry.Change
-	notes   []finding.Finding
-	// lock is nil unless the files were pulled from the server.
-	lock *checkout.Lock
-}
-
-// delete adds deletions. Each replaces any change from a file that is still there.
-func (d *changeSet) delete(refs []document.Ref, base func(document.Ref) *int) {
-	if len(refs) == 0 {
-		return
-	}
-	d.changes = slices.DeleteFunc(d.changes, func(change registry.Change) bool {
-		header, _ := document.Identify(change.Document)
-		return slices.Contains(refs, header.Ref())
-	})
-	for _, ref := range refs {
-		d.changes = append(d.changes, registry.Change{Delete: &ref, Base: base(ref)})
-	}
 }
 
 // pruned returns, with --prune, those of the documents that the files lack. Without it, it says that they stay.
@@ -132,53 +105,4 @@ func (in *intent) forServer(cmd *cobra.Command, c *client.Client, paths []string
 	d.changes, d.notes = lock.Changes(files, now)
 	d.delete(deleted, func(ref document.Ref) *int { return lock.Base(ref, now) })
 	return d, nil
-}
-
-type planner func([]registry.Change) (*registry.Plan, error)
-
-func serverPlanner(ctx context.Context, c *client.Client) planner {
-	return func(changes []registry.Change) (*registry.Plan, error) {
-		plan := new(registry.Plan)
-		return plan, c.Do(ctx, http.MethodPost, "/api/v1/plans", map[string]any{"changes": append([]registry.Change{}, changes...)}, plan)
-	}
-}
-
-// plan plans the changes, and puts the reason for a break on those that break.
-func (d *changeSet) plan(run planner, breaking string) (*registry.Plan, error) {
-	plan, err := run(d.changes)
-	if err == nil && breaking != "" {
-		d.markBreaks(plan, breaking)
-		plan, err = run(d.changes)
-	}
-	if err != nil {
-		return nil, err
-	}
-	d.annotate(plan)
-	return plan, nil
-}
-
-// annotate adds what only this side knows: the files that were left out, and the lines.
-func (d *changeSet) annotate(plan *registry.Plan) {
-	plan.Findings = append(plan.Findings, finding.Settle(d.notes)...)
-	d.files.Locate(plan.Findings)
-}
-
-// markBreaks marks every change if nothing is wrong, so that the plan says that the reason is not needed.
-func (d *changeSet) markBreaks(plan *registry.Plan, why string) {
-	breaks := map[string]bool{}
-	for _, f := range finding.Of(finding.Error, plan.Findings) {
-		if strings.HasPrefix(f.Against, "version") {
-			breaks[f.Document] = true
-		}
-	}
-	if len(breaks) == 0 && !plan.Blocked() {
-		for _, change := range plan.Documents {
-			breaks[change.String()] = true
-		}
-	}
-	for i := range d.changes {
-		if refs := registry.Refs(d.changes[i : i+1]); len(refs) > 0 && breaks[refs[0].String()] {
-			d.changes[i].Breaking = why
-		}
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -136,28 +135,6 @@ func (o *proposeOptions) reportNothingSent(out *printer, plan *registry.Plan) er
 		return errNo
 	}
 	return out.err
-}
-
-// differing drops the changes that the server found to differ in spelling alone.
-func (d *changeSet) differing(plan *registry.Plan) []registry.Change {
-	concerned := map[string]bool{}
-	for _, change := range plan.Documents {
-		concerned[change.String()] = true
-	}
-	for _, f := range plan.Findings {
-		concerned[f.Document] = true
-	}
-	return slices.DeleteFunc(slices.Clone(d.changes), func(change registry.Change) bool {
-		refs := registry.Refs([]registry.Change{change})
-		return len(refs) > 0 && !concerned[refs[0].String()]
-	})
-}
-
-// saveLock only warns: the proposal stands, and a lock that is behind errs on the safe side.
-func (d *changeSet) saveLock(cmd *cobra.Command) {
-	if err := d.lock.Save(); err != nil {
-		newPrinter(cmd.ErrOrStderr()).line("The lock file is not updated (%s). Pull before you propose again.", err)
-	}
 }
 
 func (o *proposeOptions) send(ctx context.Context, c *client.Client, changes []registry.Change) (proposal *service.Proposal, err error) {
