@@ -25,7 +25,7 @@ func deriveCommand() *cobra.Command {
 		Use:   "derive PATH... --out DIR",
 		Short: "Write the state tables, their jobs and the registers' layouts",
 		Long: `Write tables/NAME.json, tables/NAME.sql, jobs/NAME.sql and registers/NAME.json. No server is needed.
-An object with signals also gets jobs/NAME.signals.sql.
+An object with signals also gets jobs/NAME.signals.sql, and a register gets a job too.
 
 In a folder that was pulled, the layouts continue from those that the server has approved, and
 the steps that migrate a table are printed. Anywhere else they start fresh.`,

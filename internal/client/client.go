@@ -97,7 +97,7 @@ func StatusOf(err error) int {
 	return 0
 }
 
-// Do sends in as JSON and decodes the answer into out. Either may be nil. The path starts with /api/v1.
+// Do sends in as JSON and decodes the answer into out. Either may be nil. The path is from the server's root.
 func (c *Client) Do(ctx context.Context, method, path string, in, out any) error {
 	var body io.Reader
 	if in != nil {

@@ -20,8 +20,8 @@ import (
 	"countersign/registry"
 )
 
-// MaxEdits bounds the edits of one request, and the items that one of them adds.
-const MaxEdits = 500
+// maxEdits bounds the edits of one request, and the items that one of them adds.
+const maxEdits = 500
 
 // Edit is one small change to one document. Op says which of the other fields count.
 type Edit struct {
@@ -85,8 +85,8 @@ type workspace struct {
 
 // Apply makes edits, in order, on top of some changes. Module is the author's own, for which they subscribe unless they name another.
 func Apply(catalog *registry.Catalog, changes []registry.Change, edits []Edit, module string) ([]registry.Change, error) {
-	if len(edits) > MaxEdits {
-		return nil, fmt.Errorf("there are %d edits, and the limit is %d; send whole documents in `changes` instead", len(edits), MaxEdits)
+	if len(edits) > maxEdits {
+		return nil, fmt.Errorf("there are %d edits, and the limit is %d; send whole documents in `changes` instead", len(edits), maxEdits)
 	}
 	w := &workspace{catalog: catalog, module: module}
 	for _, change := range changes {
@@ -142,8 +142,8 @@ func (op operation) checkKeys(e Edit) error {
 			return fmt.Errorf("it lacks `%s`", key)
 		}
 	}
-	if len(e.Fields) > MaxEdits || len(e.From) > MaxEdits || e.Op == "add" && len(valueOf(e).children) > MaxEdits {
-		return fmt.Errorf("it adds more than %d items; send the whole document in `changes` instead", MaxEdits)
+	if len(e.Fields) > maxEdits || len(e.From) > maxEdits || e.Op == "add" && len(valueOf(e).children) > maxEdits {
+		return fmt.Errorf("it adds more than %d items; send the whole document in `changes` instead", maxEdits)
 	}
 	allowed := slices.Concat([]string{"op", "document", "base"}, needed, strings.Fields(op.takes))
 	for _, member := range given.children {

@@ -134,9 +134,9 @@ func TestAnEditThatCannotBeMadeSaysWhy(t *testing.T) {
 		`{op: set, document: lot, base: 2, path: doc, value: x}`:                                      "is at version 1",
 		`{op: add, document: lot, path: doc, value: x}`:                                               "not a list",
 		`{op: subscribe, document: goods-receipt, fields: [lot]}`:                                     "use add_field on subscription/finance-goods-receipt",
-		`{op: add, document: trip, path: personal, value: [` + strings.Repeat("a,", MaxEdits) + `a]}`: "more than 500 items",
+		`{op: add, document: trip, path: personal, value: [` + strings.Repeat("a,", maxEdits) + `a]}`: "more than 500 items",
 		`{op: breaking, document: trip, value: true}`:                                                 "a sentence",
-		strings.Repeat(`{op: subscribe, document: lot},`, MaxEdits+1):                                 "the limit is 500",
+		strings.Repeat(`{op: subscribe, document: lot},`, maxEdits+1):                                 "the limit is 500",
 	} {
 		if _, err := Apply(catalog, nil, editsOf(t, written), "finance"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.100s: got %v, want %s", written, err, want)

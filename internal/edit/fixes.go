@@ -93,7 +93,7 @@ func (m *mender) try(effect string, edits ...Edit) {
 			return made.Op == e.Op && made.Document == e.Document && made.Path == e.Path && string(made.Value) == string(e.Value)
 		})
 	})
-	if len(edits) == 0 || len(m.Edits)+len(edits) > MaxEdits || m.tries == maxTries {
+	if len(edits) == 0 || len(m.Edits)+len(edits) > maxEdits || m.tries == maxTries {
 		return
 	}
 	m.tries++
