@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"countersign/internal/auth"
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
 
@@ -48,7 +49,7 @@ func (s *Service) UpdatePrincipal(ctx context.Context, caller auth.Caller, name 
 		if view = w.principalView(caller, after); after == before {
 			return nil
 		}
-		if err := w.putAccount(ctx, caller.Name, "principal.changed", after); err != nil {
+		if err := w.putAccount(ctx, caller.Name, ledger.PrincipalChanged, after); err != nil {
 			return err
 		}
 		return w.followChange(ctx, caller, before, after)
@@ -121,17 +122,4 @@ func (w *writer) followChange(ctx context.Context, caller auth.Caller, before, a
 		return err
 	}
 	return w.tx.DeleteSessions(ctx, after.Name, "")
-}
-
-func (d *directory) administers(name string) bool {
-	return d.accounts[name].Admin && !d.accounts[name].Disabled
-}
-
-func (d *directory) hasOtherAdministrator(than string) bool {
-	for name := range d.accounts {
-		if name != than && d.administers(name) {
-			return true
-		}
-	}
-	return false
 }
