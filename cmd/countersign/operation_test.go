@@ -16,7 +16,7 @@ import (
 	"countersign/internal/ledger"
 	"countersign/internal/postgres/pgtest"
 	"countersign/internal/server/servertest"
-	"countersign/web/webtest"
+	"countersign/internal/webtest"
 )
 
 func must[T any](value T, err error) T {
