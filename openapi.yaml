@@ -2222,6 +2222,7 @@ components:
               rule: {type: string}
               skip_null: {type: boolean}
               personal: {type: boolean}
+              leftover: {type: boolean, description: "Rows keep personal values from a source that no longer feeds the column."}
               doc: {type: string}
         highest_field_id: {type: integer}
         options: {type: object, description: "By Paimon's names.", additionalProperties: {type: string}}

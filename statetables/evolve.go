@@ -102,11 +102,38 @@ func derive(obj *ontology.Object, previous *Layout) *Layout {
 	for _, in := range ordered(obj.Inputs) {
 		l.Inputs = append(l.Inputs, recordInput(obj, in))
 	}
+	l.keepPersonal(previous)
 	l.chooseRegisters(obj, previous)
 	for _, signal := range obj.Signals {
 		l.Signals = append(l.Signals, fmt.Sprintf("%s: %s becomes %s", signal.Name, signal.Field.Name, signal.Field.Type.JSON(signal.Becomes)))
 	}
 	return l
+}
+
+// keepPersonal leaves a column personal when what made it so stops feeding it, since the rows keep their values.
+func (l *Layout) keepPersonal(previous *Layout) {
+	before, after := previous.origins(), l.origins()
+	for _, was := range previous.Columns {
+		now := l.successor(was)
+		if now == nil || !was.Personal {
+			continue
+		}
+		field := was.Name
+		if was.Hidden() {
+			field = was.Of
+		}
+		now.Leftover = was.Leftover
+		for event, origins := range before {
+			stillFeeds := slices.ContainsFunc(slices.Collect(maps.Keys(after[event])), func(o origin) bool { return field == "" || o.field == field })
+			for o := range origins {
+				// A column that is still personal, and from the same event, has nothing new to hide.
+				if (field == "" || o.field == field) && !after[event][o] && (!now.Personal || !stillFeeds) {
+					now.Leftover = true
+				}
+			}
+		}
+		now.Personal = now.Personal || now.Leftover
+	}
 }
 
 // ordered sorts events and their feeds by name, so that moving a feed in its document changes no job.

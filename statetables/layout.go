@@ -82,7 +82,9 @@ type Column struct {
 	Rule      document.Rule `json:"rule,omitempty"`
 	SkipNull  bool          `json:"skip_null,omitempty"`
 	Personal  bool          `json:"personal,omitempty"`
-	Doc       string        `json:"doc,omitempty"`
+	// Leftover says that rows keep personal values from a source that no longer feeds the column.
+	Leftover bool   `json:"leftover,omitempty"`
+	Doc      string `json:"doc,omitempty"`
 }
 
 // Hidden reports whether the column is only there for merging.

@@ -165,3 +165,36 @@ func TestATableThatWouldBeMisreadIsNotServed(t *testing.T) {
 	folder.Remove("")
 	engine.Get(deliveries).Want(http.StatusOK, `"most"`)
 }
+
+func TestAColumnStaysPersonalWhileRowsKeepWhatItsFeedSet(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	finance := s.As("finance-agent")
+	for name, feed := range map[string]string{"unfed": ``, "repointed": `"clerk":"lot",`} {
+		s.Apply(s.Changes(strings.ReplaceAll(`
+{kind: object, name: NAME, module: warehouse, key: [lot], table: {refresh: stream, keep_snapshots: 1d, engine: partial-update},
+ fields: [{name: lot, type: string}, {name: clerk, type: string, rule: latest}, {name: got, type: int, rule: latest}],
+ feeds: [{event: goods-receipt, set: {lot: lot, clerk: confirmed_by, got: received_qty}}]}
+---
+{kind: subscription, name: NAME, module: finance, object: NAME}`, "NAME", name))...)
+		s.Apply(s.Edit("object/"+name, `"clerk":"confirmed_by",`, feed))
+		finance.Get(tables+"/"+name).Want(http.StatusForbidden, "clerk")
+		s.Activate(name)
+		s.Apply(s.Edit("object/"+name, `"1d"`, `"2d"`))
+		finance.Get(tables+"/"+name).Want(http.StatusForbidden, "clerk")
+
+		// A rebuild's table never has the values.
+		s.Apply(s.Edit("object/"+name, `"latest"`, `"set-once"`))
+		finance.Get(tables+"/"+name).Want(http.StatusForbidden, "clerk")
+		finance.Get(tables + "/" + name + "__g2").Want(http.StatusOK)
+	}
+}
+
+func TestAColumnIsNoLongerPersonalOnceItsEventSaysSo(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	s.Apply(append(s.Changes("{kind: subscription, name: deliveries, module: finance, object: supplier_deliveries}"), withClerk(s))...)
+	s.Activate("supplier_deliveries")
+	s.Apply(s.Edit("event/goods-receipt", `,"personal":["confirmed_by"]`, ``))
+	s.As("finance-agent").Get(tables+"/supplier_deliveries").Want(http.StatusOK, "clerk")
+}

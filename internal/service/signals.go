@@ -142,12 +142,13 @@ func (a tableAccess) viewSignal(stored store.Signal) Signal {
 	view := Signal{ID: stored.ID, Object: stored.Object, Signal: stored.Name, At: stored.At.UTC(), Key: map[string]json.RawMessage{}, Row: map[string]json.RawMessage{}}
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(stored.Fields), &fields) // It was stored from such a map.
-	for _, c := range a.catalog.Table(stored.Object).Columns {
+	layout := a.catalog.Table(stored.Object)
+	for _, c := range layout.Columns {
 		value, given := fields[c.Name]
 		if given && !c.Personal {
 			view.Row[c.Name] = value
 		}
-		if given && c.Role == statetables.RoleKey && (!c.Personal || a.mayReadPersonal(c.Name)) {
+		if given && c.Role == statetables.RoleKey && (!c.Personal || a.mayReadPersonal(layout, c)) {
 			view.Key[c.Name] = value
 		}
 	}

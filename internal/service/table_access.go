@@ -53,22 +53,26 @@ func (a tableAccess) rows() error {
 }
 
 // mayReadPersonal admits the owners of the object and of the field, whoever has declared it, and whoever sends all that feeds it.
-func (a tableAccess) mayReadPersonal(name string) bool {
-	if a.member(a.object.Module) {
-		return true
-	}
-	field := a.object.Field(name)
-	if field == nil {
-		return false
-	}
-	foreign := func(feed document.Feed) bool {
-		_, sets := feed.Set[name]
-		return sets && !a.sends(feed)
-	}
+func (a tableAccess) mayReadPersonal(layout *statetables.Layout, c statetables.Column) bool {
+	name := cmp.Or(c.Of, c.Name)
 	declares := func(subscription *document.Subscription) bool {
 		return slices.Contains(a.catalog.Reads(subscription), name)
 	}
-	return a.ownsField(*field) || !slices.ContainsFunc(a.object.Feeds, foreign) || slices.ContainsFunc(a.subscriptions(), declares)
+	field := a.object.Field(name)
+	return a.member(a.object.Module) || field != nil && (a.ownsField(*field) || slices.ContainsFunc(a.subscriptions(), declares)) ||
+		!c.Leftover && a.sendsAll(layout, name)
+}
+
+// sendsAll goes by the table's own layout: the object may have other feeds by now, or none.
+func (a tableAccess) sendsAll(layout *statetables.Layout, field string) (fed bool) {
+	for _, in := range layout.Inputs {
+		if slices.ContainsFunc(in.Feeds, func(feed statetables.Feed) bool { return feed.Set[field] != "" }) {
+			if fed = true; !a.sends(document.Feed{Event: in.Event}) {
+				return false
+			}
+		}
+	}
+	return fed
 }
 
 // personal also asks the approved layout, since a field may have become personal while a migration waits.
@@ -78,14 +82,14 @@ func (a tableAccess) personal(c statetables.Column) bool {
 }
 
 // wholeFiles refuses a reader who may not read every column, since a file cannot be handed out in part.
-func (a tableAccess) wholeFiles(columns []statetables.Column) error {
+func (a tableAccess) wholeFiles(table liveTable) error {
 	if err := a.rows(); err != nil {
 		return err
 	}
-	for _, c := range columns {
-		if field := cmp.Or(c.Of, c.Name); a.personal(c) && !a.mayReadPersonal(field) {
+	for _, c := range table.Columns {
+		if a.personal(c) && !a.mayReadPersonal(table.layout, c) {
 			return Refuse(Forbidden, "The column %s of %s is personal, and no subscription of %s's module declares it. Propose to add %s to a subscription's `fields`.",
-				c.Name, a.object.Name, a.reader, field)
+				c.Name, a.object.Name, a.reader, cmp.Or(c.Of, c.Name))
 		}
 	}
 	return nil

@@ -51,7 +51,7 @@ func (s *Service) PaimonTables(ctx context.Context, caller auth.Caller) (names [
 			var tables []liveTable
 			tables, err = liveTables(ctx, q, all[i].Name)
 			for _, table := range tables {
-				if access.wholeFiles(table.Columns) == nil {
+				if access.wholeFiles(table) == nil {
 					names = append(names, table.listedName())
 				}
 			}
@@ -124,7 +124,7 @@ func (s *Service) findServed(ctx context.Context, caller auth.Caller, name strin
 		}
 		access := accessToTable(at.catalog, caller, object)
 		table, module = tables[i], access.object.Module
-		return access.wholeFiles(table.Columns)
+		return access.wholeFiles(table)
 	})
 	return table, module, err
 }
@@ -140,14 +140,15 @@ func pinnedTables(ctx context.Context, q store.Queries, object, name string) ([]
 		if name != statetables.GenerationName(object, generation) {
 			continue
 		}
-		// Its files may have a column of any layout of that generation.
+		// Its files may have a column or a feed of any layout of that generation.
 		layouts, err := q.LayoutsOfGeneration(ctx, object, generation)
 		if err != nil || len(layouts) == 0 {
 			return nil, err
 		}
-		table := liveTable{Definition: statetables.Definition{Name: layouts[0].Table}, layout: layouts[0], role: roleRetired}
+		table := liveTable{Definition: statetables.Definition{Name: layouts[0].Table}, layout: new(*layouts[0]), role: roleRetired}
 		for _, layout := range layouts {
 			table.Columns = append(table.Columns, layout.Columns...)
+			table.layout.Inputs = append(table.layout.Inputs, layout.Inputs...)
 		}
 		return []liveTable{table}, nil
 	}
