@@ -162,3 +162,30 @@ func TestAnErasureEndsThePinsThatMayHoldThePerson(t *testing.T) {
 	s.Apply(registry.Change{Delete: &document.Ref{Kind: document.KindRegister, Name: "goods_receipts"}})
 	wantLost(t, s, after, ledger.LostToDeletion)
 }
+
+func TestAnErasureReachesWhatEarlierLayoutsWereFed(t *testing.T) {
+	s := receiptsServer(t)
+	owner := s.As("warehouse-owner")
+	pins := map[string]*service.Proposal{}
+	for _, name := range []string{"unfed", "narrowed", "deleted"} {
+		s.Apply(s.Changes(`
+{kind: object, name: ` + name + `, module: warehouse, key: [lot], table: {refresh: stream, keep_snapshots: 1d, engine: partial-update},
+ fields: [{name: lot, type: string}, {name: clerk, type: string, rule: latest}, {name: got, type: int, rule: latest}],
+ feeds: [{event: goods-receipt, set: {lot: lot, clerk: confirmed_by, got: received_qty}}]}`)...)
+		s.Folder(name).Commit(time.Now(), laketest.Backlog(1)...)
+		pins[name] = pin(owner, "table/"+name)
+	}
+	s.Apply(s.Edit("object/unfed", `"clerk":"confirmed_by",`, ``),
+		s.Edit("object/narrowed", `"clerk":"confirmed_by",`, ``, `{"name":"clerk","type":"string","rule":"latest"},`, ``),
+		registry.Change{Delete: &document.Ref{Kind: document.KindObject, Name: "deleted"}})
+	s.Activate("unfed")
+	s.Activate("narrowed")
+
+	answer := owner.Post("/api/v1/erasures", `{"of": "employee", "subject": "ann"}`).Want(http.StatusCreated)
+	wantAt(t, answer, "tables.0.name", "unfed", "tables.0.fields", `["clerk"]`)
+	for name, p := range pins {
+		if owner.Reread(p).Pins[0].State != "lost" || s.Folder(name).Has("tag/tag-"+p.Pins[0].Tag) {
+			t.Errorf("the pin of %s is kept", name)
+		}
+	}
+}

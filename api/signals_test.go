@@ -121,3 +121,21 @@ func TestAPersonalKeyIsOnlyForThoseWhoDeclareItAndGoesWithAnErasure(t *testing.T
 	s.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "ann"}`).Want(http.StatusCreated)
 	wantSignals(t, s.As("warehouse-owner").Get(signalsPath), "bo")
 }
+
+func TestAnErasureReachesTheSignalsOfADroppedTableAndThoseWithAnotherKey(t *testing.T) {
+	s := receiptsServer(t)
+	s.Apply(s.Edit("register/goods_receipts", `"fields":["confirmed_by"]`, `"fields":["confirmed_by","lot"]`))
+	object := func(name, key string) []registry.Change {
+		return s.Changes(`
+{kind: object, name: ` + name + `, module: warehouse, key: [who], table: {refresh: stream, keep_snapshots: 1d}, signals: [{name: none, field: got, becomes: 0}],
+ fields: [{name: who, type: string}, {name: got, type: int, rule: latest}], feeds: [{event: goods-receipt, set: {who: ` + key + `, got: received_qty}}]}`)
+	}
+	s.Apply(append(object("clerk", "confirmed_by"), object("batch", "lot")...)...)
+	for who, name := range map[string]string{"ann": "clerk", "bo": "clerk", "anns-lot": "batch"} {
+		s.Fire(name, `{"signal": "none", "table": "`+name+`", "occurrence": "1", "row": {"who": "`+who+`", "got": 0}}`)
+	}
+	s.Apply(registry.Change{Delete: &document.Ref{Kind: document.KindObject, Name: "clerk"}})
+	s.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "ann"}`).Want(http.StatusCreated)
+	s.Apply(object("clerk", "confirmed_by")...)
+	wantSignals(t, s.As("warehouse-owner").Get(signalsPath), "bo")
+}

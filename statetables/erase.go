@@ -74,6 +74,17 @@ func fedFrom(in *ontology.Input, f *ontology.Field, paths ...string) bool {
 	})
 }
 
+// FedFrom lists the columns that the layout's job sets from some paths of an event, or from what lies inside them.
+func (l *Layout) FedFrom(event string, paths ...string) []Column {
+	dotted := func(path string) string { return strings.ReplaceAll(path, "[]", "") + "." }
+	return slices.DeleteFunc(slices.Clone(l.Columns), func(c Column) bool {
+		return !slices.ContainsFunc(l.input(event).Feeds, func(feed Feed) bool {
+			source := strings.Replace(strings.TrimPrefix(feed.Set[c.Name], "negated "), document.Each, feed.Each, 1)
+			return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(dotted(source), dotted(path)) })
+		})
+	})
+}
+
 // personAs is nil if no value of the type can name the person.
 func personAs(t ontology.Type, name string) ontology.Value {
 	quoted, _ := json.Marshal(name) // a string always encodes

@@ -89,7 +89,7 @@ func (s *Service) Erase(ctx context.Context, caller auth.Caller, request Erasure
 		if answer.Tables, answer.Topics, err = w.holders(ctx, registers, request.Of, subject); err != nil {
 			return err
 		}
-		if err := w.dropCopies(ctx, registers, answer.Tables, subject); err != nil {
+		if answer.Tables, err = w.forget(ctx, registers, answer.Tables, request.Of, subject); err != nil {
 			return err
 		}
 		answer.ID, err = s.recordErasure(ctx, w, caller, request.Of, subject, registers)

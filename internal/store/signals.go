@@ -78,9 +78,11 @@ func (q Queries) Signals(ctx context.Context, f SignalFilter) ([]Signal, error) 
 		f.After, f.UpTo, f.Names, f.Limit)
 }
 
-// EraseSignals deletes the signals of an object that have a value in their key, or else all of them.
-func (q Queries) EraseSignals(ctx context.Context, object, value string, all bool) error {
-	_, err := q.db.Exec(ctx, `DELETE FROM signals WHERE object = $1 AND ($3 OR $2 = ANY(key))`, object, value, all)
+// EraseSignals deletes the signals of an object that have a value in their key, or have one of some fields at all.
+func (q Queries) EraseSignals(ctx context.Context, object, value string, fields []string) error {
+	// The row is searched as text, since PostgreSQL's JSON functions refuse a NUL.
+	_, err := q.db.Exec(ctx, `DELETE FROM signals WHERE object = $1
+		AND ($2 = ANY(key) OR EXISTS (SELECT FROM unnest($3::text[]) field WHERE strpos(fields, '"' || field || '":') > 0))`, object, value, list(fields))
 	return err
 }
 
