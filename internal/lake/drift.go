@@ -62,14 +62,23 @@ func compare(approved, found Shape) (differences []difference) {
 		want, wanted := approved.Options[name]
 		switch value, set := found.Options[name]; {
 		case !set:
-			note(name == "merge-engine", "it lacks the option %s = %q", name, want)
+			note(found.mergesBy(name), "it lacks the option %s = %q", name, want)
 		case !wanted:
 			note(false, "it has an option %.200q = %.200q that is not approved", name, value)
 		case value != want:
-			note(name == "merge-engine" || strings.HasPrefix(name, "fields."), "its option %s is %.200q, not %q", name, value, want)
+			note(found.mergesBy(name), "its option %s is %.200q, not %q", name, value, want)
 		}
 	}
 	return differences
+}
+
+// mergesBy reports whether an option says how the stored rows are merged. That of a column which is yet to be added does not.
+func (s Shape) mergesBy(option string) bool {
+	if rest, ofFields := strings.CutPrefix(option, "fields."); ofFields {
+		column := rest[:strings.IndexAny(rest+".", ".,")]
+		return slices.ContainsFunc(s.Fields, func(f Field) bool { return f.Name == column })
+	}
+	return option == "merge-engine" || option == "sequence.field"
 }
 
 func (s Shape) field(id int) *Field {

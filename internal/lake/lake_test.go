@@ -75,6 +75,7 @@ func TestDriftIsNamedAndNeverWrittenOverWhereRowsWouldBeMisread(t *testing.T) {
 		{`"bucket": "2"`, `"bucket": "2", "write-only": "true"`, `it has an option "write-only" = "true" that is not approved`, false},
 		{`"bucket": "2",`, ``, `it lacks the option bucket = "2"`, false},
 		{`"sum"`, `"max"`, `its option fields.total.aggregate-function is "max", not "sum"`, true},
+		{`"fields.total.aggregate-function": "sum",`, ``, `it lacks the option fields.total.aggregate-function = "sum"`, true},
 		{`"BIGINT"`, `{"type": "ARRAY", "element": "INT"}`, `its column "total" is map[element:INT type:ARRAY], not BIGINT`, true},
 		{`"name": "total"`, `"name": "sum"`, `its column 1 is "sum", not "total"`, true},
 		{`"fields": [`, `"fields": [{"id": 2, "name": "note", "type": "STRING"},`, `it has a column "note" that is not approved`, true},
@@ -95,6 +96,15 @@ func TestDriftIsNamedAndNeverWrittenOverWhereRowsWouldBeMisread(t *testing.T) {
 			t.Errorf("with %s, the next schema gives %v", c.new, err)
 		}
 	}
+}
+
+func TestAPlannedChangeIsWrittenOverHarmlessDrift(t *testing.T) {
+	table, folder := newTable(t)
+	define(t, table, meter(peak), 0)
+	folder.Alter(1, `"bucket": "2"`, `"bucket": "2", "write-only": "true"`)
+	wider := meter(lake.Field{ID: peak.ID, Name: peak.Name, Type: "BIGINT"}, lake.Field{ID: 3, Name: "least", Type: "INT"})
+	wider.Options["fields.least.aggregate-function"] = "min"
+	define(t, table, wider, 2)
 }
 
 func TestFiguresComeFromTheNewestSnapshot(t *testing.T) {

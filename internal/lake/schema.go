@@ -96,8 +96,12 @@ func (t Table) Define(ctx context.Context, shape Shape, now time.Time) (*Schema,
 	next := &Schema{Version: schemaVersion, Shape: shape, TimeMillis: now.UnixMilli(), Mark: shape.digest()}
 	if newest := present.Newest; newest != nil {
 		// What leads from one schema of ours to the next has been planned. Anything else must only be added to.
-		planned := present.Ours != nil && len(compare(present.Ours.Shape, newest.Shape)) == 0 && slices.Equal(newest.PrimaryKeys, shape.PrimaryKeys)
-		if harmful := slices.DeleteFunc(compare(shape, newest.Shape), func(d difference) bool { return !d.misreads }); !planned && len(harmful) > 0 {
+		var planned []difference
+		if present.Ours != nil && slices.Equal(present.Ours.PrimaryKeys, shape.PrimaryKeys) {
+			planned = compare(shape, present.Ours.Shape)
+		}
+		harmless := func(d difference) bool { return !d.misreads || slices.Contains(planned, d) }
+		if harmful := slices.DeleteFunc(compare(shape, newest.Shape), harmless); len(harmful) > 0 {
 			return nil, &Clash{Differences: words(harmful)}
 		}
 		next.ID = newest.ID + 1
