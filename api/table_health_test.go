@@ -9,6 +9,7 @@ import (
 
 	"countersign/internal/auth"
 	"countersign/internal/lake/laketest"
+	"countersign/internal/ledger"
 	"countersign/internal/notify/notifytest"
 	"countersign/internal/server"
 	"countersign/internal/server/servertest"
@@ -113,6 +114,21 @@ func TestTheWarehouseIsComparedWithTheCatalog(t *testing.T) {
 	wantAt(t, agent.Get("/api/v1/warehouse/tables?cursor=item").Want(http.StatusOK), "items.0.drift.0", `its option bucket is "5", not "4"`,
 		"items.1.name", "mine", "items.1.role", "unknown", "items.2.role", "unknown", "items.3.name", "supplier_deliveries")
 	wantAt(t, agent.Get("/api/v1/tables/lot/health"), "alerts.0.type", "table.drifted")
+}
+
+func TestADamagedTableHidesNoOther(t *testing.T) {
+	s := receiptsServer(t, checkingOften)
+	owner, damaged, sound := s.As("warehouse-owner"), s.Folder("lot"), s.Folder("supplier_deliveries")
+	damaged.Commit(time.Now())
+	sound.Commit(time.Now())
+	pin(owner, "table/lot")
+	later := pin(owner, "table/supplier_deliveries")
+	damaged.Write("schema/schema-1", []byte("{"))
+	damaged.Write("snapshot/snapshot-2", []byte("{"))
+	damaged.Remove("tag")
+	wantAt(t, owner.Get("/api/v1/warehouse/tables?cursor=item").Want(http.StatusOK, "cannot be read"), "items.1.drift", "[]")
+	sound.Remove("tag")
+	wantLost(t, s, later, ledger.LostToDeletion)
 }
 
 func TestTableAdviceIsARoutineProposalWithItsFigures(t *testing.T) {

@@ -79,30 +79,31 @@ func (s *Service) checkTags(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, warehousePatience)
 	defer cancel()
 	pins, err := s.store.TaggedPins(ctx)
-	if err != nil || len(pins) == 0 {
-		return err
-	}
-	tags := map[string][]string{}
+	byTable := map[string][]store.Pin{}
 	for _, pin := range pins {
-		pinned := pinnedOf(pin)
-		if _, listed := tags[pinned.Table]; !listed {
-			if tags[pinned.Table], err = s.tables.lake.Table(pinned.Table).Tags(ctx); err != nil {
-				return err
-			}
-		}
-		if slices.Contains(tags[pinned.Table], pinned.Tag) {
+		table := pinnedOf(pin).Table
+		byTable[table] = append(byTable[table], pin)
+	}
+	for table, pins := range byTable {
+		err = cmp.Or(err, s.checkTagsOf(ctx, table, pins))
+	}
+	return err
+}
+
+func (s *Service) checkTagsOf(ctx context.Context, table string, pins []store.Pin) error {
+	tags, err := s.tables.lake.Table(table).Tags(ctx)
+	for i := 0; i < len(pins) && err == nil; i++ {
+		pinned := pinnedOf(pins[i])
+		if slices.Contains(tags, pinned.Tag) {
 			continue
 		}
 		// A loss is final, and a warehouse that is not mounted must not be taken for one.
-		if gone, err := s.tagWasDeleted(ctx, pinned); err != nil {
-			return err
-		} else if gone {
-			if err := s.store.LosePin(ctx, pin, ledger.LostToDeletion, s.now()); err != nil {
-				return err
-			}
+		var gone bool
+		if gone, err = s.tagWasDeleted(ctx, pinned); gone {
+			err = s.store.LosePin(ctx, pins[i], ledger.LostToDeletion, s.now())
 		}
 	}
-	return nil
+	return err
 }
 
 // tagWasDeleted takes a commit, in the tag's table or in the one that replaced it, as proof that the warehouse is there.

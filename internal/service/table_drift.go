@@ -2,10 +2,12 @@ package service
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"countersign/internal/auth"
 	"countersign/internal/lake"
+	"countersign/internal/warehouse"
 )
 
 const driftFix = "Undo that where it was done, or move the table's folder away and let its job fill it again."
@@ -79,7 +81,10 @@ func (s *Service) warehouseTable(ctx context.Context, name string) (item Warehou
 	}
 	if i := slices.IndexFunc(tables, func(t liveTable) bool { return t.Name == name }); i >= 0 {
 		item.Role = tables[i].role
-		item.Drift, err = s.driftOf(ctx, tables[i])
+		if item.Drift, err = s.driftOf(ctx, tables[i]); errors.Is(err, warehouse.ErrStorage) {
+			s.Log().Warn("a state table's schema files cannot be used", "table", name, "error", err)
+			item.Drift, err = []string{"its schema files cannot be read or written, and the server has logged why"}, nil
+		}
 		return item, err
 	}
 	// A stray file or a damaged table must not hide the rest of the list, and is no table of ours either.
