@@ -73,6 +73,12 @@ func (c call) adviseTable(ctx context.Context, name string) (any, error) {
 		return settingReply{advised, propose}
 	}
 	reply.Buckets, reply.CompactEvery = setting("buckets", advice.Buckets), setting("compact_every", advice.CompactEvery)
+	switch {
+	case len(health.Alerts) > 0:
+		reply.Next = "The table needs a person: give your user its `alerts`. " + reply.Next
+	case health.Snapshot == 0:
+		reply.Next = "Nothing has ever been committed to the table, so its job has not run. Tell your user."
+	}
 	return reply, nil
 }
 

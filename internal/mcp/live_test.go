@@ -13,7 +13,7 @@ func TestAnAgentWaitsForAHoldAndProposesOnWhatItSaw(t *testing.T) {
 	t.Parallel()
 	s := servertest.Demo(t)
 	agent := connect(t, s, "ops-agent")
-	connect(t, s, "finance-agent").Call("signals", `{}`).Refused("Propose a subscription")
+	connect(t, s, "finance-agent").Call("signals", `{}`).Refused("the edit subscribe")
 	s.Fire("assembly_order", servertest.Held("AO-1", "1"))
 	agent.Call("signals", `{"signal": "on_hold"}`).OK("AO-1", `"cursor":"1"`)
 	time.AfterFunc(300*time.Millisecond, func() { s.Fire("assembly_order", servertest.Held("AO-2", "1")) })
@@ -30,6 +30,9 @@ func TestATablesAdviceCanBeProposedAsItIs(t *testing.T) {
 	s := servertest.Demo(t)
 	agent := connect(t, s, "ops-agent")
 	agent.Call("advice", `{}`).Refused("`register` or `table`")
+	agent.Call("advice", `{"table": "assembly_order"}`).OK("its job has not run")
+	s.Folder("assembly_order").Commit(time.Now().Add(-time.Hour))
+	agent.Call("advice", `{"table": "assembly_order"}`).OK("needs a person")
 	s.Folder("assembly_order").Commit(time.Now(), laketest.Backlog(9)...)
 	var advice struct {
 		CompactEvery struct{ Propose json.RawMessage } `json:"compact_every"`

@@ -186,6 +186,7 @@ var inToolTerms = strings.NewReplacer(
 	"/api/v1/documents lists", "The tool search lists",
 	"/api/v1/registers lists", "The tool search lists",
 	"/api/v1/proposals lists", "The tool status, without an id, lists",
+	"Propose a subscription with that `object` and `signal`.", "Propose a subscription: the edit subscribe, with the document object/NAME and that `signal`. It counts once people have signed it.",
 	"Retry-After", "retry_after_seconds",
 )
 
