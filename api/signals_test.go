@@ -139,3 +139,15 @@ func TestAnErasureReachesTheSignalsOfADroppedTableAndThoseWithAnotherKey(t *test
 	s.Apply(object("clerk", "confirmed_by")...)
 	wantSignals(t, s.As("warehouse-owner").Get(signalsPath), "bo")
 }
+
+func TestASignalHasTheActiveKeyWhileAnotherWaits(t *testing.T) {
+	s := receiptsServer(t)
+	const keyedBy = `
+{kind: object, name: batch, module: warehouse, key: [KEY], table: {refresh: stream, keep_snapshots: 1d}, signals: [{name: none, field: got, becomes: 0}],
+ fields: [{name: KEY, type: string}, {name: got, type: int, rule: latest}], feeds: [{event: goods-receipt, set: {KEY: lot, got: received_qty}}]}`
+	for _, key := range []string{"lot", "lot_id"} {
+		s.Apply(s.Changes(strings.ReplaceAll(keyedBy, "KEY", key))...)
+	}
+	s.Fire("batch", `{"signal": "none", "table": "batch", "occurrence": "1", "row": {"lot": "L-1", "got": 0}}`)
+	wantAt(t, s.As("warehouse-app").Get(signalsPath), "items.0.key", `{"lot":"L-1"}`)
+}

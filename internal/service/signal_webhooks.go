@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -37,7 +38,11 @@ func (s *Service) sendSignal(ctx context.Context, catalog *registry.Catalog, web
 	if catalog.Table(stored.Object) == nil || !webhookHears(catalog, webhook, object, stored.Name) {
 		return errOutOfDate
 	}
-	signal := webhookAccess(catalog, webhook, object).viewSignal(stored)
+	tables, err := liveTables(ctx, s.store.Queries, stored.Object)
+	if len(tables) == 0 {
+		return cmp.Or(err, errOutOfDate)
+	}
+	signal := webhookAccess(catalog, webhook, object).viewSignal(tables[0].layout, stored)
 	return s.post(ctx, webhook, notify.Notification{Type: SignalFired, Timestamp: signal.At, Data: notify.Data{
 		Seq: signal.ID, Actor: serverName, Summary: notify.Line(signal.summary()), URL: s.objectURL(object.Name),
 		Modules: []string{object.Module}, Documents: []string{object.Ref().String()}, Signal: signal,

@@ -93,8 +93,16 @@ func (s *Service) readSignals(ctx context.Context, caller auth.Caller, query Sig
 	} else if len(stored) == filter.Limit {
 		next = stored[len(stored)-1].ID
 	}
+	live := map[string][]liveTable{}
 	for _, signal := range stored {
-		list.Items = append(list.Items, accessToTable(at.catalog, caller, signal.Object).viewSignal(signal))
+		if live[signal.Object] == nil {
+			if live[signal.Object], err = liveTables(ctx, s.store.Queries, signal.Object); err != nil {
+				return list, err
+			}
+		}
+		if tables := live[signal.Object]; len(tables) > 0 {
+			list.Items = append(list.Items, accessToTable(at.catalog, caller, signal.Object).viewSignal(tables[0].layout, signal))
+		}
 	}
 	list.Next = strconv.FormatInt(next, 10)
 	return list, err
@@ -137,18 +145,17 @@ func signalling(catalog *registry.Catalog) (objects []*document.Object) {
 	return objects
 }
 
-// viewSignal goes by the approved layout of now, in which a field may have become personal since.
-func (a tableAccess) viewSignal(stored store.Signal) Signal {
+// viewSignal goes by the active layout, whose table the signals come from. A field may have become personal since.
+func (a tableAccess) viewSignal(layout *statetables.Layout, stored store.Signal) Signal {
 	view := Signal{ID: stored.ID, Object: stored.Object, Signal: stored.Name, At: stored.At.UTC(), Key: map[string]json.RawMessage{}, Row: map[string]json.RawMessage{}}
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(stored.Fields), &fields) // It was stored from such a map.
-	layout := a.catalog.Table(stored.Object)
 	for _, c := range layout.Columns {
 		value, given := fields[c.Name]
-		if given && !c.Personal {
+		if given && !a.personal(c) {
 			view.Row[c.Name] = value
 		}
-		if given && c.Role == statetables.RoleKey && (!c.Personal || a.mayReadPersonal(layout, c)) {
+		if given && c.Role == statetables.RoleKey && (!a.personal(c) || a.mayReadPersonal(layout, c)) {
 			view.Key[c.Name] = value
 		}
 	}
