@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"countersign/internal/auth"
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
 
@@ -22,14 +23,14 @@ type UnlockRequest struct {
 }
 
 // Unlock is the way back in for whoever holds the database and the keys. It enables a
-// person and returns a sign-in link or a token. It starts none of a server's chores, so it is safe beside one.
+// person and returns a sign-in link or a token. It lands, sends and settles nothing, so it is safe beside a server.
 func Unlock(ctx context.Context, config Config, request UnlockRequest) (secret string, err error) {
 	// A key made here would sign tokens that the server refuses.
 	if _, err := os.Stat(filepath.Join(config.DataDir, tokenKeyFile)); err != nil && config.Identity.TokenKey == "" {
 		if request.Token != nil {
 			return "", fmt.Errorf("the server's token key is not in reach; pass its --data-dir or --token-key: %w", err)
 		}
-		config.Identity.TokenKey = auth.NewSecret() + auth.NewSecret()
+		config.Identity.TokenKey = auth.NewKey()
 	}
 	config.Now, config.Log = time.Now, slog.New(slog.DiscardHandler)
 	s := &Service{config: config}
@@ -64,7 +65,7 @@ func (s *Service) unlock(ctx context.Context, w *writer, request UnlockRequest) 
 		return "", Refuse(NotFound, "There is no person %q in this database. Check the name, and that the database is the server's.", request.Name)
 	}
 	person.Disabled, person.Admin, person.Claimed = false, person.Admin || request.Promote, person.Claimed || request.Token != nil
-	if err := w.putAccount(ctx, operatorName, "principal.changed", person); err != nil {
+	if err := w.putAccount(ctx, operatorName, ledger.PrincipalChanged, person); err != nil {
 		return "", err
 	}
 	if request.Token == nil {

@@ -2,11 +2,11 @@
 // Parquet file: in staging, while it is sorted, and when a file is rewritten.
 //
 // A row is a run of entries, each a column ID and a value, in any order. A null
-// is an entry that is not there. A struct's value is a row again, a list's has
-// an entry for each element, and a map's has a key and a value in turn. Since
-// IDs are never reused and all integers and all floats are spelled alike, a row
-// that was written under one layout is a row of every later one, and nothing
-// that is staged has to be migrated.
+// is an entry that is not there, or one of the form Null. A struct's value is a
+// row again, a list's has an entry for each element, and a map's has a key and a
+// value in turn. Since IDs are never reused and all integers and all floats are
+// spelled alike, a row that was written under one layout is a row of every later
+// one, and nothing that is staged has to be migrated.
 //
 // Rows come from this package or from our own files, so reading one checks nothing.
 package row
@@ -190,8 +190,8 @@ func Frame(block, row []byte) []byte {
 	return append(binary.AppendUvarint(block, uint64(len(row))), row...)
 }
 
-// Unframe takes the first row off a block.
-func Unframe(block []byte) (row, rest []byte) {
+// unframe takes the first row off a block.
+func unframe(block []byte) (row, rest []byte) {
 	size, n := uvarint(block)
 	end := n + int(size)
 	return block[n:end:end], block[end:]
@@ -202,7 +202,7 @@ func All(block []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for len(block) > 0 {
 			var row []byte
-			if row, block = Unframe(block); !yield(row) {
+			if row, block = unframe(block); !yield(row) {
 				return
 			}
 		}
@@ -227,7 +227,7 @@ func Next(row []byte) (id int, v Value, rest []byte) {
 	case Float:
 		v.Int, rest = int64(binary.LittleEndian.Uint64(rest)), rest[8:]
 	case Bytes:
-		v.Data, rest = Unframe(rest)
+		v.Data, rest = unframe(rest)
 	}
 	return id, v, rest
 }
