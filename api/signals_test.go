@@ -121,3 +121,33 @@ func TestAPersonalKeyIsOnlyForThoseWhoDeclareItAndGoesWithAnErasure(t *testing.T
 	s.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "ann"}`).Want(http.StatusCreated)
 	wantSignals(t, s.As("warehouse-owner").Get(signalsPath), "bo")
 }
+
+func TestAnErasureReachesTheSignalsOfADroppedTableAndThoseWithAnotherKey(t *testing.T) {
+	s := receiptsServer(t)
+	s.Apply(s.Edit("register/goods_receipts", `"fields":["confirmed_by"]`, `"fields":["confirmed_by","lot"]`))
+	object := func(name, key string) []registry.Change {
+		return s.Changes(`
+{kind: object, name: ` + name + `, module: warehouse, key: [who], table: {refresh: stream, keep_snapshots: 1d}, signals: [{name: none, field: got, becomes: 0}],
+ fields: [{name: who, type: string}, {name: got, type: int, rule: latest}], feeds: [{event: goods-receipt, set: {who: ` + key + `, got: received_qty}}]}`)
+	}
+	s.Apply(append(object("clerk", "confirmed_by"), object("batch", "lot")...)...)
+	for who, name := range map[string]string{"ann": "clerk", "bo": "clerk", "anns-lot": "batch"} {
+		s.Fire(name, `{"signal": "none", "table": "`+name+`", "occurrence": "1", "row": {"who": "`+who+`", "got": 0}}`)
+	}
+	s.Apply(registry.Change{Delete: &document.Ref{Kind: document.KindObject, Name: "clerk"}})
+	s.As("warehouse-owner").Post("/api/v1/erasures", `{"of": "employee", "subject": "ann"}`).Want(http.StatusCreated)
+	s.Apply(object("clerk", "confirmed_by")...)
+	wantSignals(t, s.As("warehouse-owner").Get(signalsPath), "bo")
+}
+
+func TestASignalHasTheActiveKeyWhileAnotherWaits(t *testing.T) {
+	s := receiptsServer(t)
+	const keyedBy = `
+{kind: object, name: batch, module: warehouse, key: [KEY], table: {refresh: stream, keep_snapshots: 1d}, signals: [{name: none, field: got, becomes: 0}],
+ fields: [{name: KEY, type: string}, {name: got, type: int, rule: latest}], feeds: [{event: goods-receipt, set: {KEY: lot, got: received_qty}}]}`
+	for _, key := range []string{"lot", "lot_id"} {
+		s.Apply(s.Changes(strings.ReplaceAll(keyedBy, "KEY", key))...)
+	}
+	s.Fire("batch", `{"signal": "none", "table": "batch", "occurrence": "1", "row": {"lot": "L-1", "got": 0}}`)
+	wantAt(t, s.As("warehouse-app").Get(signalsPath), "items.0.key", `{"lot":"L-1"}`)
+}
