@@ -1,17 +1,13 @@
 package web
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"countersign/internal/document"
 	"countersign/internal/service"
-	"countersign/ontology"
 	"countersign/registry"
 )
 
@@ -116,75 +112,4 @@ func (u *ui) activateTable(v *visit) error {
 		return err
 	}
 	return v.done(documentPath(document.KindObject, table.Name), "activated")
-}
-
-type simulatorView struct {
-	Object string
-	Events string
-	Steps  []ontology.Effect
-	// Step counts from 1, and Effect is what its event did.
-	Step   int
-	Effect *ontology.Effect
-	Data   json.RawMessage
-	Rows   [][]simulatedField
-}
-
-type simulatedField struct {
-	*ontology.Field
-	Value   string
-	Changed bool
-	SetBy   string
-}
-
-// simulator keeps nothing between steps: each press sends the events again.
-func (u *ui) simulator(v *visit) error {
-	view := simulatorView{Object: v.param("name"), Events: v.field("events")}
-	samples, simulation, err := u.simulate(v, view.Object, view.Events)
-	if err != nil && view.Events == "" {
-		return err
-	} else if err != nil {
-		v.refuse(err)
-		return v.show("simulator", "Simulate "+view.Object, view)
-	}
-	if len(samples) == 0 {
-		samples, view.Events = simulation.Examples, samplesText(simulation.Examples)
-	}
-	if view.Steps = simulation.Steps; len(view.Steps) > 0 {
-		view.Step = min(max(int(numberOf(v.field("step"))), 1), len(view.Steps))
-		view.Effect, view.Data = &view.Steps[view.Step-1], samples[view.Step-1].Data
-		for _, state := range view.Effect.Rows {
-			view.Rows = append(view.Rows, simulatedRow(state))
-		}
-	}
-	return v.show("simulator", "Simulate "+view.Object, view)
-}
-
-func (u *ui) simulate(v *visit, object, events string) (samples []ontology.Sample, simulation *service.Simulation, err error) {
-	if strings.TrimSpace(events) != "" {
-		if samples, err = ontology.ReadSamples([]byte(events)); err != nil {
-			return nil, nil, service.Refuse(service.Invalid, "The events cannot be read: %v", err)
-		}
-	}
-	simulation, err = u.service.Simulate(v.ctx, v.caller, service.SimulationRequest{Object: object, Events: samples})
-	return samples, simulation, err
-}
-
-func samplesText(samples []ontology.Sample) string {
-	var text strings.Builder
-	for _, sample := range samples {
-		line, _ := json.Marshal(sample) // Its data is JSON already.
-		fmt.Fprintf(&text, "%s\n", line)
-	}
-	return text.String()
-}
-
-func simulatedRow(state ontology.RowState) []simulatedField {
-	fields := make([]simulatedField, len(state.Row.Fields))
-	for i, field := range state.Row.Fields {
-		fields[i] = simulatedField{
-			Field: field, Value: valueText(field, state.Row.Values[i]),
-			Changed: slices.Contains(state.Changed, field.Name), SetBy: cmp.Or(state.SetBy[field.Name].Event, "—"),
-		}
-	}
-	return fields
 }

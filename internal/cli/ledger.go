@@ -132,7 +132,7 @@ func ledgerRedactCommand() *cobra.Command {
 			}
 			var result service.RedactionResult
 			if err := server.Do(cmd.Context(), http.MethodPost, fmt.Sprintf("/api/v1/ledger/entries/%d/redactions", seq), request, &result); err != nil {
-				return err
+				return refusalAsNo(err)
 			}
 			out := newPrinter(cmd.OutOrStdout())
 			out.line("Redacted %s of entry %d. Entry %d records it.", strings.Join(result.Fields, ", "), result.Seq, result.RecordedAs)

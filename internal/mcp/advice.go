@@ -42,7 +42,7 @@ func (c call) advice(ctx context.Context, in adviceArguments) (any, error) {
 		return nil, service.Refuse(service.Malformed, "Give either `register` or `table`.")
 	}
 	if in.Table != "" {
-		return c.adviseTable(ctx, in.Table[strings.LastIndex(in.Table, "/")+1:])
+		return c.adviseTable(ctx, strings.TrimPrefix(strings.TrimPrefix(in.Table, "object/"), "table/"))
 	}
 	advice, err := c.service.SortAdvice(ctx, c.caller, strings.TrimPrefix(in.Register, "register/"))
 	if err != nil {

@@ -154,7 +154,8 @@ func record(t *testing.T, folder string) {
 	then.At = time.Now()
 
 	dump := must(exec.CommandContext(t.Context(), "pg_dump", "--no-owner", "--rows-per-insert=100", database).Output())
-	dump = regexp.MustCompile(`(?m)^(--.*|\\\w*restrict .*|SET transaction_timeout.*|)\n`).ReplaceAll(dump, nil)
+	// What only psql, or only the newest PostgreSQL, would take is left out.
+	dump = regexp.MustCompile(`(?m)^(-- Dumped .*|\\\w*restrict .*|SET transaction_timeout.*)\n`).ReplaceAll(dump, nil)
 	if err := os.Remove(filepath.Join(dataDir, "demo-tokens.json")); err != nil || os.CopyFS(filepath.Join(folder, "data"), os.DirFS(dataDir)) != nil {
 		t.Fatalf("%s cannot be written, or exists: %v", folder, err)
 	}

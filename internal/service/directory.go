@@ -114,16 +114,6 @@ func (d *directory) confirm(caller auth.Caller) error {
 	return nil
 }
 
-// writeAs is a write by a caller who still stands once the lock is held.
-func (s *Service) writeAs(ctx context.Context, caller auth.Caller, work func(w *writer) error) error {
-	return s.write(ctx, func(w *writer) error {
-		if err := w.directory.confirm(caller); err != nil {
-			return err
-		}
-		return work(w)
-	})
-}
-
 // people tells the pure core who cannot approve, from the registry's own record.
 func (d *directory) people(name string) string {
 	switch principal, known := d.principals[name]; {

@@ -51,27 +51,6 @@ func (at *snapshot) planKey(digest string) planKey {
 	return planKey{digest, at.head.Revision, at.head.Identity}
 }
 
-// view runs reads at one moment of the database, with the snapshot of that moment.
-func (s *Service) view(ctx context.Context, read func(store.Queries, *snapshot) error) error {
-	// Taken first, so that it is not from after the moment.
-	known := s.current.Load()
-	return s.store.View(ctx, func(q store.Queries) error {
-		head, err := q.ReadHead(ctx)
-		if err != nil {
-			return err
-		}
-		if latest := s.current.Load(); latest.head.Serial <= head.Serial {
-			known = latest
-		}
-		at, err := advance(ctx, q, known, head)
-		if err != nil {
-			return err
-		}
-		s.install(at)
-		return read(q, at)
-	})
-}
-
 func (s *Service) loadProposal(ctx context.Context, q store.Queries, at *snapshot, id int64) (*proposal, error) {
 	var found []*proposal
 	var err error

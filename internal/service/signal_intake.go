@@ -91,14 +91,14 @@ func (s *Service) followSignalTopics(ctx context.Context) {
 
 func (s *Service) followSignalTopic(ctx context.Context, object string) {
 	const rest = 2 * time.Second
-	for warned := false; ; {
+	warn := s.warnOnce(ctx, "reading the signals of "+object)
+	for {
 		err := s.readSignalTopic(ctx, object)
 		// Until the signal job first runs, there may well be no topic.
-		failing := !errors.Is(err, kafka.ErrNoTopic) && !errors.Is(err, kafka.ErrChanged) && ctx.Err() == nil
-		if failing && !warned {
-			s.Log().Warn("reading signals failed, and will be tried again", "object", object, "error", err)
+		if errors.Is(err, kafka.ErrNoTopic) || errors.Is(err, kafka.ErrChanged) {
+			err = nil
 		}
-		if warned = failing; !pause(ctx, rest) {
+		if warn(err); !pause(ctx, rest) {
 			return
 		}
 	}

@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -197,8 +196,10 @@ func (st *SignalStream) Position() string { return st.query.Cursor }
 // Next waits for signals, as Stream.Next does for notifications.
 func (st *SignalStream) Next(ctx context.Context) ([]Signal, error) {
 	list, err := st.service.Signals(ctx, st.caller, st.query)
-	if err != nil || st.service.draining.Err() != nil {
-		return nil, errors.Join(err, io.EOF)
+	if err != nil {
+		return nil, err
+	} else if st.service.draining.Err() != nil {
+		return nil, io.EOF
 	}
 	st.query.Cursor = list.Next
 	return list.Items, nil

@@ -94,3 +94,24 @@ func (s *Service) install(next *snapshot) {
 // Changed returns a channel that is closed at the next write of any instance.
 // Take it before reading what you wait for, and no change is missed.
 func (s *Service) Changed() <-chan struct{} { return s.current.Load().outdated }
+
+// view runs reads at one moment of the database, with the snapshot of that moment.
+func (s *Service) view(ctx context.Context, read func(store.Queries, *snapshot) error) error {
+	// Taken first, so that it is not from after the moment.
+	known := s.current.Load()
+	return s.store.View(ctx, func(q store.Queries) error {
+		head, err := q.ReadHead(ctx)
+		if err != nil {
+			return err
+		}
+		if latest := s.current.Load(); latest.head.Serial <= head.Serial {
+			known = latest
+		}
+		at, err := advance(ctx, q, known, head)
+		if err != nil {
+			return err
+		}
+		s.install(at)
+		return read(q, at)
+	})
+}

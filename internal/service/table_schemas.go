@@ -120,14 +120,12 @@ func (s *Service) schemasOf(ctx context.Context, table liveTable) (lake.Schemas,
 func (s *Service) followLayouts(ctx context.Context) {
 	const retryAfter = 5 * time.Second
 	written := map[string]store.TableRevisions{}
-	for failing := false; ; {
+	warn := s.warnOnce(ctx, "writing the state tables' schemas")
+	for {
 		changed := s.Changed()
 		err := s.defineChanged(ctx, written)
-		if err != nil && !failing && ctx.Err() == nil {
-			s.Log().Warn("writing the state tables' schemas failed, and will be tried again", "error", err)
-		}
 		var retry <-chan time.Time
-		if failing = err != nil; failing {
+		if warn(err); err != nil {
 			retry = time.After(retryAfter)
 		}
 		select {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"countersign/internal/auth"
 	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
@@ -47,4 +48,14 @@ func (w *writer) record(ctx context.Context, entry ledger.Entry, facts any) (int
 	}
 	err := w.ledger.append(ctx, w.tx, &entry)
 	return entry.Seq, err
+}
+
+// writeAs is a write by a caller who still stands once the lock is held.
+func (s *Service) writeAs(ctx context.Context, caller auth.Caller, work func(w *writer) error) error {
+	return s.write(ctx, func(w *writer) error {
+		if err := w.directory.confirm(caller); err != nil {
+			return err
+		}
+		return work(w)
+	})
 }

@@ -59,17 +59,6 @@ func (q Queries) RegisterByID(ctx context.Context, id int32) (Register, error) {
 	return only(collect[Register](ctx, q, selectRegisters+`WHERE id = $1`, id))
 }
 
-// only returns the one row that a query found, or ErrNotFound.
-func only[T any](rows []T, err error) (row T, _ error) {
-	if err != nil {
-		return row, err
-	}
-	if len(rows) == 0 {
-		return row, ErrNotFound
-	}
-	return rows[0], nil
-}
-
 // ForgetRegister removes all that is stored of a dropped register.
 func (tx *Tx) ForgetRegister(ctx context.Context, id int32) error {
 	_, err := tx.db.Exec(ctx, `WITH tasks AS (UPDATE erasure_tasks SET done = true WHERE register = $1)

@@ -158,3 +158,14 @@ func column[T any](ctx context.Context, q Queries, sql string, args ...any) ([]T
 	}
 	return pgx.CollectRows(rows, pgx.RowTo[T])
 }
+
+// only returns the one row that a query found, or ErrNotFound.
+func only[T any](rows []T, err error) (row T, _ error) {
+	if err != nil {
+		return row, err
+	}
+	if len(rows) == 0 {
+		return row, ErrNotFound
+	}
+	return rows[0], nil
+}
