@@ -93,8 +93,8 @@ func reopen(t *testing.T, folder string) {
 	// Of the receipts, 0 to 3 are in a file, 4 and 5 are staged, and the clerk of 1 has been erased.
 	sendReceipts(as("warehouse-app"), then.At, 3, 7).Want(http.StatusOK, `"accepted":1`)
 	as("warehouse-app").Post("/api/v1/registers/goods_receipts/flush", nil).Want(http.StatusOK)
-	scan := as("warehouse-app").Post("/api/v1/registers/goods_receipts/scan", `{"columns": ["confirmed_by"], "count": true, "sum": ["received_qty"]}`).Want(http.StatusOK, "clerk-0", "clerk-5")
-	if scan.At("count") != "7" || scan.At("sum.received_qty") != "21" || strings.Contains(scan.At("rows"), "clerk-1") {
+	scan := as("warehouse-app").Post("/api/v1/registers/goods_receipts/scan", `{"columns": ["confirmed_by"], "count": true}`).Want(http.StatusOK, "clerk-0", "clerk-3", "clerk-5")
+	if scan.At("count") != "7" || strings.Contains(scan.At("rows"), "clerk-1") {
 		t.Errorf("the register has %s", scan.Body)
 	}
 

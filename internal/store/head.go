@@ -90,8 +90,14 @@ func (s *Store) Listen(ctx context.Context, wake func()) {
 	})
 	defer waker.Wait()
 	defer close(woken)
+	nudge := func() {
+		select {
+		case woken <- struct{}{}:
+		default:
+		}
+	}
 	for {
-		if s.listenOnce(ctx, woken) {
+		if s.listenOnce(ctx, nudge) {
 			continue
 		}
 		select {
@@ -102,7 +108,7 @@ func (s *Store) Listen(ctx context.Context, wake func()) {
 	}
 }
 
-func (s *Store) listenOnce(ctx context.Context, wake chan<- struct{}) (wentSilent bool) {
+func (s *Store) listenOnce(ctx context.Context, wake func()) (wentSilent bool) {
 	config := s.pool.Config().ConnConfig
 	config.DialFunc = s.line.dial
 	conn, err := pgx.ConnectConfig(ctx, config)
@@ -118,10 +124,7 @@ func (s *Store) listenOnce(ctx context.Context, wake chan<- struct{}) (wentSilen
 	err = within(pingPatience, func(ctx context.Context) error { _, err := conn.Exec(ctx, "LISTEN "+headChannel); return err })
 	for woken := true; err == nil; {
 		if woken {
-			select {
-			case wake <- struct{}{}:
-			default:
-			}
+			wake()
 		}
 		err = within(quietFor, func(ctx context.Context) error { _, err := conn.WaitForNotification(ctx); return err })
 		if woken = err == nil; timedOut(err) {
