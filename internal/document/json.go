@@ -65,7 +65,10 @@ func parseJSON(source []byte) (*node, *malformed) { return only(parseJSONValues(
 
 // parseSchemaText reads JSON as Avro's reference does: it may have comments, and the last of a repeated key counts.
 func parseSchemaText(source []byte) (*node, *malformed) {
-	return only(scanJSON(withoutComments(source), scanner{lastKeyWins: true}))
+	if source = withoutComments(source); Crowded(source) {
+		return nil, &malformed{ruleLimit, 1, "It holds more than 1,000,000 values.", "Split the schema."}
+	}
+	return only(scanJSON(source, scanner{lastKeyWins: true}))
 }
 
 func only(values []*node, bad *malformed) (*node, *malformed) {

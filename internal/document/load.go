@@ -34,6 +34,10 @@ func LoadFS(fsys fs.FS, paths ...string) (*Files, error) { return load(fsys, pat
 
 // Read reads the documents of one text, in which `schema_file` leads nowhere. The name is for findings.
 func Read(name string, saved []byte) *Files {
+	if marks(saved) > maxMarks {
+		bad := malformed{ruleLimit, 1, "The text has more than 200,000 of the marks that begin an entry (, : - ? [ {).", "Send it with `countersign propose`."}
+		return &Files{Findings: []finding.Finding{bad.finding(name)}}
+	}
 	var l loader
 	l.read(name, saved, false)
 	return l.finish()
