@@ -49,10 +49,18 @@ func readChange(change Change) (*edit, []finding.Finding) {
 	return nil, findings
 }
 
+// maxFaults ends the reading of changes, of which three bytes can give a finding.
+const maxFaults = 10_000
+
 // read turns the changes into edits, leaving out those that change nothing.
 func (p *planner) read(changes []Change) {
 	seen := map[document.Ref]bool{}
 	for i, change := range changes {
+		if len(p.Findings) >= maxFaults {
+			p.report(fmt.Sprintf("changes/%d", i), ruleChangeInvalid.At("",
+				"This change and those after it were not read, since those before it have 10,000 faults.", "Mend those first."))
+			break
+		}
 		if change.DefaultLevel != nil {
 			p.report(fmt.Sprintf("changes/%d", i), p.setDefaultLevel(change)...)
 			continue
