@@ -51,11 +51,7 @@ func (s Subjects) parse(request SchemaRequest) (c candidate, err error) {
 		c.references = append(c.references, document.Reference{Event: eventOf(lender).Name, Version: version.Version, Name: reference.Name})
 	}
 	if c.Schema, err = avro.Parse(strings.TrimPrefix(request.Schema, "\ufeff"), lent...); err != nil {
-		fix := ""
-		if faults := avro.Errors(err); len(faults) > 0 {
-			fix = faults[0].Fix
-		}
-		return c, refuseSubject(BadSchema, "Invalid schema: %v. %s", err, fix)
+		return c, refuseSubject(BadSchema, "Invalid schema: %s.", strings.TrimSuffix(err.Error(), "."))
 	}
 	return c, nil
 }
