@@ -90,6 +90,9 @@ func (c *call) decode(into any) error {
 	if !utf8.Valid(body) {
 		return refuse(codeMalformed, "The body is not UTF-8. Encode it as UTF-8.")
 	}
+	if err := service.CheckValues(body); err != nil {
+		return refuse(codeTooLarge, "%v", err)
+	}
 	if err := json.Unmarshal(body, into); err != nil {
 		return refuse(codeMalformed, "The body is not the JSON object that this route takes: %v. A schema goes into the key `schema`, as a string.", err)
 	}

@@ -8,7 +8,10 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"runtime/debug"
@@ -22,7 +25,11 @@ import (
 	"countersign/internal/service"
 )
 
-const maxRequestBytes = 16 << 20
+const (
+	maxRequestBytes = 16 << 20
+	// maxBatch bounds the messages of one request, which all run at once and whose replies are held until the last.
+	maxBatch = 100
+)
 
 const instructions = `Countersign is a registry of data contracts. You propose; only people decide.
 Documents are named kind/name: an event (an Avro schema), an object (fields that events feed, merged by rules into a table), a register (the permanent record of an event), a subscription (what a module reads) and a module (a team, which signs).
@@ -63,11 +70,16 @@ func Handler(s *service.Service) http.Handler {
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, err := admit(s, r)
+		var body []byte
+		if err == nil {
+			body, err = readBody(r)
+		}
 		if err != nil {
 			problem.From(w, r, s.Log(), err).Write(w)
 			return
 		}
 		r = r.Clone(context.WithValue(r.Context(), visitKey{}, &visit{caller: caller, ctx: r.Context()}))
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		// Every answer is JSON, so a client need not promise to read a stream too.
 		r.Header.Set("Accept", "application/json, text/event-stream")
 		protocol.ServeHTTP(w, r)
@@ -90,6 +102,25 @@ func admit(s *service.Service, r *http.Request) (auth.Caller, error) {
 		return caller, err
 	}
 	return caller, s.Throttle(caller)
+}
+
+func readBody(r *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequestBytes+1))
+	if err != nil {
+		return nil, service.Refuse(service.Malformed, "The body could not be read to its end (%v). Send it again.", err)
+	}
+	if len(body) > maxRequestBytes {
+		return nil, service.Refuse(service.TooLarge, "The body is over the limit of %d MiB. Send it in several requests.", maxRequestBytes>>20)
+	}
+	if err := service.CheckValues(body); err != nil {
+		return nil, err
+	}
+	var batch []json.RawMessage
+	_ = json.NewDecoder(bytes.NewReader(body)).Decode(&batch) // What is no array is no batch.
+	if len(batch) > maxBatch {
+		return nil, service.Refuse(service.TooLarge, "The batch is over the limit of %d messages. Send it in several requests.", maxBatch)
+	}
+	return body, nil
 }
 
 func sameOrigin(origin, publicURL string) bool {
