@@ -17,6 +17,8 @@ import (
 	"countersign/internal/service"
 )
 
+const prefix = "/api/v1"
+
 type api struct{ service *service.Service }
 
 // Handler serves /api/v1. It is made for Countersign's own server, which alone has a service to pass.
@@ -27,7 +29,7 @@ func Handler(s *service.Service) http.Handler {
 		a.fail(w, r, service.Refuse(service.NotFound, "There is no route %q. /api/v1/openapi.yaml lists the routes.", r.URL.Path))
 	})
 	root.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) { refuseMethod(w, r, root) })
-	root.Route("/api/v1", func(r chi.Router) {
+	root.Route(prefix, func(r chi.Router) {
 		r.Get("/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/yaml")
 			_, _ = io.WriteString(w, countersign.OpenAPI())
@@ -42,9 +44,11 @@ func Handler(s *service.Service) http.Handler {
 			a.ledgerRoutes(r)
 			a.notificationRoutes(r)
 			a.proposalRoutes(r)
+			a.recoveryRoutes(r)
 			a.registerRoutes(r)
 			a.signalRoutes(r)
 			a.tableRoutes(r)
+			a.webhookRoutes(r)
 		})
 	})
 	return root

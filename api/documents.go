@@ -14,14 +14,14 @@ import (
 func (a *api) documentRoutes(r chi.Router) {
 	r.Get("/documents", a.json(a.listDocuments))
 	r.Get("/documents/{kind}", a.json(a.listDocuments))
-	r.Get("/documents/{kind}/{name}", a.json(onDocument(a.readDocument)))
-	r.Get("/documents/{kind}/{name}/impact", a.json(onDocument(a.readImpact)))
+	r.Get("/documents/{kind}/{name}", a.json(onDocument(a.getDocument)))
+	r.Get("/documents/{kind}/{name}/impact", a.json(onDocument(a.getImpact)))
 	r.Get("/documents/{kind}/{name}/versions", a.json(onDocument(a.listVersions)))
-	r.Get("/documents/{kind}/{name}/versions/{version}", a.json(onDocument(a.readVersion)))
+	r.Get("/documents/{kind}/{name}/versions/{version}", a.json(onDocument(a.getVersion)))
 	r.Post("/documents/{kind}/{name}/versions/{version}/revert", a.json(onDocument(a.revertDocument)))
 	r.Get("/events/{name}/schemas", a.json(a.listSchemaVersions))
 	r.Get("/search", a.json(a.search))
-	r.Get("/layouts", a.json(a.readLayouts))
+	r.Get("/layouts", a.json(a.getLayouts))
 }
 
 func onDocument(handle func(*http.Request, auth.Caller, document.Ref) (any, error)) handler {
@@ -42,19 +42,24 @@ func parseKind(text string) (document.Kind, error) {
 	return kind, nil
 }
 
-func (a *api) listDocuments(r *http.Request, caller auth.Caller) (any, error) {
-	filter := service.DocumentFilter{Module: r.URL.Query().Get("module")}
-	page, err := pageOf(r)
-	if kind := cmp.Or(param(r, "kind"), r.URL.Query().Get("kind")); err == nil && kind != "" {
-		filter.Kind, err = parseKind(kind)
+// kindAndPage reads a request for a list that its path or its query may narrow to one kind.
+func kindAndPage(r *http.Request) (kind document.Kind, page service.Page, err error) {
+	page, err = pageOf(r)
+	if written := cmp.Or(param(r, "kind"), r.URL.Query().Get("kind")); err == nil && written != "" {
+		kind, err = parseKind(written)
 	}
+	return kind, page, err
+}
+
+func (a *api) listDocuments(r *http.Request, caller auth.Caller) (any, error) {
+	kind, page, err := kindAndPage(r)
 	if err != nil {
 		return nil, err
 	}
-	return a.service.Documents(r.Context(), caller, filter, page)
+	return a.service.Documents(r.Context(), caller, service.DocumentFilter{Kind: kind, Module: r.URL.Query().Get("module")}, page)
 }
 
-func (a *api) readDocument(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
+func (a *api) getDocument(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
 	revision, err := queryNumber(r, "revision", -1)
 	if err != nil {
 		return nil, err
@@ -65,7 +70,7 @@ func (a *api) readDocument(r *http.Request, caller auth.Caller, ref document.Ref
 	return a.service.Document(r.Context(), caller, ref)
 }
 
-func (a *api) readImpact(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
+func (a *api) getImpact(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
 	return a.service.Impact(r.Context(), caller, ref, r.URL.Query().Get("field"))
 }
 
@@ -77,7 +82,7 @@ func (a *api) listVersions(r *http.Request, caller auth.Caller, ref document.Ref
 	return a.service.DocumentVersions(r.Context(), caller, ref, page)
 }
 
-func (a *api) readVersion(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
+func (a *api) getVersion(r *http.Request, caller auth.Caller, ref document.Ref) (any, error) {
 	version, err := pathNumber(r, "version")
 	if err != nil {
 		return nil, err

@@ -21,7 +21,6 @@ func (a *api) identityRoutes(r chi.Router) {
 	r.Get("/tokens", a.json(a.listTokens))
 	r.Post("/tokens", a.json(a.createToken))
 	r.Delete("/tokens/{id}", a.json(a.revokeToken))
-	a.recoveryRoutes(r)
 }
 
 func (a *api) listPrincipals(r *http.Request, caller auth.Caller) (any, error) {
@@ -38,7 +37,7 @@ func (a *api) createPrincipal(r *http.Request, caller auth.Caller) (any, error) 
 		return nil, err
 	}
 	view, err := a.service.CreatePrincipal(r.Context(), caller, principal)
-	return withStatus{status: http.StatusCreated, body: view, location: "/api/v1/principals/" + view.Name}, err
+	return created(view, "/principals/", view.Name), err
 }
 
 func (a *api) getPrincipal(r *http.Request, caller auth.Caller) (any, error) {
@@ -109,20 +108,19 @@ func (a *api) revokeToken(r *http.Request, caller auth.Caller) (any, error) {
 	return withStatus{status: http.StatusNoContent}, a.service.RevokeToken(r.Context(), caller, param(r, "id"))
 }
 
-// maxSignInBytes is small because anyone can send this body.
-const maxSignInBytes = 16 << 10
-
 // signIn is the one route whose credential is in the body. A body that cannot be read holds none.
 func (a *api) signIn(r *http.Request, _ auth.Caller) (any, error) {
-	r.Body = http.MaxBytesReader(nil, r.Body, maxSignInBytes)
-	body, err := decode[struct {
+	body, err := decodeWithin[struct {
 		tokenBody
 		Password    string `json:"password"`
 		Code        string `json:"code"`
 		NewPassword string `json:"new_password"`
-	}](r)
+	}](r, signInLimit)
+	if err != nil && service.Explain(err).Reason == service.Malformed {
+		err = service.Refuse(service.Unauthenticated, "%v", err)
+	}
 	if err != nil {
-		return nil, service.Refuse(service.Unauthenticated, "%v", err)
+		return nil, err
 	}
 	request, err := body.request()
 	if err != nil {

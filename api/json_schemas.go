@@ -17,7 +17,7 @@ func (a *api) jsonSchemaRoutes(r chi.Router) {
 }
 
 func getJSONSchema(r *http.Request, _ auth.Caller) (any, error) {
-	name := strings.TrimSuffix(chi.URLParam(r, "name"), ".json")
+	name := strings.TrimSuffix(param(r, "name"), ".json")
 	kind, err := document.ParseKind(name)
 	if err != nil && name != "document" {
 		return nil, service.Refuse(service.NotFound, "There is no such JSON Schema: %v. Ask for one of those, or for `document`.", err)

@@ -16,7 +16,7 @@ type layouts struct {
 	Registers map[string]*register.Layout    `json:"registers"`
 }
 
-func (a *api) readLayouts(r *http.Request, caller auth.Caller) (any, error) {
+func (a *api) getLayouts(r *http.Request, caller auth.Caller) (any, error) {
 	catalog, err := a.service.FreshCatalog(r.Context(), caller)
 	if err != nil {
 		return nil, err

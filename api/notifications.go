@@ -11,12 +11,11 @@ import (
 
 func (a *api) notificationRoutes(r chi.Router) {
 	r.Get("/notifications", a.streamNotifications)
-	a.webhookRoutes(r)
 }
 
 // streamNotifications serves server-sent events, whose IDs are the numbers of the ledger's entries.
 func (a *api) streamNotifications(w http.ResponseWriter, r *http.Request) {
-	stream, err := a.openStream(r)
+	stream, err := a.openNotificationStream(r)
 	if err != nil {
 		a.fail(w, r, err)
 		return
@@ -25,7 +24,7 @@ func (a *api) streamNotifications(w http.ResponseWriter, r *http.Request) {
 	serveEvents(w, r, stream.Next, stream.Position, func(n service.Notification) (string, string) { return strconv.FormatInt(n.Data.Seq, 10), n.Type })
 }
 
-func (a *api) openStream(r *http.Request) (*service.Stream, error) {
+func (a *api) openNotificationStream(r *http.Request) (*service.Stream, error) {
 	after, err := queryNumber(r, "after", -1)
 	if err != nil {
 		return nil, err

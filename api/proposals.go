@@ -2,11 +2,9 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -19,9 +17,9 @@ func (a *api) proposalRoutes(r chi.Router) {
 	r.Post("/plans", a.json(a.plan))
 	r.Get("/proposals", a.json(a.listProposals))
 	r.Post("/proposals", a.json(a.propose))
-	r.Get("/proposals/{id}", a.json(a.readProposal))
+	r.Get("/proposals/{id}", a.json(a.getProposal))
 	r.Put("/proposals/{id}", a.json(onProposal(a.service.Amend)))
-	r.Get("/proposals/{id}/drafts/{draft}", a.json(a.readDraft))
+	r.Get("/proposals/{id}/drafts/{draft}", a.json(a.getDraft))
 	r.Post("/proposals/{id}/decisions", a.json(onProposal(a.service.Decide)))
 	r.Post("/proposals/{id}/comments", a.json(onProposal(a.service.Comment)))
 	r.Post("/proposals/{id}/withdraw", a.json(a.withdraw))
@@ -69,22 +67,22 @@ func proposed(proposal *service.Proposal, opened bool, err error) (any, error) {
 	if err != nil || !opened {
 		return proposal, err
 	}
-	return withStatus{status: http.StatusCreated, body: proposal, location: fmt.Sprintf("/api/v1/proposals/%d", proposal.ID)}, nil
+	return created(proposal, "/proposals/", proposal.ID), nil
 }
 
-func (a *api) readProposal(r *http.Request, caller auth.Caller) (any, error) {
+func (a *api) getProposal(r *http.Request, caller auth.Caller) (any, error) {
 	id, err := pathNumber(r, "id")
 	if err != nil {
 		return nil, err
 	}
-	seconds, err := queryNumber(r, "wait", 0)
+	wait, err := waitOf(r)
 	if err != nil {
 		return nil, err
 	}
-	return a.service.Await(r.Context(), caller, id, time.Duration(min(seconds, 3600))*time.Second)
+	return a.service.Await(r.Context(), caller, id, wait)
 }
 
-func (a *api) readDraft(r *http.Request, caller auth.Caller) (any, error) {
+func (a *api) getDraft(r *http.Request, caller auth.Caller) (any, error) {
 	id, err := pathNumber(r, "id")
 	if err != nil {
 		return nil, err

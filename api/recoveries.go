@@ -1,7 +1,6 @@
 package api
 
 import (
-	"fmt"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
@@ -31,7 +30,7 @@ func (a *api) requestRecovery(r *http.Request, caller auth.Caller) (any, error) 
 		return nil, err
 	}
 	view, err := a.service.RequestRecovery(r.Context(), caller, request)
-	return withStatus{status: http.StatusCreated, body: view, location: fmt.Sprintf("/api/v1/recoveries/%d", view.ID)}, err
+	return created(view, "/recoveries/", view.ID), err
 }
 
 func (a *api) getRecovery(r *http.Request, caller auth.Caller) (any, error) {

@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"mime"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -99,11 +98,11 @@ func (a *api) erase(r *http.Request, caller auth.Caller) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	status := http.StatusCreated
+	reply := created(answer, "/erasures/", answer.ID)
 	if answer.State != "done" {
-		status = http.StatusAccepted
+		reply.status = http.StatusAccepted
 	}
-	return withStatus{status: status, body: answer, location: "/api/v1/erasures/" + strconv.FormatInt(answer.ID, 10)}, nil
+	return reply, nil
 }
 
 func (a *api) getErasure(r *http.Request, caller auth.Caller) (any, error) {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 
 	"countersign/internal/auth"
@@ -16,6 +17,11 @@ type withStatus struct {
 	status   int
 	body     any
 	location string
+}
+
+// created is a 201 for a body that can be read again from a collection, under its name or number.
+func created(body any, collection string, key any) withStatus {
+	return withStatus{status: http.StatusCreated, body: body, location: fmt.Sprint(prefix, collection, key)}
 }
 
 // json serves a handler's answer as JSON, and its error as a problem document.

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-chi/chi/v5"
@@ -20,11 +22,26 @@ import (
 	"countersign/internal/service"
 )
 
-const maxBodyBytes = 16 << 20
+// bodyLimit is the most bytes that a body may have, and what to say to one that has more.
+type bodyLimit struct {
+	bytes  int64
+	advice string
+}
+
+var (
+	usualLimit = bodyLimit{16 << 20, "The body is over the limit of 16 MiB. Send it in several requests."}
+	// signInLimit is small because anyone can send that body.
+	signInLimit = bodyLimit{16 << 10, "The body is over the limit of 16 KiB. Send only the credential and what the token is to be."}
+)
 
 // decode reads a JSON body. It refuses an unknown key, since dropping one would drop what the caller meant.
-func decode[T any](r *http.Request) (value T, err error) {
-	body, err := readText(r)
+func decode[T any](r *http.Request) (T, error) { return decodeWithin[T](r, usualLimit) }
+
+func decodeWithin[T any](r *http.Request, limit bodyLimit) (value T, err error) {
+	body, err := readText(r, limit)
+	if err == nil {
+		err = service.CheckValues(body)
+	}
 	if err != nil {
 		return value, err
 	}
@@ -45,16 +62,16 @@ func decode[T any](r *http.Request) (value T, err error) {
 }
 
 // readText returns the body as UTF-8, which a byte order mark may say that it is not.
-func readText(r *http.Request) ([]byte, error) {
-	tooLarge := service.Refuse(service.TooLarge, "The body is over the limit of %d MiB. Send it in several requests.", maxBodyBytes>>20)
-	if r.ContentLength > maxBodyBytes {
+func readText(r *http.Request, limit bodyLimit) ([]byte, error) {
+	tooLarge := service.Refuse(service.TooLarge, "%s", limit.advice)
+	if r.ContentLength > limit.bytes {
 		return nil, tooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
+	body, err := io.ReadAll(io.LimitReader(r.Body, limit.bytes+1))
 	if err != nil {
 		return nil, service.Refuse(service.Malformed, "The body could not be read to its end (%v). Send it again.", err)
 	}
-	if len(body) > maxBodyBytes {
+	if int64(len(body)) > limit.bytes {
 		return nil, tooLarge
 	}
 	body, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), body)
@@ -128,6 +145,12 @@ func queryNumber(r *http.Request, name string, fallback int64) (int64, error) {
 		return 0, service.Refuse(service.Malformed, "The parameter %s must be a whole number, zero or more, and is %q.", name, text)
 	}
 	return n, nil
+}
+
+// waitOf reads the parameter wait, which is in seconds.
+func waitOf(r *http.Request) (time.Duration, error) {
+	seconds, err := queryNumber(r, "wait", 0)
+	return time.Duration(min(seconds, math.MaxInt64/int64(time.Second))) * time.Second, err
 }
 
 func pageOf(r *http.Request) (service.Page, error) {

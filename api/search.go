@@ -4,15 +4,10 @@ import (
 	"net/http"
 
 	"countersign/internal/auth"
-	"countersign/internal/document"
 )
 
 func (a *api) search(r *http.Request, caller auth.Caller) (any, error) {
-	var kind document.Kind
-	page, err := pageOf(r)
-	if written := r.URL.Query().Get("kind"); err == nil && written != "" {
-		kind, err = parseKind(written)
-	}
+	kind, page, err := kindAndPage(r)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -24,29 +23,31 @@ func signalQuery(r *http.Request) (query service.SignalQuery, err error) {
 }
 
 func (a *api) listSignals(r *http.Request, caller auth.Caller) (any, error) {
-	const longestWait = 3600 // The service waits less. This only keeps the product from overflowing.
 	query, err := signalQuery(r)
 	if err != nil {
 		return nil, err
 	}
-	seconds, err := queryNumber(r, "wait", 0)
-	if err != nil {
+	if query.Wait, err = waitOf(r); err != nil {
 		return nil, err
 	}
-	query.Wait = time.Duration(min(seconds, longestWait)) * time.Second
 	return a.service.Signals(r.Context(), caller, query)
 }
 
 func (a *api) streamSignals(w http.ResponseWriter, r *http.Request) {
-	query, err := signalQuery(r)
-	var stream *service.SignalStream
-	if query.Cursor = cmp.Or(r.Header.Get("Last-Event-ID"), query.Cursor); err == nil {
-		stream, err = a.service.OpenSignalStream(r.Context(), callerOf(r), query)
-	}
+	stream, err := a.openSignalStream(r)
 	if err != nil {
 		a.fail(w, r, err)
 		return
 	}
 	defer stream.Close()
 	serveEvents(w, r, stream.Next, stream.Position, func(s service.Signal) (string, string) { return strconv.FormatInt(s.ID, 10), service.SignalFired })
+}
+
+func (a *api) openSignalStream(r *http.Request) (*service.SignalStream, error) {
+	query, err := signalQuery(r)
+	if err != nil {
+		return nil, err
+	}
+	query.Cursor = cmp.Or(r.Header.Get("Last-Event-ID"), query.Cursor)
+	return a.service.OpenSignalStream(r.Context(), callerOf(r), query)
 }

@@ -11,9 +11,9 @@ import (
 
 func (a *api) tableRoutes(r chi.Router) {
 	r.Get("/tables", a.json(a.listTables))
-	r.Get("/tables/{name}", a.json(a.readTable))
-	r.Get("/tables/{name}/health", a.json(a.tableHealth))
-	r.Get("/tables/{name}/advice", a.json(a.tableAdvice))
+	r.Get("/tables/{name}", a.json(a.getTable))
+	r.Get("/tables/{name}/health", a.json(a.getTableHealth))
+	r.Get("/tables/{name}/advice", a.json(a.getTableAdvice))
 	r.Get("/warehouse/tables", a.json(a.listWarehouse))
 	r.Post("/tables/{name}/activations", a.json(a.activateTable))
 	r.Post("/simulations", a.json(a.simulate))
@@ -27,7 +27,7 @@ func (a *api) listTables(r *http.Request, caller auth.Caller) (any, error) {
 	return a.service.Tables(r.Context(), caller, page)
 }
 
-func (a *api) readTable(r *http.Request, caller auth.Caller) (any, error) {
+func (a *api) getTable(r *http.Request, caller auth.Caller) (any, error) {
 	switch layout := r.URL.Query().Get("layout"); layout {
 	case "", "approved":
 		return a.service.Table(r.Context(), caller, param(r, "name"))
@@ -38,11 +38,11 @@ func (a *api) readTable(r *http.Request, caller auth.Caller) (any, error) {
 	}
 }
 
-func (a *api) tableHealth(r *http.Request, caller auth.Caller) (any, error) {
+func (a *api) getTableHealth(r *http.Request, caller auth.Caller) (any, error) {
 	return a.service.TableHealth(r.Context(), caller, param(r, "name"))
 }
 
-func (a *api) tableAdvice(r *http.Request, caller auth.Caller) (any, error) {
+func (a *api) getTableAdvice(r *http.Request, caller auth.Caller) (any, error) {
 	return a.service.TableAdvice(r.Context(), caller, param(r, "name"))
 }
 

@@ -31,7 +31,7 @@ func (a *api) createWebhook(r *http.Request, caller auth.Caller) (any, error) {
 		return nil, err
 	}
 	view, err := a.service.CreateWebhook(r.Context(), caller, request)
-	return withStatus{status: http.StatusCreated, body: view, location: "/api/v1/webhooks/" + view.Name}, err
+	return created(view, "/webhooks/", view.Name), err
 }
 
 func (a *api) getWebhook(r *http.Request, caller auth.Caller) (any, error) {
