@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from itertools import pairwise
 from typing import Any
 
 import schemathesis
@@ -27,7 +28,6 @@ def steer_keys(value: Any, salt: str) -> Any:
     return value
 
 
-@schemathesis.serializer("application/x-ndjson", "application/avro")
 def records(context: Any, value: Any) -> bytes:
     data = getattr(value, "data", value)
     if isinstance(data, bytes):
@@ -35,12 +35,11 @@ def records(context: Any, value: Any) -> bytes:
     return str(steer(data, KNOWN["records"], "")).encode(errors="surrogatepass")
 
 
-@schemathesis.hook
 def before_call(context: Any, case: Any, kwargs: Any) -> None:
     salt = ascii((case.path_parameters, case.query, case.body if isinstance(case.body, (dict, list)) else None))
     operation = case.operation.definition.raw["operationId"]
     segments = case.operation.path.split("/")
-    for before, segment in zip(segments, segments[1:]):
+    for before, segment in pairwise(segments):
         name = segment.strip("{}")
         if segment != name and name in case.path_parameters:
             value = steer(case.path_parameters[name], KNOWN.get(operation) or KNOWN.get("/" + before), salt)
@@ -51,3 +50,7 @@ def before_call(context: Any, case: Any, kwargs: Any) -> None:
         case.query = steer_keys(dict(case.query), salt)
         if str(case.query.get("wait")).lstrip("+").isdecimal():
             case.query["wait"] = 0
+
+
+schemathesis.serializer("application/x-ndjson", "application/avro")(records)
+schemathesis.hook(before_call)
