@@ -114,7 +114,7 @@ func (b *feedBinder) identity(key, text, types string, kinds ...Kind) *Path {
 		problem = fmt.Sprintf("it has no `%s`", key)
 	case err != nil:
 		problem = fmt.Sprintf("its `%s` is %s, and %s", key, text, err.problem)
-	case path.Nullable:
+	case path.nullable:
 		problem = fmt.Sprintf("its `%s`, %s, may be null", key, text)
 	case !slices.Contains(kinds, path.Type.Kind) || path.Schema.Kind == avro.Enum:
 		problem = fmt.Sprintf("its `%s`, %s, is of type %s", key, text, describe(path.Schema))
@@ -179,11 +179,25 @@ func (b *feedBinder) sentence(path, role, problem string) string {
 func (b *feedBinder) bindEach(text string) *Path {
 	const role = "is the `each` of a feed of"
 	path := b.find(".each", text, role)
-	if path == nil || path.Schema.Kind == avro.Array {
+	switch {
+	case path == nil:
+	case path.Schema.Kind != avro.Array:
+		b.fail(ruleFeedType, ".each", b.sentence(text, role, "it is of type "+describe(path.Schema)), "Name an array in `each`, or remove it.")
+	case !hasSQLType(path.Schema):
+		b.fail(ruleFeedType, ".each", b.sentence(text, role, "its elements are a union or null, which a job cannot read"),
+			"Give the elements one type, such as a record with an optional field for each branch.")
+	default:
 		return path
 	}
-	b.fail(ruleFeedType, ".each", b.sentence(text, role, "it is of type "+describe(path.Schema)), "Name an array in `each`, or remove it.")
 	return nil
+}
+
+// hasSQLType need not look into a record, of which a job reads only the fields that paths name.
+func hasSQLType(s *avro.Schema) bool {
+	if s, _ = s.Optional(); s.Element != nil {
+		return hasSQLType(s.Element)
+	}
+	return s.Kind != avro.Union && s.Kind != avro.Null
 }
 
 func (b *feedBinder) bindWhen(when *document.When) *Condition {
@@ -223,7 +237,7 @@ func (b *feedBinder) bindWhen(when *document.When) *Condition {
 // admits reports whether an event can carry the value at the path.
 func (p *Path) admits(v Value) bool {
 	if v == nil {
-		return p.Nullable
+		return p.nullable
 	}
 	symbol, _ := v.(string)
 	return p.Schema.Kind != avro.Enum || slices.Contains(p.Schema.Symbols, symbol)
@@ -255,7 +269,7 @@ func (b *feedBinder) bindSource(f *Field, declared document.Source) Source {
 		b.fail(ruleFeedType, key, b.sentence(path.Text, role, fmt.Sprintf("its type %s does not fit into %s", describe(path.Schema), f.Type)), refit(f, path))
 	case declared.Negate && !f.Type.numeric():
 		b.fail(ruleFeedType, key, b.sentence(path.Text, role, fmt.Sprintf("a %s cannot be negated", f.Type)), "Remove `negate`.")
-	case f.IsKey() && path.Nullable && b.doc.Table != nil:
+	case f.IsKey() && path.nullable && b.doc.Table != nil:
 		b.fail(ruleFeedNullKey, key, b.sentence(path.Text, role, "it may be null, and an event without its key is diverted"),
 			"Make the field required, or watch the table of diverted rows.")
 	}

@@ -74,6 +74,17 @@ func fedFrom(in *ontology.Input, f *ontology.Field, paths ...string) bool {
 	})
 }
 
+// FedFrom lists the columns that the layout's job sets from some paths of an event, or from what lies inside them.
+func (l *Layout) FedFrom(event string, paths ...string) []Column {
+	dotted := func(path string) string { return strings.ReplaceAll(path, "[]", "") + "." }
+	return slices.DeleteFunc(slices.Clone(l.Columns), func(c Column) bool {
+		return !slices.ContainsFunc(l.input(event).Feeds, func(feed Feed) bool {
+			source := strings.Replace(strings.TrimPrefix(feed.Set[c.Name], "negated "), document.Each, feed.Each, 1)
+			return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(dotted(source), dotted(path)) })
+		})
+	})
+}
+
 // personAs is nil if no value of the type can name the person.
 func personAs(t ontology.Type, name string) ontology.Value {
 	quoted, _ := json.Marshal(name) // a string always encodes
@@ -89,7 +100,7 @@ func personAs(t ontology.Type, name string) ontology.Value {
 func (l *Layout) clear(fields []string, match string) []string {
 	erased := func(name string) bool { return slices.Contains(fields, name) }
 	wholeRow := slices.ContainsFunc(l.PrimaryKey, erased)
-	statements := append(slices.Clone(inBatchMode), "SET 'table.local-time-zone' = 'UTC';")
+	statements := slices.Clone(inBatchModeInUTC)
 
 	if wholeRow {
 		return append(statements, overwrite(l.Table, fmt.Sprintf("SELECT * FROM %s AS t WHERE NOT (%s)", qualified(l.Table), match))...)
@@ -107,6 +118,6 @@ func overwrite(table, query string) []string {
 	return []string{
 		"INSERT OVERWRITE " + qualified(table) + "\n" + query + ";",
 		call("expire_tags", table, "older_than => '9999-01-01 00:00:00'") + ";",
-		call("expire_snapshots", table, "retain_max => 1, retain_min => 1, max_deletes => 2147483647") + ";",
+		call("expire_snapshots", table, allButNewest) + ";",
 	}
 }

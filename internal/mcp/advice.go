@@ -42,7 +42,7 @@ func (c call) advice(ctx context.Context, in adviceArguments) (any, error) {
 		return nil, service.Refuse(service.Malformed, "Give either `register` or `table`.")
 	}
 	if in.Table != "" {
-		return c.adviseTable(ctx, in.Table[strings.LastIndex(in.Table, "/")+1:])
+		return c.adviseTable(ctx, strings.TrimPrefix(strings.TrimPrefix(in.Table, "object/"), "table/"))
 	}
 	advice, err := c.service.SortAdvice(ctx, c.caller, strings.TrimPrefix(in.Register, "register/"))
 	if err != nil {
@@ -73,6 +73,12 @@ func (c call) adviseTable(ctx context.Context, name string) (any, error) {
 		return settingReply{advised, propose}
 	}
 	reply.Buckets, reply.CompactEvery = setting("buckets", advice.Buckets), setting("compact_every", advice.CompactEvery)
+	switch {
+	case len(health.Alerts) > 0:
+		reply.Next = "The table needs a person: give your user its `alerts`. " + reply.Next
+	case health.Snapshot == 0:
+		reply.Next = "Nothing has ever been committed to the table, so its job has not run. Tell your user."
+	}
 	return reply, nil
 }
 

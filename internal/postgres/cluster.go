@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -34,10 +35,9 @@ const (
 	socketFile = ".s.PGSQL." + port
 )
 
-// Errors that Start wraps.
 var (
-	ErrInUse        = errors.New("the data folder is in use by another Countersign process")
-	ErrNotInstalled = errors.New("PostgreSQL is not installed")
+	errInUse        = errors.New("the data folder is in use by another Countersign process")
+	errNotInstalled = errors.New("PostgreSQL is not installed")
 )
 
 // Cluster is a running PostgreSQL server.
@@ -135,8 +135,8 @@ func (c *Cluster) Stop() error {
 				c.stopErr = fmt.Errorf("PostgreSQL did not end cleanly (see %s): %w", filepath.Join(c.dataDir, logFile), err)
 			}
 		}
-		for i := len(c.releases) - 1; i >= 0; i-- {
-			c.releases[i]()
+		for _, release := range slices.Backward(c.releases) {
+			release()
 		}
 	})
 	return c.stopErr

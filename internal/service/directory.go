@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"countersign/internal/auth"
@@ -112,12 +114,56 @@ func (d *directory) confirm(caller auth.Caller) error {
 	return nil
 }
 
-// writeAs is a write by a caller who still stands once the lock is held.
-func (s *Service) writeAs(ctx context.Context, caller auth.Caller, work func(w *writer) error) error {
-	return s.write(ctx, func(w *writer) error {
-		if err := w.directory.confirm(caller); err != nil {
-			return err
+// people tells the pure core who cannot approve, from the registry's own record.
+func (d *directory) people(name string) string {
+	switch principal, known := d.principals[name]; {
+	case !known:
+		return "is not a principal of this registry"
+	case principal.Kind == auth.Agent:
+		return "is an agent, and only people decide"
+	case principal.Kind != auth.Human:
+		return "is a service, and only people decide"
+	case principal.Disabled:
+		return "is disabled"
+	}
+	return ""
+}
+
+func (d *directory) administrators() []string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(d.principals)) {
+		if d.principals[name].Admin && d.people(name) == "" {
+			names = append(names, name)
 		}
-		return work(w)
-	})
+	}
+	return names
+}
+
+func (d *directory) administers(name string) bool {
+	return d.accounts[name].Admin && !d.accounts[name].Disabled
+}
+
+func (d *directory) hasOtherAdministrator(than string) bool {
+	for name := range d.accounts {
+		if name != than && d.administers(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// stillHolds checks a credential again, for a call that has waited.
+func (s *Service) stillHolds(current *snapshot, caller auth.Caller) error {
+	if !caller.Expires.IsZero() && !s.now().Before(caller.Expires) {
+		return Refuse(Unauthenticated, "The token has expired. Resume with a new one.")
+	}
+	return current.directory.confirm(caller)
+}
+
+// seats names the modules that a person signs for.
+func (at *snapshot) seats(person string) (names []string) {
+	for _, module := range at.catalog.Seats(person) {
+		names = append(names, module.Name)
+	}
+	return names
 }

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"countersign/internal/auth"
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
 
@@ -35,13 +36,13 @@ type PrincipalView struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
-func (n *snapshot) principalView(caller auth.Caller, account store.Account) PrincipalView {
+func (at *snapshot) principalView(caller auth.Caller, account store.Account) PrincipalView {
 	if caller.Name != account.Name && needAdmin(caller) != nil {
 		account.Email, account.Subject = "", ""
 	}
 	return PrincipalView{
-		Principal: account.Principal, Claimed: account.Claimed, Approves: n.seats(account.Name),
-		Stopped: n.directory.accounts[account.Sponsor].Disabled, CreatedBy: account.CreatedBy, CreatedAt: account.CreatedAt.UTC(),
+		Principal: account.Principal, Claimed: account.Claimed, Approves: at.seats(account.Name),
+		Stopped: at.directory.accounts[account.Sponsor].Disabled, CreatedBy: account.CreatedBy, CreatedAt: account.CreatedAt.UTC(),
 	}
 }
 
@@ -71,13 +72,6 @@ func (s *Service) Principal(_ context.Context, caller auth.Caller, name string) 
 	return current.principalView(caller, account), err
 }
 
-func needReadOrAdmin(caller auth.Caller) error {
-	if needAdmin(caller) == nil {
-		return nil
-	}
-	return need(caller, auth.ScopeRead)
-}
-
 // CreatePrincipal adds a principal. Its name, kind and sponsor are for ever.
 func (s *Service) CreatePrincipal(ctx context.Context, caller auth.Caller, principal auth.Principal) (view PrincipalView, err error) {
 	if err := needAdmin(caller); err != nil {
@@ -105,7 +99,7 @@ func (s *Service) addPrincipal(ctx context.Context, w *writer, caller auth.Calle
 			return account, err
 		}
 	}
-	return account, w.putAccount(ctx, caller.Name, "principal.created", account)
+	return account, w.putAccount(ctx, caller.Name, ledger.PrincipalCreated, account)
 }
 
 // putAccount checks, stores and records a principal. Everyone reads the ledger, so the address and the subject stay out of it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -31,6 +32,9 @@ type proposalState struct {
 }
 
 func (s *Service) openProposals(context.Context) (err error) {
+	if s.config.Proposals.MaxOpen < 0 {
+		return errors.New("--max-open-proposals must be positive")
+	}
 	s.config.Proposals.MaxOpen = cmp.Or(s.config.Proposals.MaxOpen, DefaultMaxOpenProposals)
 	s.proposals.plans, err = lru.New[int64, cachedPlan](cachedPlans)
 	return err
@@ -136,26 +140,31 @@ func (s *Service) Draft(ctx context.Context, caller auth.Caller, id, number int6
 	if err := need(caller, auth.ScopeRead); err != nil {
 		return ProposalRequest{}, err
 	}
-	drafts, err := s.store.Drafts(ctx, id, number)
-	if err != nil {
+	d, err := s.store.Draft(ctx, id, number)
+	if errors.Is(err, store.ErrNotFound) {
+		return ProposalRequest{}, Refuse(NotFound, "There is no draft %d of proposal %d. The proposal's `draft` is its last.", number, id)
+	} else if err != nil {
 		return ProposalRequest{}, err
 	}
-	if len(drafts) == 0 {
-		return ProposalRequest{}, Refuse(NotFound, "There is no draft %d of proposal %d. The proposal's `draft` is its last.", number, id)
-	}
-	d := drafts[0]
 	request := ProposalRequest{Title: d.Texts[titleText], Reasoning: d.Texts[reasoningText], Evidence: jsonText(d.Texts[evidenceText]), Pin: sourcesOf(d.Pins), Action: actionOf(d)}
 	return request, json.Unmarshal([]byte(d.Changes), &request.Changes)
 }
 
 // Await returns a proposal as soon as it is no longer open, or else when the time is up.
+// It fails once the caller's credential no longer holds.
 func (s *Service) Await(ctx context.Context, caller auth.Caller, id int64, patience time.Duration) (*Proposal, error) {
 	deadline := time.After(min(patience, maxPatience))
 	for {
 		changed := s.Changed()
 		view, err := s.Proposal(ctx, caller, id)
-		if err != nil || view.State != approvals.Open || patience <= 0 {
-			return view, err
+		if err == nil {
+			err = s.stillHolds(s.current.Load(), caller)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if view.State != approvals.Open || patience <= 0 {
+			return view, nil
 		}
 		select {
 		case <-changed:

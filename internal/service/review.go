@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -52,52 +51,6 @@ func (at *snapshot) planKey(digest string) planKey {
 	return planKey{digest, at.head.Revision, at.head.Identity}
 }
 
-// people tells the pure core who cannot approve, from the registry's own record.
-func (d *directory) people(name string) string {
-	switch principal, known := d.principals[name]; {
-	case !known:
-		return "is not a principal of this registry"
-	case principal.Kind == auth.Agent:
-		return "is an agent, and only people decide"
-	case principal.Kind != auth.Human:
-		return "is a service, and only people decide"
-	case principal.Disabled:
-		return "is disabled"
-	}
-	return ""
-}
-
-func (d *directory) administrators() []string {
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(d.principals)) {
-		if d.principals[name].Admin && d.people(name) == "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// view runs reads at one moment of the database, with a snapshot that is no older.
-func (s *Service) view(ctx context.Context, read func(store.Queries, *snapshot) error) error {
-	// Taken first, so that it is not from after the moment either.
-	known := s.current.Load()
-	return s.store.View(ctx, func(q store.Queries) error {
-		head, err := q.ReadHead(ctx)
-		if err != nil {
-			return err
-		}
-		if latest := s.current.Load(); latest.head.Serial <= head.Serial {
-			known = latest
-		}
-		at, err := advance(ctx, q, known, head)
-		if err != nil {
-			return err
-		}
-		s.install(at)
-		return read(q, at)
-	})
-}
-
 func (s *Service) loadProposal(ctx context.Context, q store.Queries, at *snapshot, id int64) (*proposal, error) {
 	var found []*proposal
 	var err error
@@ -133,7 +86,7 @@ func (s *Service) loadProposals(ctx context.Context, q store.Queries, at *snapsh
 		if err := json.Unmarshal([]byte(row.Changes), &p.changes); err != nil {
 			return nil, fmt.Errorf("proposal %d: %w", row.ID, err)
 		}
-		if found[i] = p; row.Outcome == "" {
+		if row.Outcome == "" {
 			s.judge(at, p)
 			continue
 		}

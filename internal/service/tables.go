@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"countersign/internal/auth"
 	"countersign/internal/document"
@@ -150,7 +148,7 @@ func mayActivate(catalog *registry.Catalog, caller auth.Caller, module string) e
 	if doc := catalog.Module(module); doc != nil {
 		approvers = doc.Approvers
 	}
-	if caller.Kind != auth.Human || caller.Module != module && !slices.Contains(approvers, caller.Name) {
+	if caller.Kind != auth.Human || !memberOf(catalog, caller, module) {
 		return Refuse(Forbidden, "Only a person of module %s may say that its table has been migrated, and %s is not one. Ask %s.",
 			module, caller.Name, strings.Join(approvers, " or "))
 	}
@@ -166,7 +164,7 @@ type ActivationRequest struct {
 
 // ActivateTable makes a table's approved layout its active one. Doing so twice changes nothing.
 func (s *Service) ActivateTable(ctx context.Context, caller auth.Caller, name string, request ActivationRequest) (table TableSummary, err error) {
-	err = s.write(ctx, func(w *writer) (err error) {
+	err = s.writeAs(ctx, caller, func(w *writer) (err error) {
 		if table, err = findTable(ctx, w.tx.Queries, w.catalog, caller, name); err != nil {
 			return err
 		}
@@ -199,8 +197,6 @@ func (r ActivationRequest) check(table TableSummary) error {
 	case r.Revision != table.ApprovedRevision:
 		return Refuse(Conflict, "The approved layout of %s is that of revision %d, not %d. Read the table again, and take the steps of its `migration` that remain.",
 			table.Name, table.ApprovedRevision, r.Revision)
-	case utf8.RuneCountInString(r.Comment) > maxProse:
-		return Refuse(TooLarge, "The comment is over the limit of %d characters. Shorten it.", maxProse)
 	}
-	return nil
+	return checkText(commentText, r.Comment, maxProse)
 }
