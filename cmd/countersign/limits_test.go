@@ -26,7 +26,7 @@ import (
 	"countersign/internal/document"
 	"countersign/internal/enginetest"
 	"countersign/internal/postgres/pgtest"
-	"countersign/web/webtest"
+	"countersign/internal/webtest"
 )
 
 const (
@@ -182,8 +182,8 @@ func largeInputs() []input {
 }
 
 func deepInputs() []input {
-	const pastJSON, pastDocument = 400_000, 2000
-	schema := strings.Repeat(`{"type":"array","items":`, avro.MaxDepth) + `"int"` + strings.Repeat("}", avro.MaxDepth)
+	const pastJSON, pastDocument, pastSchema = 400_000, 2000, 256
+	schema := strings.Repeat(`{"type":"array","items":`, pastSchema) + `"int"` + strings.Repeat("}", pastSchema)
 	return []input{
 		{name: "deep/REST", path: plansPath, body: body(`{"evidence":%s}`, nested(pastJSON)), status: 400, says: "max depth"},
 		{name: "deep/REST document", path: plansPath, body: body(`{"changes":[%s]}`, eventOf(nested(pastDocument))), status: 200, says: "1000 levels deep"},
@@ -317,11 +317,4 @@ func container(schema string, codec avro.Codec, block []byte) io.Reader {
 	header := must(avro.Encode(must(avro.Parse(`{"type":"map","values":"bytes"}`)), map[string]any{"avro.schema": []byte(schema), "avro.codec": []byte(codec)}))
 	marker, countAndSize := make([]byte, 16), binary.AppendVarint(binary.AppendVarint(nil, 1), int64(len(block)))
 	return bytes.NewReader(slices.Concat([]byte("Obj\x01"), header, marker, countAndSize, block, marker))
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

@@ -55,7 +55,7 @@ func TestAVerdictDependsOnNoOtherCheck(t *testing.T) {
 
 func TestCheckingTheDeepestSchemaTakesLittleMemory(t *testing.T) {
 	arraysOf := func(item string) *avro.Schema {
-		return parsed(t, strings.Repeat(`{"type":"array","items":`, avro.MaxDepth-1)+item+strings.Repeat("}", avro.MaxDepth-1))
+		return parsed(t, strings.Repeat(`{"type":"array","items":`, 255)+item+strings.Repeat("}", 255))
 	}
 	longs, ints := arraysOf(`"long"`), arraysOf(`"int"`)
 	bytes := allocatedBy(func() {
@@ -73,7 +73,7 @@ func TestAnAnnouncedSizeIsNotAllocated(t *testing.T) {
 		`{"type":"array","items":"long"}`, `{"type":"map","values":"long"}`, `"string"`, `{"type":"fixed","name":"F","size":2000000000}`,
 	} {
 		s := parsed(t, text)
-		for _, size := range []int64{avro.MaxValues - 1, 100_000_000, 10_000_000_000} {
+		for _, size := range []int64{1_000_000, 100_000_000, 10_000_000_000} {
 			var err error
 			if bytes := allocatedBy(func() { _, err = avro.Decode(s, binary.AppendVarint(nil, size)) }); err == nil || bytes > 1<<20 {
 				t.Errorf("%s of %d: it allocated %d bytes, and gave %v", text, size, bytes, err)
