@@ -5,11 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"time"
 )
-
-// streamWriteTimeout ends the stream of a reader that has stopped reading.
-const streamWriteTimeout = 30 * time.Second
 
 // serveEvents writes what a stream gives as server-sent events, each under the id and the type that label gives it.
 // However the stream ends, its reader connects again, and is then told why if it is refused.
@@ -35,7 +31,6 @@ func serveEvents[Event, Position any](w http.ResponseWriter, r *http.Request,
 			// An ID without data is no event, but gives a reader that has seen none a place to resume from.
 			text = fmt.Appendf(text, "id: %v\n\n", position())
 		}
-		_ = control.SetWriteDeadline(time.Now().Add(streamWriteTimeout)) // Not every writer has deadlines.
 		if _, err := w.Write(text); err != nil || control.Flush() != nil {
 			return
 		}

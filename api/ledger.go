@@ -2,7 +2,6 @@ package api
 
 import (
 	"net/http"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -100,9 +99,6 @@ func (a *api) exportLedger(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// exportStall is how long a client may leave one line unread, while its export holds a database connection.
-const exportStall = time.Minute
-
 // exportWriter sends the headers with the first line, so that an error before it can still be a problem document.
 type exportWriter struct {
 	response http.ResponseWriter
@@ -115,7 +111,5 @@ func (e *exportWriter) Write(line []byte) (int, error) {
 		e.response.Header().Set("Content-Type", "application/x-ndjson")
 		e.response.Header().Set("X-Content-Type-Options", "nosniff")
 	}
-	// A writer that takes no deadline can still be written to.
-	_ = http.NewResponseController(e.response).SetWriteDeadline(time.Now().Add(exportStall))
 	return e.response.Write(line)
 }

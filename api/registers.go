@@ -5,7 +5,6 @@ import (
 	"mime"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -18,7 +17,7 @@ func (a *api) registerRoutes(r chi.Router) {
 	r.Get("/registers/{name}", a.json(a.getRegister))
 	r.Post("/registers/{name}/flush", a.json(a.flushRegister))
 	r.Post("/registers/{name}/scan", a.json(a.scanRegister))
-	r.With(limitUpload).Post("/events/{name}/records", a.json(a.sendRecords))
+	r.Post("/events/{name}/records", a.json(a.sendRecords))
 	r.Post("/erasures", a.json(a.erase))
 	r.Get("/erasures/{id}", a.json(a.getErasure))
 }
@@ -45,14 +44,6 @@ func (a *api) scanRegister(r *http.Request, caller auth.Caller) (any, error) {
 		return nil, err
 	}
 	return a.service.ScanRegister(r.Context(), caller, param(r, "name"), query)
-}
-
-// limitUpload ends a body that stalls, since it holds memory that other senders need.
-func limitUpload(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(10 * time.Minute)) // Without one, the upload is merely unlimited.
-		next.ServeHTTP(w, r)
-	})
 }
 
 var recordFormats = map[string]service.RecordFormat{
