@@ -40,7 +40,7 @@ func TestLedgerCommands(t *testing.T) {
 
 	runLedger(t, "", 0, "For a test.", "list", "--document", "module/sales", "--limit", "1", "--format", "json")
 	runLedger(t, "", 2, "year first", "list", "--since", "yesterday")
-	runLedger(t, "", 2, "reason", "redact", "5")
+	runLedger(t, "", 1, "reason", "redact", "5")
 	runLedger(t, "", 0, "Redacted reasoning of entry 5. Entry 6 records it.", "redact", "5", "--field", "reasoning", "--reason", "She asked.")
 	runLedger(t, "", 0, "ledger.redacted", "list", "--principal", "root")
 	runLedger(t, "", 0, "No saved head", "verify")
