@@ -114,3 +114,13 @@ func (c Config) openRegisters(name, token string) string {
 	options["type"], options["catalog-type"] = "iceberg", "rest"
 	return "CREATE CATALOG IF NOT EXISTS " + identifier(name) + " WITH " + optionList(options)
 }
+
+// jobSettings puts the Config's settings over a job's own, and over both those without which its rows would be wrong.
+func (c Config) jobSettings(settings map[string]string, streams bool) map[string]string {
+	maps.Copy(settings, c.FlinkSettings)
+	settings["table.local-time-zone"], settings["execution.runtime-mode"], settings["table.dml-sync"] = "UTC", "streaming", "false"
+	if !streams {
+		settings["execution.runtime-mode"], settings["table.dml-sync"] = "batch", "true"
+	}
+	return settings
+}

@@ -93,14 +93,8 @@ func (j job) settings() string {
 	if j.layout.resumes() {
 		settings["table.exec.state.ttl"] = "0 ms"
 	}
-	maps.Copy(settings, j.config.FlinkSettings)
-	// The rows would be wrong without these, so no Config changes them.
-	settings["table.local-time-zone"] = "UTC"
-	settings["table.exec.sink.upsert-materialize"] = "NONE"
-	settings["execution.runtime-mode"], settings["table.dml-sync"] = "streaming", "false"
-	if !j.layout.streams() {
-		settings["execution.runtime-mode"], settings["table.dml-sync"] = "batch", "true"
-	}
+	settings = j.config.jobSettings(settings, j.layout.streams())
+	settings["table.exec.sink.upsert-materialize"] = "NONE" // No Config changes this either.
 	return setStatements(settings)
 }
 

@@ -94,9 +94,7 @@ func (j *appendJob) settings() string {
 		"execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
 		"table.exec.state.ttl": "7 d",
 	}
-	maps.Copy(settings, j.config.FlinkSettings)
-	settings["table.local-time-zone"], settings["execution.runtime-mode"], settings["table.dml-sync"] = "UTC", "streaming", "false"
-	return setStatements(settings)
+	return setStatements(j.config.jobSettings(settings, true))
 }
 
 // partitioning names a partition after its first day or hour, which is what Paimon can parse to expire it.

@@ -45,9 +45,7 @@ func (j job) signalSQL() string {
 	if len(signals) == 0 {
 		return ""
 	}
-	settings := map[string]string{"pipeline.name": "countersign." + l.Table + ".signals", "execution.checkpointing.interval": "10 s"}
-	maps.Copy(settings, j.config.FlinkSettings)
-	settings["table.local-time-zone"], settings["execution.runtime-mode"], settings["table.dml-sync"] = "UTC", "streaming", "false"
+	settings := j.config.jobSettings(map[string]string{"pipeline.name": "countersign." + l.Table + ".signals", "execution.checkpointing.interval": "10 s"}, true)
 	heading := comment("Writes the signals of table %s to their topic. Derived from object %s: change that, not this file.", l.Table, l.Object) +
 		comment("The table keeps this job's place, so it needs no savepoint.")
 
