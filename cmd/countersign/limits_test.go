@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -19,6 +20,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -113,6 +115,27 @@ func (s cappedServer) try(t *testing.T, name string, attempt func(t *testing.T))
 	s.as("ops-agent").Get("/api/v1/proposals/1").Want(http.StatusOK)
 }
 
+// stall has many clients begin a large body, or only its headers, and then send nothing more.
+func (s cappedServer) stall(t *testing.T, token string) {
+	var stalled []net.Conn
+	for n := range 200 {
+		conn := must(new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.url, "http://")))
+		t.Cleanup(func() { _ = conn.Close() })
+		_ = conn.SetDeadline(time.Now().Add(2 * time.Minute))
+		must(fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n", plansPath, token, 15*mib))
+		if n%2 == 0 {
+			must(io.WriteString(conn, "\r\n{"))
+		}
+		stalled = append(stalled, conn)
+	}
+	s.send(t, input{path: "/readyz", status: http.StatusOK}, "")
+	for n, conn := range stalled {
+		if answer, err := io.ReadAll(conn); err != nil || n%2 == 0 && !bytes.Contains(answer, []byte("could not be read to its end")) {
+			t.Fatalf("client %d was not told and cut off (%v): %.300s", n, err, answer)
+		}
+	}
+}
+
 func TestInputPastEachLimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	s := serveCapped(t)
 	token := s.token("warehouse-owner")
@@ -120,6 +143,8 @@ func TestInputPastEachLimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	for _, in := range slices.Concat(largeInputs(), deepInputs(), wideInputs(), packedInputs(t, schema)) {
 		s.try(t, in.name, func(t *testing.T) { s.send(t, in, token) })
 	}
+
+	s.try(t, "slow clients", func(t *testing.T) { s.stall(t, token) })
 
 	admin := s.as("admin")
 	admin.Post("/api/v1/principals", map[string]string{"name": "visitor", "kind": "human", "module": "warehouse"}).Want(http.StatusCreated)
