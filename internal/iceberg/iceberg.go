@@ -7,7 +7,6 @@ package iceberg
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"net/http"
 
@@ -60,10 +59,7 @@ func (c catalog) serve(h handler) http.HandlerFunc {
 			w.WriteHeader(http.StatusNoContent)
 			return
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(answer) // The caller has gone, and there is nobody else to tell.
+		problem.WriteJSON(w, status, "application/json", answer)
 	}
 }
 
@@ -118,7 +114,6 @@ func (c catalog) config(_ *http.Request, caller auth.Caller) (object, error) {
 	endpoint, region, err := c.service.Storage(caller)
 	defaults := map[string]string{}
 	if endpoint != "" {
-		region = cmp.Or(region, "us-east-1")
 		defaults = map[string]string{"s3.endpoint": endpoint, "s3.path-style-access": "true", "s3.region": region, "client.region": region}
 	}
 	return object{"defaults": defaults, "overrides": object{}}, err

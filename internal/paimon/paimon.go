@@ -6,7 +6,6 @@
 package paimon
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -67,10 +66,7 @@ func (c catalog) serve(h handler) http.HandlerFunc {
 				answer["resourceType"], answer["resourceName"] = about.kind, about.name
 			}
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(answer) // An engine that has hung up cannot be told.
+		problem.WriteJSON(w, status, "application/json", answer)
 	}
 }
 

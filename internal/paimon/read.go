@@ -1,7 +1,6 @@
 package paimon
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
@@ -21,7 +20,7 @@ func (c catalog) config(_ *http.Request, caller auth.Caller) (object, error) {
 	endpoint, region, err := c.service.Storage(caller)
 	defaults := map[string]string{"prefix": prefix}
 	if endpoint != "" {
-		defaults["s3.endpoint"], defaults["s3.path.style.access"], defaults["s3.region"] = endpoint, "true", cmp.Or(region, "us-east-1")
+		defaults["s3.endpoint"], defaults["s3.path.style.access"], defaults["s3.region"] = endpoint, "true", region
 	}
 	return object{"defaults": defaults, "overrides": object{}}, err
 }

@@ -62,9 +62,12 @@ func From(w http.ResponseWriter, r *http.Request, log *slog.Logger, err error) D
 }
 
 // Write sends the document.
-func (d Document) Write(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", "application/problem+json")
+func (d Document) Write(w http.ResponseWriter) { WriteJSON(w, d.Status, "application/problem+json", d) }
+
+// WriteJSON sends any answer as JSON, for the protocols that have errors of their own shape.
+func WriteJSON(w http.ResponseWriter, status int, contentType string, body any) {
+	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(d.Status)
-	_ = json.NewEncoder(w).Encode(d) // The caller has gone, and there is nobody else to tell.
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // The caller has gone, and there is nobody else to tell.
 }

@@ -56,8 +56,11 @@ func (w *writer) holders(ctx context.Context, registers []store.Register, kind, 
 func (w *writer) holdingTables(ctx context.Context, request statetables.Erasure) (tables []HoldingTable, _ error) {
 	for _, dependent := range w.catalog.Dependents(document.Ref{Kind: document.KindEvent, Name: request.Event}) {
 		ref := dependent.Ref()
+		if ref.Kind != document.KindObject {
+			continue
+		}
 		object := w.catalog.Bind(ref.Name)
-		if ref.Kind != document.KindObject || object == nil {
+		if object == nil {
 			continue
 		}
 		live, err := liveTables(ctx, w.tx.Queries, ref.Name)

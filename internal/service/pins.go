@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,7 +79,7 @@ func (s *Service) look(ctx context.Context, caller auth.Caller, sources []string
 		}
 		seen = append(seen, pinned)
 	}
-	if refusal := Explain(err); err != nil && refusal.Reason == NotFound {
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Reason == NotFound {
 		return nil, Refuse(Invalid, "`pin` cannot be followed. %s", refusal.Message)
 	}
 	return seen, s.explainWarehouse(err)

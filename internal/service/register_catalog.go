@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"countersign/internal/auth"
 	"countersign/internal/landing/metadata"
 	"countersign/internal/store"
+	"countersign/internal/warehouse"
 	"countersign/registry"
 )
 
@@ -87,5 +89,5 @@ func (s *Service) Storage(caller auth.Caller) (endpoint, region string, err erro
 	if address, err := url.Parse(config.Endpoint); err == nil && address.Host != "" {
 		endpoint = address.Scheme + "://" + address.Host
 	}
-	return endpoint, config.Region, nil
+	return endpoint, cmp.Or(config.Region, warehouse.DefaultRegion), nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"countersign/internal/auth"
-	"countersign/internal/document"
 	"countersign/internal/finding"
 	"countersign/ontology"
 	"countersign/registry"
@@ -43,7 +42,7 @@ func (s *Service) Simulate(ctx context.Context, caller auth.Caller, request Simu
 	if err != nil {
 		return nil, err
 	}
-	if _, err := findEntry(catalog, document.Ref{Kind: document.KindObject, Name: request.Object}); err != nil {
+	if _, err := findEntry(catalog, objectRef(request.Object)); err != nil {
 		return nil, err
 	}
 	object, findings := ontology.Bind(catalog.Object(request.Object), catalog)

@@ -36,8 +36,8 @@ func (a tableAccess) subscriptions() (own []*document.Subscription) {
 	return own
 }
 
-func (a tableAccess) sends(feed document.Feed) bool {
-	event, _ := a.catalog.Event(feed.Event)
+func (a tableAccess) sends(name string) bool {
+	event, _ := a.catalog.Event(name)
 	return event != nil && a.member(event.Module)
 }
 
@@ -45,7 +45,8 @@ func (a tableAccess) ownsField(field document.Field) bool { return a.member(a.ob
 
 // rows refuses a reader to whom the table is not open.
 func (a tableAccess) rows() error {
-	if a.member(a.object.Module) || slices.ContainsFunc(a.object.Fields, a.ownsField) || slices.ContainsFunc(a.object.Feeds, a.sends) || len(a.subscriptions()) > 0 {
+	feeds := func(feed document.Feed) bool { return a.sends(feed.Event) }
+	if a.member(a.object.Module) || slices.ContainsFunc(a.object.Fields, a.ownsField) || slices.ContainsFunc(a.object.Feeds, feeds) || len(a.subscriptions()) > 0 {
 		return nil
 	}
 	return Refuse(Forbidden, "The table %s is open to %s and to the modules that feed it or subscribe to it, and %s is of none. Propose a subscription to that object.",
@@ -67,7 +68,7 @@ func (a tableAccess) mayReadPersonal(layout *statetables.Layout, c statetables.C
 func (a tableAccess) sendsAll(layout *statetables.Layout, field string) (fed bool) {
 	for _, in := range layout.Inputs {
 		if slices.ContainsFunc(in.Feeds, func(feed statetables.Feed) bool { return feed.Set[field] != "" }) {
-			if fed = true; !a.sends(document.Feed{Event: in.Event}) {
+			if fed = true; !a.sends(in.Event) {
 				return false
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"countersign/internal/auth"
-	"countersign/internal/document"
 	"countersign/internal/ledger"
 	"countersign/internal/store"
 	"countersign/registry"
@@ -106,7 +105,7 @@ func catalogAt(ctx context.Context, q store.Queries, revision int64) (*registry.
 }
 
 func findTable(ctx context.Context, q store.Queries, catalog *registry.Catalog, caller auth.Caller, name string) (TableSummary, error) {
-	if _, err := findEntry(catalog, document.Ref{Kind: document.KindObject, Name: name}); err != nil {
+	if _, err := findEntry(catalog, objectRef(name)); err != nil {
 		return TableSummary{}, err
 	}
 	stored, err := q.Table(ctx, name)
@@ -172,7 +171,7 @@ func (s *Service) ActivateTable(ctx context.Context, caller auth.Caller, name st
 			return err
 		}
 		entry := ledger.Entry{Type: ledger.TableActivated, Actor: caller.Name, Modules: []string{table.Module},
-			Documents: []string{document.Ref{Kind: document.KindObject, Name: name}.String()}}
+			Documents: []string{objectRef(name).String()}}
 		if request.Comment != "" {
 			entry.Texts = map[string]string{commentText: request.Comment}
 		}

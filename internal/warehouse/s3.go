@@ -16,6 +16,9 @@ import (
 
 const s3Scheme = "s3://"
 
+// DefaultRegion is the default of S3Config.Region.
+const DefaultRegion = "us-east-1"
+
 // S3Config says how to reach S3-compatible storage.
 type S3Config struct {
 	Endpoint string
@@ -36,7 +39,7 @@ func newS3(config S3Config) (Storage, error) {
 		keys = credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}})
 	}
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: keys, Secure: endpoint.Scheme == "https", Region: cmp.Or(config.Region, "us-east-1"), MaxRetries: 3,
+		Creds: keys, Secure: endpoint.Scheme == "https", Region: cmp.Or(config.Region, DefaultRegion), MaxRetries: 3,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint %q: %w", config.Endpoint, err)
