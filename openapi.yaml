@@ -997,6 +997,8 @@ paths:
         content:
           application/x-ndjson:
             schema: {type: string, description: One record of plain JSON on each line.}
+          application/avro+json:
+            schema: {type: string, description: "One record on each line, in the JSON encoding of Avro's specification."}
           application/avro:
             schema: {type: string, format: binary, description: "An Avro container file, or Confluent-framed records one after another."}
       responses:
@@ -1009,6 +1011,7 @@ paths:
                 required: [received, registers]
                 properties:
                   received: {type: integer}
+                  warnings: {type: array, items: {type: string}, description: "What had to be assumed to read the batch, such as the unit of a time. Absent if nothing was."}
                   registers:
                     type: array
                     items:

@@ -50,6 +50,7 @@ var recordFormats = map[string]service.RecordFormat{
 	"application/x-ndjson":     service.JSONRecords,
 	"application/ndjson":       service.JSONRecords,
 	"application/jsonl":        service.JSONRecords,
+	"application/avro+json":    service.AvroJSONRecords,
 	"application/avro":         service.AvroRecords,
 	"avro/binary":              service.AvroRecords,
 	"application/octet-stream": service.AvroRecords,
@@ -60,7 +61,7 @@ func (a *api) sendRecords(r *http.Request, caller auth.Caller) (any, error) {
 	format, known := recordFormats[mediaType]
 	if !known {
 		return nil, service.Refuse(service.Unsupported, "Records cannot be sent as %.80q. Set Content-Type to application/x-ndjson for one JSON object a line, "+
-			"or to application/avro for a container file or Confluent-framed records.", r.Header.Get("Content-Type"))
+			"to application/avro+json for Avro's JSON encoding, or to application/avro for a container file or Confluent-framed records.", r.Header.Get("Content-Type"))
 	}
 	version, err := queryNumber(r, "version", 0)
 	if err != nil {

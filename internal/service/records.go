@@ -19,8 +19,9 @@ type RecordFormat = records.Format
 
 // The formats.
 const (
-	JSONRecords = records.JSONLines
-	AvroRecords = records.Avro
+	JSONRecords     = records.JSONLines
+	AvroRecords     = records.Avro
+	AvroJSONRecords = records.AvroJSON
 )
 
 // Records is a batch of one event's records.
@@ -37,6 +38,8 @@ type Records struct {
 type Receipts struct {
 	Received  int               `json:"received"`
 	Registers []RegisterReceipt `json:"registers"`
+	// Warnings say what had to be assumed to read the batch.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // RegisterReceipt is what one register made of a batch.
@@ -67,10 +70,11 @@ func (s *Service) SendRecords(ctx context.Context, caller auth.Caller, event str
 		batches[i] = s.registers.landing.NewBatch(r, schema)
 		defer batches[i].Close()
 	}
-	if err := s.readRecords(current.catalog, event, sent, batches); err != nil {
+	warnings, err := s.readRecords(current.catalog, event, sent, batches)
+	if err != nil {
 		return nil, explainLanding(registers[0].Layout.Name, err)
 	}
-	receipts := &Receipts{Received: batches[0].Len()}
+	receipts := &Receipts{Received: batches[0].Len(), Warnings: warnings}
 	err = s.store.Transact(ctx, func(tx *store.Tx) error {
 		for _, batch := range batches {
 			receipt, err := s.registers.landing.Stage(ctx, tx, batch)
@@ -117,28 +121,28 @@ func approvedVersions(catalog *registry.Catalog, event string) []records.Version
 	return versions
 }
 
-func (s *Service) readRecords(catalog *registry.Catalog, event string, sent Records, batches []*landing.Batch) error {
+func (s *Service) readRecords(catalog *registry.Catalog, event string, sent Records, batches []*landing.Batch) (warnings []string, err error) {
 	versions := approvedVersions(catalog, event)
 	if sent.Version != 0 {
 		newest := versions[0].Number
 		versions = slices.DeleteFunc(versions, func(v records.Version) bool { return v.Number != sent.Version })
 		if len(versions) == 0 {
-			return Refuse(Invalid, "The event %s has no schema version %d. Its current one is %d.", event, sent.Version, newest)
+			return nil, Refuse(Invalid, "The event %s has no schema version %d. Its current one is %d.", event, sent.Version, newest)
 		}
 	}
 	body, release, err := s.registers.landing.Receive(sent.Body, sent.Size)
 	defer release()
 	switch {
 	case errors.Is(err, landing.ErrBodySize):
-		return Refuse(TooLarge, "The body is over the limit of %d MiB. Send it in several requests.", landing.MaxBodyBytes>>20)
+		return nil, Refuse(TooLarge, "The body is over the limit of %d MiB. Send it in several requests.", landing.MaxBodyBytes>>20)
 	case errors.Is(err, landing.ErrBusy):
-		return err
+		return nil, err
 	case err != nil:
-		return Refuse(Malformed, "The body could not be read to its end (%v), and nothing of it was taken. Send it again.", err)
+		return nil, Refuse(Malformed, "The body could not be read to its end (%v), and nothing of it was taken. Send it again.", err)
 	}
-	err = records.Read(sent.Format, body, versions, batches)
+	warnings, err = records.Read(sent.Format, body, versions, batches)
 	if fault, ok := errors.AsType[records.Error](err); ok {
-		return Refuse(Invalid, "Nothing of this batch of %s was taken. %s", event, fault)
+		return nil, Refuse(Invalid, "Nothing of this batch of %s was taken. %s", event, fault)
 	}
-	return err
+	return warnings, err
 }

@@ -25,6 +25,8 @@ const (
 	JSONLines Format = iota
 	// Avro is a container file, or records one after another, each in Confluent's frame. The first byte tells which.
 	Avro
+	// AvroJSON is one record on each line, in the JSON encoding of Avro's specification.
+	AvroJSON
 )
 
 // Version is an approved schema of the event.
@@ -53,15 +55,18 @@ func locate(place string, err error) error {
 }
 
 // Read adds every record of a body to each of the batches. The first version is the event's current one.
-func Read(format Format, body []byte, versions []Version, batches []*landing.Batch) error {
+// The warnings are sentences for the sender about what had to be assumed.
+func Read(format Format, body []byte, versions []Version, batches []*landing.Batch) (warnings []string, err error) {
 	r := &reader{versions: versions, batches: batches, schemas: make([]*avro.Schema, len(versions))}
 	switch {
-	case format == JSONLines:
-		return r.lines(document.PlainText(body))
+	case format != Avro:
+		err = r.lines(document.PlainText(body))
 	case len(body) > 0 && body[0] == frameMagic:
-		return r.frames(body)
+		err = r.frames(body)
+	default:
+		err = r.container(body)
 	}
-	return r.container(body)
+	return r.warnings, err
 }
 
 type reader struct {
@@ -69,8 +74,9 @@ type reader struct {
 	schemas  []*avro.Schema
 	batches  []*landing.Batch
 	// fitted is the older version that the last line to need one was read with.
-	fitted  int
-	encoded []byte
+	fitted   int
+	encoded  []byte
+	warnings []string
 }
 
 func (r *reader) schema(version int) (_ *avro.Schema, err error) {
