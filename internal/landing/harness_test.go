@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -153,7 +154,7 @@ func (r *rig) scan(text string) *scan.Result {
 	r.t.Helper()
 	var query scan.Query
 	check(r.t, json.Unmarshal([]byte(text), &query))
-	_, result, err := r.Scan(r.t.Context(), r.register.ID, query, func(*scan.Plan) error { return nil })
+	_, result, err := r.Scan(r.t.Context(), r.register.ID, query, slices.Values([]*avro.Schema{r.schema}), func(*scan.Plan) error { return nil })
 	check(r.t, err)
 	return result
 }

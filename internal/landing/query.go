@@ -12,14 +12,14 @@ import (
 
 // Scan answers a query from a register's landed rows. Check sees the plan first, and may refuse it.
 // A fault in the query is a scan.Error.
-func (l *Landing) Scan(ctx context.Context, id int32, query scan.Query, check func(*scan.Plan) error) (*scan.Plan, *scan.Result, error) {
+func (l *Landing) Scan(ctx context.Context, id int32, query scan.Query, versions scan.Versions, check func(*scan.Plan) error) (*scan.Plan, *scan.Result, error) {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		t, err := l.Table(ctx, id)
 		if err != nil {
 			return nil, nil, err
 		}
-		plan, err := scan.Compile(t.Register.Layout, query)
+		plan, err := scan.Compile(t.Register.Layout, versions, query)
 		if err == nil {
 			err = check(plan)
 		}
@@ -41,7 +41,7 @@ func (l *Landing) Scan(ctx context.Context, id int32, query scan.Query, check fu
 func (t *Table) RowsBefore(ctx context.Context, moment time.Time) (int64, error) {
 	layout := t.Register.Layout
 	micros := []byte(strconv.FormatInt(moment.UnixMicro(), 10))
-	plan, err := scan.Compile(layout, scan.Query{Where: []scan.Filter{{Column: layout.Time, Op: "<", Value: micros}}})
+	plan, err := scan.Compile(layout, nil, scan.Query{Where: []scan.Filter{{Column: layout.Time, Op: "<", Value: micros}}})
 	if err != nil {
 		return 0, err
 	}

@@ -3,9 +3,13 @@ package service
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"countersign/internal/auth"
+	"countersign/internal/avro"
+	"countersign/internal/document"
 	"countersign/internal/landing/scan"
+	"countersign/registry"
 )
 
 // The parts of a scan, for the front ends.
@@ -28,7 +32,7 @@ func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name str
 		return nil, err
 	}
 	// A condition or a grouping tells as much of a column as listing it does.
-	plan, result, err := s.registers.landing.Scan(ctx, r.ID, query, func(plan *scan.Plan) error {
+	plan, result, err := s.registers.landing.Scan(ctx, r.ID, query, schemasOf(catalog, r.Layout.Event), func(plan *scan.Plan) error {
 		access := accessTo(catalog, caller, plan.Layout)
 		for _, path := range plan.Reads {
 			if err := access.column(path); err != nil {
@@ -47,4 +51,20 @@ func (s *Service) ScanRegister(ctx context.Context, caller auth.Caller, name str
 		s.Log().Warn("counting a scan failed", "register", name, "error", err)
 	}
 	return result, nil
+}
+
+// schemasOf yields an event's schemas, the current one first. It parses an earlier one only when that is asked for.
+func schemasOf(catalog *registry.Catalog, event string) scan.Versions {
+	return func(yield func(*avro.Schema) bool) {
+		_, current := catalog.Event(event)
+		if current == nil || !yield(current) {
+			return
+		}
+		for _, version := range slices.Backward(catalog.Entry(document.Ref{Kind: document.KindEvent, Name: event}).Schemas) {
+			// An approved schema has been parsed before.
+			if schema, err := version.Parse(); err == nil && !yield(schema) {
+				return
+			}
+		}
+	}
 }

@@ -11,9 +11,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
+	"countersign/internal/avro"
 	"countersign/internal/document"
 	"countersign/internal/landing/row"
 	"countersign/register"
@@ -63,15 +65,20 @@ type Plan struct {
 	// Reads is every column that the query names. The fields below hold places in it.
 	Reads []register.Path
 
+	versions              Versions
 	filters               []*filter
 	listed, groupBy, sums []int
 	count                 bool
 	limit                 int
 }
 
+// Versions yields the schemas of a register's event, the current one first. They say what a column
+// holds where Iceberg has no type for it. It may be nil if the query names no such column.
+type Versions = iter.Seq[*avro.Schema]
+
 // Compile checks a query. The error is an Error.
-func Compile(layout *register.Layout, q Query) (*Plan, error) {
-	p := &Plan{Layout: layout, limit: cmp.Or(q.Limit, defaultLimit), count: q.Count || len(q.Columns) == 0}
+func Compile(layout *register.Layout, versions Versions, q Query) (*Plan, error) {
+	p := &Plan{Layout: layout, versions: versions, limit: cmp.Or(q.Limit, defaultLimit), count: q.Count || len(q.Columns) == 0}
 	switch {
 	case q.Limit < 0 || q.Limit > maxLimit:
 		return nil, errorf("`limit` must be between 1 and %d. For more rows, query the register through /iceberg.", maxLimit)
