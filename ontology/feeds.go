@@ -75,8 +75,8 @@ func (b *binder) bindInput(name string, feeds []*document.Feed) {
 	in := &Input{Event: event, Schema: schema, Registers: b.catalog.RegistersOf(name)}
 	slices.SortFunc(in.Registers, longestKeptFirst)
 	whole := feedBinder{binder: b, input: in, path: path}
-	in.ID = whole.identity("id", event.ID, "string, int or long", String, Int, Long)
-	in.Time = whole.identity("time", event.Time, "timestamp-millis, timestamp-micros or timestamp-nanos", Timestamp)
+	in.ID = whole.identity("id", event.ID.String(), "string, int or long", String, Int, Long)
+	in.Time = whole.identity("time", event.Time.String(), "timestamp-millis, timestamp-micros or timestamp-nanos", Timestamp)
 	for _, declared := range feeds {
 		one := whole
 		if declared.Name != "" {

@@ -106,11 +106,11 @@ func (d *derivation) unfold(schema *avro.Schema) bool {
 
 // identify finds the columns of the event's id and time.
 func (d *derivation) identify(schema *avro.Schema) {
-	id := d.mandatory(schema, ruleID, "id", d.event.ID, "a string, an int, a long, bytes or a fixed", func(t Type) bool {
+	id := d.mandatory(schema, ruleID, "id", d.event.ID.String(), "a string, an int, a long, bytes or a fixed", func(t Type) bool {
 		_, fixed := t.Fixed()
 		return fixed || t == String || t == Int || t == Long || t == Binary
 	})
-	when := d.mandatory(schema, ruleTime, "time", d.event.Time, "a long with the logical type timestamp-millis or timestamp-micros",
+	when := d.mandatory(schema, ruleTime, "time", d.event.Time.String(), "a long with the logical type timestamp-millis or timestamp-micros",
 		func(t Type) bool { return t == TimestampTZ || t == Timestamp })
 	d.layout.ID, d.layout.Time = id.String(), when.String()
 	if d.previous == nil {

@@ -133,14 +133,4 @@ func members(s *avro.Schema) []*avro.Field {
 
 // BranchName names the field that holds one branch of a union: "string", "array", or a named
 // type's own name, with its namespace only if another branch is called the same.
-func BranchName(union, branch *avro.Schema) string {
-	if branch.Name == "" {
-		return string(branch.Kind)
-	}
-	for _, other := range union.Branches {
-		if other != branch && other.ShortName() == branch.ShortName() {
-			return strings.ReplaceAll(branch.Name, ".", "_")
-		}
-	}
-	return branch.ShortName()
-}
+func BranchName(union, branch *avro.Schema) string { return union.BranchName(branch) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/internal/document"
 	"countersign/internal/finding"
 )
@@ -31,7 +32,7 @@ func (p *planner) checkEvent(e *edit, event *document.Event) []finding.Finding {
 	if e.broken || schema == nil {
 		return findings
 	}
-	for key, paths := range map[string][]string{"id": {event.ID}, "time": {event.Time}, "personal": event.Personal} {
+	for key, paths := range map[string][]string{"id": event.ID.Fields(), "time": event.Time.Fields(), "personal": event.Personal} {
 		for _, path := range paths {
 			if _, err := schema.Lookup(path); path != "" && err != nil {
 				findings = append(findings, rulePathUnknown.At(key,
@@ -40,6 +41,7 @@ func (p *planner) checkEvent(e *edit, event *document.Event) []finding.Finding {
 			}
 		}
 	}
+	findings = append(findings, declared.Of(event, schema).Check()...)
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return strings.Compare(a.Path, b.Path) })
 	if e.former != nil {
 		old, _ := e.former.Document.(*document.Event)
@@ -68,8 +70,8 @@ func compareEvents(old, event *document.Event, schema *avro.Schema) []finding.Fi
 	} else if old.SubjectName() != event.SubjectName() {
 		moved("subject", old.SubjectName(), event.SubjectName())
 	}
-	for _, path := range old.Personal {
-		if now := presentName(schema, path); now != "" && !covers(event.Personal, now) {
+	for _, path := range old.PersonalPaths() {
+		if now := presentName(schema, path); now != "" && !covers(event.PersonalPaths(), now) {
 			findings = append(findings, rulePersonalRemoved.At(now,
 				fmt.Sprintf("%s held personal data and is no longer marked so. Every module that reads %s may then read it.", now, event.Name),
 				fmt.Sprintf("Keep %s in `personal` unless it holds nothing about a person.", now)))

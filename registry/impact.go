@@ -115,7 +115,7 @@ func fedBy(object *document.Object, event *document.Event, path string) []Receiv
 
 // decidingPaths lists the event's paths on which a field's value depends: its source, its row and its age.
 func decidingPaths(object *document.Object, feed document.Feed, event *document.Event, field string) []string {
-	paths := append(feedReads(feed, field), event.ID, event.Time)
+	paths := slices.Concat(feedReads(feed, field), event.ID.Fields(), event.Time.Fields())
 	for _, key := range object.Key {
 		paths = append(paths, feedReads(feed, key)...)
 	}

@@ -142,7 +142,7 @@ func newEventView(catalog *registry.Catalog, event *document.Event, current *reg
 	for path, field := range schema.Outline() {
 		view.Fields = append(view.Fields, eventField{
 			Path: path, Words: typeWords(field.Type), Type: field.Type.String(), Doc: field.Doc, Default: field.Default,
-			Personal: slices.Contains(event.Personal, path),
+			Personal: slices.Contains(event.PersonalPaths(), path),
 		})
 	}
 	return view

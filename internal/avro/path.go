@@ -31,6 +31,42 @@ func JoinPath(steps ...string) string {
 	return path.String()
 }
 
+// BranchName is how a path enters one branch of this union: "string", "array", or a named
+// type's own name, with its namespace only if another branch is called the same.
+func (s *Schema) BranchName(branch *Schema) string {
+	if branch.Name == "" {
+		return string(branch.Kind)
+	}
+	for _, other := range s.Branches {
+		if other != branch && other.ShortName() == branch.ShortName() {
+			return strings.ReplaceAll(branch.Name, ".", "_")
+		}
+	}
+	return branch.ShortName()
+}
+
+// BranchNames lists the names of the union's branches, but for null.
+func (s *Schema) BranchNames() []string {
+	var names []string
+	for _, branch := range s.Branches {
+		if branch.Kind != Null {
+			names = append(names, s.BranchName(branch))
+		}
+	}
+	return names
+}
+
+// Branch returns the union's branch that has a BranchName, or nil.
+func (s *Schema) Branch(name string) *Schema {
+	for _, branch := range s.Branches {
+		// Comparing the ends first keeps a union of many branches from costing their square.
+		if branch.Kind != Null && (branch.Name == "" || strings.HasSuffix(name, branch.ShortName())) && s.BranchName(branch) == name {
+			return branch
+		}
+	}
+	return nil
+}
+
 // Place is where a path leads.
 type Place struct {
 	// Type is the type there. Of a union of null and one other type, it is that other.
@@ -42,7 +78,7 @@ type Place struct {
 }
 
 // Lookup follows a dotted path of field names. "[]" enters an array and "{}" a
-// map, as in "lines[].qty". A place has only the spelling that JoinPath gives it,
+// map, as in "lines[].qty", and a branch's name enters a union. A place has only the spelling that JoinPath gives it,
 // since others compare paths as text. The error is an *Error whose Path is empty.
 func (s *Schema) Lookup(path string) (Place, error) {
 	var place Place
@@ -89,10 +125,17 @@ func (p *Place) follow(step, walked string) *Error {
 			Message: fmt.Sprintf("%s holds many values (%s), so it has no field %q", where, s, excerpt(step)),
 			Fix:     fmt.Sprintf("Write %q for each of them.", walked+s.ElementStep()),
 		}
+	case s.Kind == Union && s.Branch(step) != nil:
+		p.Type, p.Nullable = s.Branch(step), true
+	case s.Kind == Union:
+		return &Error{
+			Message: fmt.Sprintf("%s is a union, and has no branch %q", where, excerpt(step)),
+			Fix:     suggest(step, s.BranchNames(), "Go on with the name of a branch: "+excerpt(strings.Join(s.BranchNames(), ", "))+"."),
+		}
 	case s.Kind != Record:
 		return &Error{
 			Message: fmt.Sprintf("%s is of type %s, so it has no %q", where, s, excerpt(step)),
-			Fix:     "End the path there: it can lead only through records, arrays, maps and optional ones of these.",
+			Fix:     "End the path there: it can lead only through records, unions, arrays and maps.",
 		}
 	case s.Field(step) == nil:
 		return &Error{Message: fmt.Sprintf("%s has no field %q", where, excerpt(step)), Fix: s.suggestField(step)}

@@ -58,6 +58,16 @@ func (s *Schema) Properties() string {
 	return propertyObject(custom)
 }
 
+// Property is the compact JSON of one custom property of the type, or "".
+func (s *Schema) Property(key string) string {
+	for _, p := range s.properties {
+		if p.key == key {
+			return p.value
+		}
+	}
+	return ""
+}
+
 // Properties is a canonical JSON object of the field's sort order and custom properties, or empty if it has none.
 func (f *Field) Properties() string {
 	custom := canonicalProperties(f.properties)

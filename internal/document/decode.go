@@ -68,7 +68,7 @@ func refOf(tree *node) (Ref, bool) {
 // keysOf lists the keys of each kind. `$schema` is for editors, and is dropped.
 var keysOf = map[Kind][]string{
 	KindModule:       {"kind", "name", "module", "doc", "approvers", "quorum", "auto_accept", "review", "$schema"},
-	KindEvent:        {"kind", "name", "module", "doc", "schema", "schema_file", "references", "compatibility", "id", "time", "topic", "subject", "personal", "$schema"},
+	KindEvent:        {"kind", "name", "module", "doc", "schema", "schema_file", "references", "compatibility", "envelope", "id", "time", "types", "topic", "subject", "personal", "erasure", "$schema"},
 	KindSubscription: {"kind", "name", "module", "doc", "event", "object", "signal", "fields", "reader", "$schema"},
 	KindObject:       {"kind", "name", "module", "doc", "key", "fields", "feeds", "links", "signals", "table", "$schema"},
 	KindRegister:     {"kind", "name", "module", "doc", "event", "batch_interval", "retention", "erasure", "sort", "partition", "$schema"},
@@ -127,8 +127,11 @@ func decodeEvent(s slot, header Header) *Event {
 		Header:        header,
 		References:    each(s.at("references"), []string{"event", "version", "name"}, decodeReference),
 		Compatibility: choice(s.at("compatibility"), levels...),
-		ID:            s.at("id").word(),
-		Time:          s.at("time").word(),
+		Envelope:      choice(s.at("envelope"), Debezium),
+		ID:            s.at("id").paths(),
+		Time:          s.at("time").paths(),
+		Types:         s.at("types").types(),
+		Erasure:       s.at("erasure").erasure(),
 		Topic:         s.at("topic").name(topicName),
 		Subject:       s.at("subject").word(),
 		Personal:      s.at("personal").words(),
@@ -142,6 +145,44 @@ func decodeEvent(s slot, header Header) *Event {
 		file.report(ruleSchemaFile, "`schema_file` must be a path, and works only in a file that the command line reads.", "Put the schema itself under `schema`.")
 	}
 	return e
+}
+
+// paths reads an event's `id` or `time`.
+func (s slot) paths() Paths {
+	var p Paths
+	if s.given() && s.shape == list {
+		p.Items = s.words()
+		p.List = len(p.Items) > 0
+	} else if word := s.word(); word != "" {
+		p = Path(word)
+	}
+	for i, item := range p.Items {
+		if strings.HasPrefix(item, "$") {
+			p.Items[i] = strings.ToLower(item)
+		}
+	}
+	return p
+}
+
+// types reads an event's `types`.
+func (s slot) types() map[string]string {
+	if !s.is(mapping, "Write a mapping from a path to its meaning, such as {created: timestamp-millis}.") || len(s.children) == 0 {
+		return nil
+	}
+	if len(s.children) > maxItems {
+		s.report(ruleLimit, fmt.Sprintf("%s has more than %d entries.", s.label(), maxItems), "Split the event.")
+		return nil
+	}
+	types := make(map[string]string, len(s.children))
+	for _, member := range s.children {
+		entry := s.below(member.key, member)
+		if !entry.given() {
+			entry.report(ruleValue, entry.label()+" has no type.", `Give it one. Inside { }, a comma ends a value, so put "decimal(12,2)" in quotes.`)
+		}
+		path := s.below(member.key, &node{shape: text, value: member.key}).word()
+		types[path] = strings.ReplaceAll(strings.ToLower(strings.Join(strings.Fields(entry.word()), "")), "_", "-")
+	}
+	return types
 }
 
 func decodeReference(s slot) Reference {
@@ -217,19 +258,22 @@ func decodeRegister(s slot, header Header) *Register {
 		Sort:          s.at("sort").words(),
 		Partition:     choice(s.at("partition"), "hour", "day", "month", "year"),
 	}
-	erasure := s.need("erasure", "`none`, or a list of {of, subject, fields} that says whose data leaves on request")
-	if erasure.given() && erasure.shape == text {
-		if folded(erasure.value) != "none" {
-			erasure.report(ruleValue, "`erasure` cannot be "+quote(erasure.value)+".", "Write `none`, or a list of {of, subject, fields}.")
+	r.Erasure = s.need("erasure", "`none`, or a list of {of, subject, fields} that says whose data leaves on request").erasure()
+	return r
+}
+
+func (s slot) erasure() Erasure {
+	if s.given() && s.shape == text {
+		if folded(s.value) != "none" {
+			s.report(ruleValue, "`erasure` cannot be "+quote(s.value)+".", "Write `none`, or a list of {of, subject, fields}.")
 		}
-		return r
+		return nil
 	}
-	r.Erasure = each(erasure, []string{"of", "subject", "fields"}, func(s slot) Erasable {
+	return each(s, []string{"of", "subject", "fields"}, func(s slot) Erasable {
 		return Erasable{
 			Of:      s.need("of", "the kind of person, such as employee").word(),
 			Subject: s.need("subject", "the field that identifies the person").word(),
 			Fields:  s.needWords("fields", "the fields that leave on their request"),
 		}
 	})
-	return r
 }

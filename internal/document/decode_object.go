@@ -9,7 +9,7 @@ func decodeObject(s slot, header Header) *Object {
 		Header:  header,
 		Key:     s.at("key").words(),
 		Fields:  each(s.at("fields"), []string{"name", "type", "doc", "rule", "module", "writers", "skip_null"}, decodeField),
-		Feeds:   each(s.at("feeds"), []string{"event", "name", "when", "each", "set"}, decodeFeed),
+		Feeds:   each(s.at("feeds"), []string{"event", "name", "when", "each", "delete", "set"}, decodeFeed),
 		Links:   each(s.at("links"), []string{"name", "to", "via"}, decodeLink),
 		Signals: each(s.at("signals"), []string{"name", "field", "becomes"}, decodeSignal),
 	}
@@ -50,10 +50,11 @@ func decodeField(s slot) Field {
 
 func decodeFeed(s slot) Feed {
 	f := Feed{
-		Event: s.need("event", "the event that feeds the object").name(wideName),
-		Name:  s.at("name").name(wideName),
-		When:  decodeWhen(s.at("when")),
-		Each:  s.at("each").word(),
+		Event:  s.need("event", "the event that feeds the object").name(wideName),
+		Name:   s.at("name").name(wideName),
+		When:   decodeWhen(s.at("when")),
+		Each:   s.at("each").word(),
+		Delete: s.at("delete").flag(),
 	}
 	const hint = "a mapping from the object's fields to the event's, such as {order_id: order_id}"
 	if set := s.need("set", hint); set.is(mapping, "Write "+hint+".") {

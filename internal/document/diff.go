@@ -101,7 +101,7 @@ func (d *differ) compare(path []string, before, after *node) {
 		if both && top != "feeds" && top != "links" && top != "signals" && top != "erasure" && reordered(before, after) {
 			d.changes = append(d.changes, Change{Path: top, Kind: Changed, Summary: "Puts the " + top + " in another order."})
 		}
-	case both && after.shape == mapping && top != "reader" && (len(path) < 3 || len(path) == 3 && path[2] == "set"):
+	case len(path) == 1 && top == "types", both && after.shape == mapping && top != "reader" && (len(path) < 3 || len(path) == 3 && path[2] == "set"):
 		d.members(path, before, after)
 	default:
 		change := Change{Path: strings.Join(path, "."), Kind: Changed, Before: before.json(), After: after.json(), Summary: summarize(path, before, after)}

@@ -1,6 +1,10 @@
 package document
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Level is a compatibility level.
 type Level string
@@ -42,11 +46,52 @@ type Event struct {
 	Schema        SchemaText  `json:"schema"`
 	References    []Reference `json:"references,omitempty"`
 	Compatibility Level       `json:"compatibility,omitempty"`
-	ID            string      `json:"id,omitempty"`
-	Time          string      `json:"time,omitempty"`
-	Topic         string      `json:"topic,omitempty"`
-	Subject       string      `json:"subject,omitempty"`
-	Personal      []string    `json:"personal,omitempty"`
+	Envelope      Envelope    `json:"envelope,omitempty"`
+	ID            Paths       `json:"id,omitzero"`
+	Time          Paths       `json:"time,omitzero"`
+	// Types says, by path, what a value means where the schema does not. Package declared decides whether each is a type.
+	Types    map[string]string `json:"types,omitempty"`
+	Topic    string            `json:"topic,omitempty"`
+	Subject  string            `json:"subject,omitempty"`
+	Personal []string          `json:"personal,omitempty"`
+	// Erasure says whose the personal fields are, where no register of the event does.
+	Erasure Erasure `json:"erasure,omitempty"`
+}
+
+// The words that `id` and `time` take in place of a path.
+const (
+	Content   = "$content"
+	Offset    = "$offset"
+	Timestamp = "$timestamp"
+)
+
+// Paths is the value of `id` or `time`: one path or word, or a list of them.
+type Paths struct {
+	Items []string
+	// List says that it is written as a list. Only the paths of a list may be null, even if it has just one.
+	List bool
+}
+
+// Path makes a value that is no list.
+func Path(path string) Paths { return Paths{Items: []string{path}} }
+
+// IsZero reports whether the key is left out.
+func (p Paths) IsZero() bool { return len(p.Items) == 0 }
+
+// Has reports whether a path or a word is among the items.
+func (p Paths) Has(item string) bool { return slices.Contains(p.Items, item) }
+
+// Fields lists the items that are paths, and no words such as $offset.
+func (p Paths) Fields() []string {
+	return slices.DeleteFunc(slices.Clone(p.Items), func(item string) bool { return strings.HasPrefix(item, "$") })
+}
+
+// String spells the value for a message: "a", or "[a, b]".
+func (p Paths) String() string {
+	if p.List {
+		return "[" + strings.Join(p.Items, ", ") + "]"
+	}
+	return strings.Join(p.Items, "")
 }
 
 // Reference lends a schema the named types of one schema version of another event.

@@ -55,11 +55,13 @@ func (o *Object) OwnerOf(f *Field) string { return cmp.Or(f.Module, o.Module) }
 
 // Feed maps an event onto an object's fields.
 type Feed struct {
-	Event string            `json:"event"`
-	Name  string            `json:"name,omitempty"`
-	When  *When             `json:"when,omitempty"`
-	Each  string            `json:"each,omitempty"`
-	Set   map[string]Source `json:"set"`
+	Event string `json:"event"`
+	Name  string `json:"name,omitempty"`
+	When  *When  `json:"when,omitempty"`
+	Each  string `json:"each,omitempty"`
+	// Delete says that the event removes the row whose key Set gives.
+	Delete bool              `json:"delete,omitempty"`
+	Set    map[string]Source `json:"set"`
 }
 
 // Each is how a feed's paths name the current element of its `each` array.

@@ -15,8 +15,8 @@ var settings = map[string]string{
 	"auto_accept": "automatic acceptance of routine changes", "review": "who may approve a proposal",
 	"compatibility": "the compatibility level", "id": "the field that identifies an event",
 	"time": "the field that gives the event's time", "topic": "the topic", "subject": "the subject",
-	"personal": "the fields that hold personal data",
-	"event":    "the event that it receives", "object": "the object that it reads", "signal": "the signal that it follows",
+	"personal": "the fields that hold personal data", "envelope": "the envelope that its records come in",
+	"event": "the event that it receives", "object": "the object that it reads", "signal": "the signal that it follows",
 	"fields": "the fields that it reads", "reader": "the fields of its reader schema",
 	"key":            "the key that identifies it",
 	"batch_interval": "the time that events may wait to be written", "retention": "the time that events are kept",
@@ -29,7 +29,7 @@ var settings = map[string]string{
 	"fields.type": "the type of %s", "fields.doc": "the description of %s", "fields.rule": "what %s holds",
 	"fields.module": "the owner of %s", "fields.writers": "the other modules that may write %s",
 	"fields.skip_null": "whether %s keeps its value when an event has none",
-	"feeds.when":       "the condition on %s", "feeds.each": "the list that is read from %s",
+	"feeds.when":       "the condition on %s", "feeds.each": "the list that is read from %s", "feeds.delete": "whether %s deletes the row",
 	"links.to": "the target of the link %s", "links.via": "the fields of the link %s",
 	"signals.field": "the field of the signal %s", "signals.becomes": "the value that raises the signal %s",
 	"erasure.subject": "the field that identifies each %s", "erasure.fields": "the fields erased at the request of any %s",
@@ -47,6 +47,9 @@ var glosses = map[string]map[string]string{
 		"self":        "self (even the author)",
 	},
 	"compatibility": {string(None): "NONE (no check against earlier versions)"},
+	"envelope":      {string(Debezium): "Debezium's (each record is a change to a row of a database)"},
+	"id":            {Content: "the whole record (records with the same values are one event)", Offset: "the record's place in Kafka"},
+	"time":          {Timestamp: "the time of the Kafka record, or of its arrival"},
 	"refresh":       {"stream": "continuous"},
 }
 
@@ -62,6 +65,8 @@ func summarize(path []string, before, after *node) string {
 		return "Removes the state table."
 	case len(path) == 1 && top == "table":
 		return fmt.Sprintf("Adds a state table (refresh: %s; history kept: %s).", inWords(after.get("refresh")), inWords(after.get("keep_snapshots")))
+	case len(path) == 2 && top == "types":
+		return settingChanged("the meaning of "+last, before, after)
 	case len(path) == 1 || top == "table":
 		return settingChanged(cmp.Or(settings[strings.Join(path, ".")], last), before, after)
 	case len(path) == 2 && after == nil:
@@ -112,6 +117,9 @@ func entryInWords(listName string, entry *node) string {
 			targets = append(targets, target.key)
 		}
 		words := ", which sets " + joined(targets)
+		if entry.get("delete") != nil {
+			words = ", which deletes the row with its " + joined(targets)
+		}
 		if when := entry.get("when"); when != nil {
 			words += " when " + inWords(when)
 		}
@@ -157,7 +165,7 @@ func inWords(n *node) string {
 			words = append(words, inWords(item))
 		}
 		return joined(words)
-	case n.shape == boolean && n.value == "true" && (n.key == "auto_accept" || n.key == "skip_null"):
+	case n.shape == boolean && n.value == "true" && (n.key == "auto_accept" || n.key == "skip_null" || n.key == "delete"):
 		return "yes"
 	}
 	if slices.Contains(durationKeys, n.key) {

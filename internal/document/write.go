@@ -28,6 +28,14 @@ func (s Source) MarshalJSON() ([]byte, error) {
 	return json.Marshal(members(s))
 }
 
+// MarshalJSON writes what is no list as a plain string.
+func (p Paths) MarshalJSON() ([]byte, error) {
+	if p.List {
+		return json.Marshal(p.Items)
+	}
+	return json.Marshal(p.String())
+}
+
 // MarshalJSON writes an empty list as "none".
 func (e Erasure) MarshalJSON() ([]byte, error) {
 	if len(e) == 0 {

@@ -100,7 +100,7 @@ func Export(event Event) ([]byte, error) {
 	if doc.Doc != "" {
 		c.Description = map[string]string{"purpose": doc.Doc}
 	}
-	if doc.Time != "" {
+	if !doc.Time.IsZero() {
 		c.Custom = append(c.Custom, custom{"eventTime", doc.Time})
 	}
 	c.Custom = append(c.Custom, custom{"avroSchema", schema.Inlined()})
@@ -116,9 +116,9 @@ func describe(doc *document.Event, declared *avro.Schema, path string, inside []
 	schema, nullable := declared.Optional()
 	p := property{
 		LogicalType: logicalType(schema), PhysicalType: string(schema.Kind),
-		Required: !nullable, PrimaryKey: path != "" && path == doc.ID,
+		Required: !nullable, PrimaryKey: doc.ID.Has(path),
 	}
-	if slices.Contains(doc.Personal, path) {
+	if slices.Contains(doc.PersonalPaths(), path) {
 		p.Classification = "personal"
 	}
 	switch {
@@ -136,7 +136,7 @@ func describe(doc *document.Event, declared *avro.Schema, path string, inside []
 		p.Items = &items
 	case schema.Kind == avro.Map:
 		p.Custom = []custom{{"values", schema.Element.Inlined()}}
-		if slices.ContainsFunc(doc.Personal, func(other string) bool { return strings.HasPrefix(other, path+schema.ElementStep()) }) {
+		if slices.ContainsFunc(doc.PersonalPaths(), func(other string) bool { return strings.HasPrefix(other, path+schema.ElementStep()) }) {
 			p.Classification = "personal"
 		}
 	case schema.Kind == avro.Record && !slices.Contains(inside, schema):

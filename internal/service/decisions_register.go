@@ -35,7 +35,7 @@ func (s *Service) openDecisions(ctx context.Context) (err error) {
 		return err
 	}
 	// No event can have a colon in its name, so nobody can send to this one.
-	event := &document.Event{Header: document.Header{Name: "countersign:ledger"}, ID: "seq", Time: "recorded_at"}
+	event := &document.Event{Header: document.Header{Name: "countersign:ledger"}, ID: document.Path("seq"), Time: document.Path("recorded_at")}
 	doc := &document.Register{Header: document.Header{Name: register.Decisions}, Event: event.Name,
 		BatchInterval: document.Duration(time.Minute), Retention: document.Forever, Partition: "year", Sort: []string{"proposal", "seq"}}
 	return s.store.Transact(ctx, func(tx *store.Tx) error {
