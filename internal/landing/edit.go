@@ -98,6 +98,10 @@ func (l *Landing) edit(ctx context.Context, id int32, wait bool, work func(*edit
 				return err
 			}
 		}
+		if e.ManifestFormat < metadata.ManifestFormat {
+			e.ManifestFormat = metadata.ManifestFormat
+			e.relist = len(e.Files) > 0
+		}
 		if created = e.version == 0; created {
 			return e.commit(ctx)
 		}

@@ -31,6 +31,8 @@ type state struct {
 	MetadataPath string              `json:"metadata_path"`
 	ManifestList string              `json:"manifest_list"`
 	Manifests    []metadata.Manifest `json:"manifests"`
+	// ManifestFormat is the metadata.ManifestFormat that the manifests were written in.
+	ManifestFormat int `json:"manifest_format"`
 }
 
 // Locate turns a stored path into a location.

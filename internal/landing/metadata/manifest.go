@@ -23,6 +23,9 @@ var (
 	listSchema string
 )
 
+// ManifestFormat rises when the manifests that were written before must be written again. Those of format 0 have bounds for UUIDs.
+const ManifestFormat = 1
+
 // File is a data file. Its path, like every path that we store, starts at the table's location.
 type File struct {
 	Path  string `json:"path"`
@@ -180,8 +183,8 @@ func (e *encoder) dataFile(location string, f *File, columns map[int]*register.C
 func bounds(flat []byte, columns map[int]*register.Column) (count int, items encoder) {
 	for len(flat) > 0 {
 		id, v, rest := row.Next(flat)
-		// The column may have become personal since the file was written.
-		if flat = rest; !columns[id].Personal {
+		flat = rest
+		if hasBounds(columns[id]) {
 			count++
 			items.long(int64(id))
 			items.text(string(singleValue(columns[id].Type, v)))
@@ -189,6 +192,11 @@ func bounds(flat []byte, columns map[int]*register.Column) (count int, items enc
 	}
 	return count, items
 }
+
+// hasBounds reports whether a manifest gives a column's least and greatest value. A column may have become personal
+// since a file was written. Iceberg's Java library orders UUIDs as signed numbers and other readers order them as bytes,
+// so any bounds of a UUID would make one of them skip a file that has the value.
+func hasBounds(c *register.Column) bool { return !c.Personal && c.Type != register.UUID }
 
 // singleValue is Iceberg's binary form of one value that is no float.
 func singleValue(t register.Type, v row.Value) []byte {
