@@ -761,6 +761,18 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Intake"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/alerts/{type}:
+    delete:
+      operationId: dismissAlert
+      tags: [Registers]
+      summary: Dismiss an alert on a register
+      description: |
+        For the people and services of the modules of the register and its event, and administrators. It is recorded in the ledger.
+        If the cause recurs, the alert begins again.
+      parameters: [{$ref: "#/components/parameters/Name"}, {name: type, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: The register afterwards., content: {application/json: {schema: {$ref: "#/components/schemas/RegisterView"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/registers/{name}/set-aside:
     get:
       operationId: listSetAside
@@ -1936,7 +1948,7 @@ components:
         reason: {type: string}
     RegisterView:
       type: object
-      required: [name, module, event, id, time, columns, partition, sort, dictionary, bloom, row_group, batch_interval, retention, erasure, rows, bytes, file_count, files_to_rewrite, freshness, dedup_window]
+      required: [name, module, event, id, time, columns, partition, sort, dictionary, bloom, row_group, batch_interval, retention, erasure, rows, bytes, file_count, files_to_rewrite, freshness, dedup_window, alerts]
       properties:
         format: {type: integer, description: The version of the layout's form.}
         name: {type: string}
@@ -1974,6 +1986,17 @@ components:
               subject: {type: string}
               fields: {type: array, items: {type: string}}
         dedup_window: {type: string}
+        alerts:
+          type: array
+          description: What a person should look at, oldest first.
+          items:
+            type: object
+            required: [type, detail, since, last_at]
+            properties:
+              type: {type: string, description: "The type of the ledger entry that announced it, such as `register.truncated`."}
+              detail: {type: string}
+              since: {type: string, format: date-time}
+              last_at: {type: string, format: date-time, description: When its cause was last seen.}
         rows: {type: integer}
         bytes: {type: integer}
         file_count: {type: integer}

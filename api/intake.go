@@ -16,6 +16,11 @@ func (a *api) intakeRoutes(r chi.Router) {
 	r.Get("/registers/{name}/set-aside/{id}", a.json(a.getSetAside))
 	r.Post("/registers/{name}/replay", a.json(a.replaySetAside))
 	r.Post("/registers/{name}/discard", a.json(a.discardSetAside))
+	r.Delete("/registers/{name}/alerts/{type}", a.json(a.dismissAlert))
+}
+
+func (a *api) dismissAlert(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.DismissAlert(r.Context(), caller, param(r, "name"), param(r, "type"))
 }
 
 func (a *api) getSortAdvice(r *http.Request, caller auth.Caller) (any, error) {

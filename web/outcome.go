@@ -23,6 +23,7 @@ var outcomes = map[outcome]string{
 	"revoked":         "The token is revoked.",
 	"activated":       "The approved layout is now the active one.",
 	"flushed":         "Every event that was waiting is now in the files.",
+	"dismissed":       "The alert is dismissed. It begins again if its cause recurs.",
 	"added":           "The principal is added.",
 	"recovering":      "The recovery is announced to the present approvers. It happens unless one of them cancels it.",
 	"delivered":       "The test was delivered.",

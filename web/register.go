@@ -80,6 +80,14 @@ func (u *ui) flushRegister(v *visit) error {
 	return v.done(documentPath(document.KindRegister, flushed.Name), "flushed")
 }
 
+func (u *ui) dismissAlert(v *visit) error {
+	view, err := u.service.DismissAlert(v.ctx, v.caller, v.param("name"), v.field("type"))
+	if err != nil {
+		return err
+	}
+	return v.done(documentPath(document.KindRegister, view.Name), "dismissed")
+}
+
 type scanView struct {
 	Register   string
 	Columns    []string

@@ -79,6 +79,7 @@ func (u *ui) routes() map[string]handler {
 		"GET /catalog/{kind:object}/{name}/simulator":           u.simulator,
 		"POST /catalog/{kind:object}/{name}/simulator":          u.simulator,
 		"POST /catalog/{kind:register}/{name}/flush":            form(u.flushRegister, u.document),
+		"POST /catalog/{kind:register}/{name}/dismiss":          form(u.dismissAlert, u.document),
 		"GET /catalog/{kind:register}/{name}/scan":              u.scanRegister,
 		"POST /catalog/{kind:register}/{name}/scan":             u.scanRegister,
 		"POST /catalog/{kind:register}/{name}/erasures":         form(u.erase, u.document),

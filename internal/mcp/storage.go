@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"countersign/internal/document"
@@ -17,11 +18,11 @@ func (c call) readStorage(ctx context.Context, catalog *registry.Catalog, ref do
 		if err != nil {
 			return nil, err
 		}
-		return linesReply(catalog, ref, append([]string{
+		return linesReply(catalog, ref, slices.Concat(alertLines(r), []string{
 			fmt.Sprintf("%d rows in %d files, %d bytes; %d more rows wait for the next batch", r.Rows, r.FileCount, r.Bytes, r.Freshness.StagedRows),
 			fmt.Sprintf("sort %s: %s", strings.Join(r.Sort.Columns, ", "), r.Sort.Reason),
 			fmt.Sprintf("partition by %s of %s: %s", r.Partition.Transform, r.Partition.Column, r.Partition.Reason),
-		}, columnLines(r.Layout)...), in.Cursor)
+		}, columnLines(r.Layout)), in.Cursor)
 	}
 	if ref.Kind != document.KindObject {
 		return nil, service.Refuse(service.Invalid, "An object's table has storage and sql, and a register has storage. The tool impact names those of %s.", ref)
@@ -51,6 +52,13 @@ func (c call) readStorage(ctx context.Context, catalog *registry.Catalog, ref do
 		}
 	}
 	return linesReply(catalog, ref, lines, in.Cursor)
+}
+
+func alertLines(r service.RegisterView) (lines []string) {
+	for _, alert := range r.Alerts {
+		lines = append(lines, fmt.Sprintf("alert %s, which your user should know of: %s", alert.Type, alert.Detail))
+	}
+	return lines
 }
 
 func columnLines(layout *register.Layout) (lines []string) {

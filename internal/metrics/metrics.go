@@ -86,11 +86,15 @@ func (g gauges) addRegisters(ctx context.Context, s *service.Service, caller aut
 	rows := g.add("register_rows", "Rows in a register's table.", "register")
 	staged := g.add("register_staged_rows", "Rows that are durable and wait for their batch.", "register")
 	lag := g.add("register_lag_seconds", "How long the oldest staged row has waited.", "register")
+	alerts := g.add("register_alert", "1 for each alert that stands on a register.", "register", "type")
 	return each(func(page service.Page) (service.List[service.RegisterView], error) {
 		return s.Registers(ctx, caller, page)
 	}, func(r service.RegisterView) {
 		rows.WithLabelValues(r.Name).Set(float64(r.Rows))
 		staged.WithLabelValues(r.Name).Set(float64(r.Freshness.StagedRows))
+		for _, alert := range r.Alerts {
+			alerts.WithLabelValues(r.Name, alert.Type).Set(1)
+		}
 		waited := lag.WithLabelValues(r.Name)
 		if since := r.Freshness.StagedSince; !since.IsZero() {
 			waited.Set(time.Since(since).Seconds())

@@ -30,6 +30,7 @@ func (s *Service) openIntake(ctx context.Context) (err error) {
 	if s.intake.cluster != nil {
 		s.spawn(s.consumeTopics)
 	}
+	s.every(announceAlertsEvery, "announcing the registers' alerts", s.announceAlerts)
 	s.every(time.Hour, "forgetting old usage counts", s.forgetUsage)
 	return nil
 }

@@ -72,11 +72,23 @@ func (s *Service) warningLetter(entry ledger.Entry) notify.Letter {
 }
 
 func (s *Service) alertLetter(entry ledger.Entry) notify.Letter {
-	table := toldFactsOf(entry).Table
+	facts := toldFactsOf(entry)
 	var body letterBody
 	body.line("%s\n", entry.Texts[detailText])
-	body.line("You sign for %s, which owns it. Its health and advice:\n\n%s#health", strings.Join(entry.Modules, ", "), s.objectURL(objectOf(table)))
-	return notify.Letter{Subject: "[Countersign] The state table " + table + " needs attention", Body: body.String()}
+	if facts.Register != "" {
+		body.line("The register and its event belong to %s. Its alerts:\n\n%s", strings.Join(entry.Modules, " and "), s.alertURL(facts))
+		return notify.Letter{Subject: "[Countersign] The register " + facts.Register + " needs attention", Body: body.String()}
+	}
+	body.line("You sign for %s, which owns it. Its health and advice:\n\n%s", strings.Join(entry.Modules, ", "), s.alertURL(facts))
+	return notify.Letter{Subject: "[Countersign] The state table " + facts.Table + " needs attention", Body: body.String()}
+}
+
+// alertURL is the page that shows an alert.
+func (s *Service) alertURL(facts toldFacts) string {
+	if facts.Register != "" {
+		return s.PublicURL() + "/ui/catalog/register/" + facts.Register
+	}
+	return s.objectURL(objectOf(facts.Table)) + "#health"
 }
 
 func (s *Service) objectURL(name string) string { return s.PublicURL() + "/ui/catalog/object/" + name }

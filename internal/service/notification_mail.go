@@ -108,10 +108,11 @@ func (p *proposal) occasionFor(person string) string {
 }
 
 func isAlert(entry ledger.Entry) bool {
-	return strings.HasPrefix(entry.Type, "table.") && entry.Actor == serverName
+	noun, _, _ := strings.Cut(entry.Type, ".")
+	return (noun == "table" || noun == "register") && entry.Actor == serverName
 }
 
-// queueWarnings tells the approvers of a table in trouble, or the people whom a recovery goes round. Those include any
+// queueWarnings tells the approvers of a table or a register in trouble, or the people whom a recovery goes round. Those include any
 // who are disabled, or an administrator could silence the warning by disabling them.
 func queueWarnings(ctx context.Context, q store.Queries, at *snapshot, entry ledger.Entry) error {
 	people, err := toWarn(ctx, q, at, entry)

@@ -43,6 +43,14 @@ var wordings = []wording{
 	{ledger.TableStale, "found a stale table for"},
 	{ledger.TableBacklog, "found a growing compaction backlog for"},
 	{ledger.TableDrifted, "found a table that is not as approved for"},
+	{ledger.RegisterRepeatsDiffer, "dropped records that share an id but differ, in"},
+	{ledger.RegisterTruncated, "saw the source table truncated in"},
+	{ledger.RegisterSumUnsafe, "saw changes that make a sum wrong in"},
+	{ledger.RegisterTopicChanged, "found another topic under the same name for"},
+	{ledger.RegisterRecordsLost, "found that Kafka has lost records of"},
+	{ledger.RegisterCannotLand, "cannot write the files of"},
+	{ledger.RegisterFileMissing, "found a file missing from"},
+	{ledger.AlertDismissed, "dismissed an alert on"},
 	{"webhook.created", "created the webhook"},
 	{"webhook.changed", "changed the webhook"},
 	{"webhook.rotated", "replaced the secret of the webhook"},
@@ -59,6 +67,7 @@ type toldFacts struct {
 	Recovery  int64     `json:"recovery"`
 	Module    string    `json:"module"`
 	Table     string    `json:"table"`
+	Register  string    `json:"register"`
 	Base      int       `json:"base"`
 	Approvers []string  `json:"approvers"`
 	DueAt     time.Time `json:"due_at"`
@@ -79,7 +88,7 @@ func (s *Service) notificationOf(ctx context.Context, current *snapshot, entry l
 		data.URL = s.ProposalURL(entry.Proposal)
 	}
 	if isAlert(entry) {
-		data.URL = s.objectURL(objectOf(toldFactsOf(entry).Table)) + "#health"
+		data.URL = s.alertURL(toldFactsOf(entry))
 	}
 	data.Summary = summaryOfEntry(entry, data.Proposal)
 	return notify.Notification{Type: entry.Type, Timestamp: entry.Time, Data: data}, nil

@@ -95,6 +95,8 @@ type RegisterView struct {
 	// FilesToRewrite are not yet in the approved order or partitioning.
 	FilesToRewrite int    `json:"files_to_rewrite"`
 	DedupWindow    string `json:"dedup_window"`
+	// Alerts are what a person should look at.
+	Alerts []RegisterAlert `json:"alerts"`
 	// The locations are only for those who may read every column. A list has no files.
 	Location         string         `json:"location,omitempty"`
 	MetadataLocation string         `json:"metadata_location,omitempty"`
@@ -192,6 +194,7 @@ func (s *Service) findRegister(ctx context.Context, name string) (*registry.Cata
 func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, caller auth.Caller, name string) (RegisterView, error) {
 	var t *landing.Table
 	var staged store.Staging
+	var alerts []RegisterAlert
 	// In one view, a row that is landing is counted exactly once.
 	err := s.store.View(ctx, func(q store.Queries) error {
 		r, err := q.RegisterNamed(ctx, name)
@@ -201,6 +204,9 @@ func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, c
 		if staged, err = q.Staged(ctx, r.ID); err != nil {
 			return err
 		}
+		if alerts, err = q.RegisterAlerts(ctx, r.ID); err != nil {
+			return err
+		}
 		t, err = s.registers.landing.Peek(ctx, q, r.ID)
 		return err
 	})
@@ -208,7 +214,7 @@ func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, c
 		return RegisterView{}, err
 	}
 	view := RegisterView{
-		Layout: t.Register.Layout, FileCount: len(t.Files), FilesToRewrite: len(t.Misfiled()),
+		Layout: t.Register.Layout, FileCount: len(t.Files), FilesToRewrite: len(t.Misfiled()), Alerts: alerts,
 		Freshness: freshnessOf(t, staged), DedupWindow: document.Duration(s.registers.landing.Window).String(),
 	}
 	if doc, _ := catalog.Register(name); doc != nil {

@@ -1,0 +1,107 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/document"
+	"countersign/internal/ledger"
+	"countersign/internal/store"
+	"countersign/register"
+	"countersign/registry"
+)
+
+const announceAlertsEvery = time.Second
+
+// RegisterAlert is something about a register that a person should look at. Whatever finds
+// the cause raises it in the store. It stands until that code ends it, or someone dismisses it.
+type RegisterAlert = store.RegisterAlert
+
+// announceAlerts puts each new alert into the ledger, and so sends it to webhooks, streams and e-mail.
+func (s *Service) announceAlerts(ctx context.Context) error {
+	waiting, err := s.store.AnyNewAlert(ctx)
+	if err != nil || !waiting {
+		return err
+	}
+	return s.write(ctx, func(w *writer) error { return recordNewAlerts(ctx, w) })
+}
+
+func recordNewAlerts(ctx context.Context, w *writer) error {
+	alerts, err := w.tx.TakeNewAlerts(ctx)
+	if err != nil {
+		return fmt.Errorf("listing the new alerts: %w", err)
+	}
+	for _, alert := range alerts {
+		entry := entryAboutRegister(w.catalog, alert.Register, alert.Event)
+		entry.Type, entry.Actor, entry.Texts = alert.Type, serverName, map[string]string{detailText: alert.Detail}
+		if _, err := w.record(ctx, entry, ledger.RegisterAlerted{Register: alert.Register, Alert: alert.Type}); err != nil {
+			return fmt.Errorf("recording the alert %s of %s: %w", alert.Type, alert.Register, err)
+		}
+	}
+	return nil
+}
+
+// entryAboutRegister starts a ledger entry that concerns the modules of a register and of its event.
+func entryAboutRegister(catalog *registry.Catalog, name, event string) ledger.Entry {
+	ref := document.Ref{Kind: document.KindRegister, Name: name}
+	entry := ledger.Entry{Documents: []string{ref.String()}}
+	for _, owned := range []document.Ref{ref, {Kind: document.KindEvent, Name: event}} {
+		if doc := catalog.Document(owned); doc != nil {
+			entry.Modules = slices.Compact(append(entry.Modules, doc.Owner()))
+		}
+	}
+	if name == register.Decisions {
+		entry.Modules = []string{registry.Administrators}
+	}
+	return entry
+}
+
+// DismissAlert ends an alert on a register, and says in the ledger who did. If its cause recurs, the alert begins again.
+func (s *Service) DismissAlert(ctx context.Context, caller auth.Caller, name, alertType string) (RegisterView, error) {
+	catalog, r, err := s.findRegister(ctx, name)
+	if err != nil {
+		return RegisterView{}, err
+	}
+	if err := mayDismiss(catalog, caller, r.Layout); err != nil {
+		return RegisterView{}, err
+	}
+	err = s.writeAs(ctx, caller, func(w *writer) error {
+		// An alert is announced even if it is dismissed at once.
+		if err := recordNewAlerts(ctx, w); err != nil {
+			return err
+		}
+		stood, err := w.tx.EndAlert(ctx, r.ID, alertType)
+		if err != nil {
+			return fmt.Errorf("ending the alert: %w", err)
+		}
+		if !stood {
+			return Refuse(NotFound, "%s has no alert %.80q. GET /api/v1/registers/%[1]s lists those that stand.", name, alertType)
+		}
+		entry := entryAboutRegister(w.catalog, name, r.Layout.Event)
+		entry.Type, entry.Actor = ledger.AlertDismissed, caller.Name
+		_, err = w.record(ctx, entry, ledger.RegisterAlerted{Register: name, Alert: alertType})
+		return err
+	})
+	if err != nil {
+		return RegisterView{}, err
+	}
+	view, err := s.registerView(ctx, catalog, caller, name)
+	return view, explainLanding(name, err)
+}
+
+func mayDismiss(catalog *registry.Catalog, caller auth.Caller, layout *register.Layout) error {
+	if caller.Kind == auth.Agent {
+		return Refuse(Forbidden, "An alert is there for a person to see, and %s is an agent. Tell your user of it.", caller.Name)
+	}
+	refusal := needAdmin(caller)
+	if refusal == nil || layout.Name == register.Decisions {
+		return refusal
+	}
+	if access := accessTo(catalog, caller, layout); !access.owns {
+		return Refuse(Forbidden, "Only those of %s may dismiss an alert on %s, and %s is not one. Ask one of them.", access.owners(), layout.Name, caller.Name)
+	}
+	return need(caller, auth.ScopeSend)
+}
