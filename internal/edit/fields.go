@@ -130,19 +130,41 @@ func (w *workspace) removeField(d *draft, e Edit) error {
 	if err != nil {
 		return err
 	}
+	d.forget(field)
 	defined := definitionsIn(d.schema())
 	fields.remove(field)
 	defined.restore(d.schema())
 	for _, feed := range d.tree.get("feeds").all() {
 		feed.get("set").remove(feed.get("set").get(field.get("name").text()))
 	}
-	personal := d.tree.get("personal")
-	for _, path := range slices.Clone(personal.all()) {
-		if within(path.text(), e.Path) {
-			personal.remove(path)
+	return nil
+}
+
+// forget takes a field, and its parts, out of an event's `personal`, `types` and `erasure`.
+func (d *draft) forget(field *node) {
+	if d.ref.Kind != document.KindEvent {
+		return
+	}
+	erasure := d.tree.get("erasure")
+	holders := []*node{d.tree.get("personal"), d.tree.get("types")}
+	for _, erasable := range erasure.all() {
+		holders = append(holders, erasable.get("fields"))
+	}
+	for _, holder := range holders {
+		for _, entry := range slices.Clone(holder.all()) {
+			if len(stepsTo(d.schema(), field, holder.label(entry))) > 0 {
+				holder.remove(entry)
+			}
 		}
 	}
-	return nil
+	for _, erasable := range slices.Clone(erasure.all()) {
+		if len(erasable.get("fields").all()) == 0 {
+			erasure.remove(erasable)
+		}
+	}
+	if erasure.isList() && len(erasure.children) == 0 {
+		d.tree.remove(erasure)
+	}
 }
 
 // within reports whether a path is that of a field, or of a part of it.
@@ -160,6 +182,10 @@ func (w *workspace) renameField(d *draft, e Edit) error {
 	if fields.child(to) != nil {
 		return fmt.Errorf("there is a field %.100q already", to)
 	}
+	if d.ref.Kind == document.KindEvent {
+		// Paths are followed through the schema, so it must still have the old name.
+		w.renameInEvent(d, renaming{to, func(path string) []int { return stepsTo(d.schema(), field, path) }})
+	}
 	field.set("name", text(to))
 	if d.ref.Kind == document.KindObject {
 		w.renameInObject(d, from, to)
@@ -174,9 +200,6 @@ func (w *workspace) renameField(d *draft, e Edit) error {
 	if len(aliases.children) == 0 {
 		field.remove(aliases)
 	}
-	if d.ref.Kind == document.KindEvent {
-		w.renameInEvent(d, renaming{e.Path, to})
-	}
 	return nil
 }
 
@@ -186,35 +209,53 @@ func (w *workspace) published(event document.Ref, path string) bool {
 	return slices.ContainsFunc(fieldsOf(w.catalog, event), func(known string) bool { return strings.HasSuffix("."+known, name) })
 }
 
-// A renaming gives the field at a path another name.
-type renaming struct{ path, to string }
+// A renaming gives a field another name.
+type renaming struct {
+	to string
+	// steps says which steps of a path name the field.
+	steps func(path string) []int
+}
+
+func (r renaming) rewrite(path string) string {
+	steps := strings.Split(path, ".")
+	for _, i := range r.steps(path) {
+		brackets := steps[i][len(strings.TrimRight(steps[i], "[]{}")):]
+		steps[i] = r.to + brackets
+	}
+	return strings.Join(steps, ".")
+}
 
 // apply rewrites the paths that lead to or through the field. Each node is a path, or a list of them.
 func (r renaming) apply(nodes ...*node) {
 	for _, n := range nodes {
 		r.apply(n.all()...)
-		if n.text() != "" && within(n.text(), r.path) {
-			steps := strings.Split(n.text(), ".")
-			step := &steps[strings.Count(r.path, ".")]
-			*step = r.to + (*step)[len(strings.TrimRight(*step, "[]{}")):]
-			n.scalar = strings.Join(steps, ".")
+		if n.text() != "" {
+			n.scalar = r.rewrite(n.text())
 		}
 	}
 }
 
 func (w *workspace) renameInEvent(event *draft, r renaming) {
 	r.apply(event.tree.get("id"), event.tree.get("time"), event.tree.get("personal"))
+	r.applyToErasure(event)
+	for _, entry := range event.tree.get("types").all() {
+		entry.key = r.rewrite(entry.key)
+	}
 	for _, d := range w.readers(event.ref) {
 		if d.ref.Kind == document.KindSubscription {
 			r.apply(d.tree.get("fields"))
 		}
 		r.apply(d.tree.get("sort"))
-		for _, erasable := range d.tree.get("erasure").all() {
-			r.apply(erasable.get("subject"), erasable.get("fields"))
-		}
+		r.applyToErasure(d)
 		for _, feed := range feedsOf(d, event.ref.Name) {
 			r.applyToFeed(feed)
 		}
+	}
+}
+
+func (r renaming) applyToErasure(d *draft) {
+	for _, erasable := range d.tree.get("erasure").all() {
+		r.apply(erasable.get("subject"), erasable.get("fields"))
 	}
 }
 
@@ -227,14 +268,25 @@ func (r renaming) applyToFeed(feed *node) {
 		sources = append(sources, source)
 	}
 	each := feed.get("each")
-	if inElement, ok := strings.CutPrefix(withoutBrackets(r.path), withoutBrackets(each.text())+"."); ok && each != nil {
-		renaming{document.Each + "." + inElement, r.to}.apply(sources...)
+	for _, source := range sources {
+		inElement, ok := strings.CutPrefix(source.text(), document.Each+".")
+		if !ok {
+			r.apply(source)
+			continue
+		}
+		steps := strings.Split(r.rewrite(join(each.text(), inElement)), ".")
+		source.scalar = document.Each + "." + strings.Join(steps[len(steps)-1-strings.Count(inElement, "."):], ".")
 	}
-	r.apply(append(sources, each)...)
+	r.apply(each)
 }
 
 func (w *workspace) renameInObject(object *draft, from, to string) {
-	r := renaming{from, to}
+	r := renaming{to, func(path string) []int {
+		if within(path, from) {
+			return []int{0}
+		}
+		return nil
+	}}
 	r.apply(object.tree.get("key"))
 	for _, feed := range object.tree.get("feeds").all() {
 		if source := feed.get("set").get(from); source != nil {

@@ -57,7 +57,11 @@ func reach(root *node, path string, empty *node) (*node, error) {
 		return at.node, err
 	}
 	steps := strings.Split(at.rest, ".")
-	// Of a document's own keys only `table` holds a mapping, so anything else was meant as a field, or is misspelt.
+	// The keys of `types` are paths, and hold dots themselves.
+	if field, ok := strings.CutPrefix(path, "types."); ok && root.get("kind").text() == string(document.KindEvent) {
+		return root.ensure("types", mapping()).ensure(field, empty), nil
+	}
+	// Of a document's other keys only `table` holds a mapping, so anything else was meant as a field, or is misspelt.
 	if !at.node.isMapping() || len(steps) > maxNewSteps || len(steps) > 1 && at.parent == nil && steps[0] != "table" {
 		return nil, at.missing()
 	}
@@ -107,6 +111,9 @@ func (w *workspace) add(d *draft, e Edit) error {
 	}
 	if e.Path == "erasure" && target.text() == "none" {
 		target.become(list())
+	}
+	if (e.Path == "id" || e.Path == "time") && target.text() != "" {
+		target.become(list(text(target.text())))
 	}
 	if !target.isList() {
 		return fmt.Errorf("%s is not a list; use the op set", e.Path)

@@ -122,15 +122,21 @@ func schemaFields(schema *node, path string) (fields *node, name string, err err
 		return nil, "", fmt.Errorf("the path has more than %d steps", maxPathSteps)
 	}
 	t, holder := schema, "the schema"
-	for _, name = range steps {
+	for i := range steps {
+		name = steps[i]
 		if t == nil {
 			return nil, "", noField(fields, holder)
 		}
 		records := recordsIn(t, schema)
+		isField := slices.ContainsFunc(records, func(record *node) bool { return record.get("fields").child(name) != nil })
+		if branch := branchNamed(t, name); branch != nil && !isField && i < len(steps)-1 {
+			t, holder = branch, name
+			continue
+		}
 		if len(records) > 1 {
 			records = slices.DeleteFunc(records, func(record *node) bool { return record.get("fields").child(name) == nil })
 			if len(records) != 1 {
-				return nil, "", fmt.Errorf("%s is a union of several records; name one with the op add or set, at schema.fields.FIELD.type.RECORD.fields", holder)
+				return nil, "", fmt.Errorf("%s is a union of several records; put the name of one into the path, before %.100s", holder, name)
 			}
 		}
 		if len(records) == 0 {
@@ -140,6 +146,37 @@ func schemaFields(schema *node, path string) (fields *node, name string, err err
 		t, holder = fields.child(name).get("type"), name
 	}
 	return fields, name, nil
+}
+
+// branchNamed finds the branch by whose name a path enters a union, which may be the type of an array's or a map's values.
+func branchNamed(t *node, name string) *node {
+	if t.isMapping() {
+		return branchNamed(cmp.Or(t.get("items"), t.get("values")), name)
+	}
+	for _, branch := range t.all() {
+		full := cmp.Or(definedName(branch, ""), branch.get("type").text(), branch.text())
+		if name == full[strings.LastIndex(full, ".")+1:] || name == strings.ReplaceAll(full, ".", "_") {
+			return branch
+		}
+		if inner := branchNamed(branch, name); inner != nil {
+			return inner
+		}
+	}
+	return nil
+}
+
+// stepsTo says which steps of a path name a field. Many paths lead to it if its record is used twice, as in Debezium's before and after.
+func stepsTo(schema, field *node, path string) (found []int) {
+	steps, name := strings.Split(withoutBrackets(path), "."), field.get("name").text()
+	for i, step := range steps {
+		if step != name {
+			continue
+		}
+		if fields, _, err := schemaFields(schema, strings.Join(steps[:i+1], ".")); err == nil && fields.child(name) == field {
+			found = append(found, i)
+		}
+	}
+	return found
 }
 
 var withoutBrackets = strings.NewReplacer("[]", "", "{}", "").Replace
