@@ -24,7 +24,7 @@ var (
 
 // markPersonal follows the event's `personal`. A retired column stays as it was, since its values stay too.
 func (d *derivation) markPersonal() {
-	for _, name := range d.event.Personal {
+	for _, name := range d.event.PersonalPaths() {
 		path, whole := d.layout.Find(name), true
 		// What was once a union is still stored as one, and the event's path does not name the branch.
 		for ; path == nil && strings.ContainsAny(name, ".[{"); whole = false {

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"countersign/internal/document"
+	"countersign/internal/lineage"
 	"countersign/register"
 	"countersign/statetables"
 )
@@ -36,6 +37,8 @@ type Catalog struct {
 	claims    index[string]   // by a ClaimRow's space and name
 	uses      index[document.Ref]
 	tables    index[*statetables.Layout]
+	lineages  index[lineage.Lineage]
+	everFed   index[struct{}] // "EVENT\x00OBJECT", for each event that has fed an object's table
 	registers index[*register.Layout]
 }
 

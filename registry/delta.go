@@ -50,16 +50,16 @@ type SchemaVersionRow struct {
 	Purged   bool
 }
 
-// LayoutRow is the approved layout of an object's table, or of a register.
+// LayoutRow is an approved layout of an object's table, or of a register. A delta has all those of a table, oldest first.
 type LayoutRow struct {
 	Kind document.Kind
 	Name string
 	JSON string
 }
 
-// ClaimRow gives a subject to an event, a topic to a module, or a value to a setting of the catalog.
+// ClaimRow gives a subject to an event, a topic to a module, a value to a setting of the catalog, or a removed column to its readers.
 type ClaimRow struct {
-	// Space is "subject", "topic" or "setting".
+	// Space is "subject", "topic", "setting" or "former-readers".
 	Space  string
 	Name   string
 	Holder string
@@ -152,7 +152,7 @@ func (c *Catalog) applyLayouts(delta Delta) error {
 		} else {
 			layout := new(statetables.Layout)
 			err = json.Unmarshal([]byte(row.JSON), layout)
-			c.tables.set(row.Name, layout)
+			c.putTable(row.Name, layout)
 		}
 		if err != nil {
 			return fmt.Errorf("the layout of %s/%s cannot be read: %w", row.Kind, row.Name, err)

@@ -39,7 +39,7 @@ func (p *planner) planTable(doc *document.Object) []finding.Finding {
 		p.Tables = append(p.Tables, TableChange{Name: doc.Name, Before: previous, After: layout, Rebuild: migration.Rebuild(), Migration: migration})
 	}
 	if layout != nil && (!sameJSON(previous, layout) || p.before.Table(doc.Name) == nil) {
-		p.after.tables.set(doc.Name, layout)
+		p.after.putTable(doc.Name, layout)
 		p.delta.Layouts = append(p.delta.Layouts, LayoutRow{Kind: document.KindObject, Name: doc.Name, JSON: string(marshal(layout))})
 	}
 	return append(findings, relevant(raised, edited || migration != nil)...)

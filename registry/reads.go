@@ -6,6 +6,7 @@ import (
 
 	"countersign/internal/avro"
 	"countersign/internal/document"
+	"countersign/register"
 )
 
 // Reads lists the fields that a subscription declares: its `fields`, those of
@@ -20,10 +21,19 @@ func (c *Catalog) Reads(sub *document.Subscription) []string {
 	return slices.Compact(paths)
 }
 
-// branchStep leads into one branch of a union, as in "payment|Card.number". No path outside this package can.
+// branchStep marks where a reader's path enters one branch of a union, as in "payment|Card.number".
 const branchStep = "|"
 
-// exactReads is Reads with paths that go on into unions.
+// declaredPaths is Reads with a reader's paths going on into unions, spelled as `fields` and `personal` spell them.
+func (c *Catalog) declaredPaths(sub *document.Subscription) []string {
+	paths := c.exactReads(sub)
+	for i, path := range paths {
+		paths[i] = strings.ReplaceAll(strings.TrimPrefix(path, branchStep), branchStep, ".")
+	}
+	return paths
+}
+
+// exactReads lists what a subscription declares, with branchStep in the paths of its reader.
 func (c *Catalog) exactReads(sub *document.Subscription) []string {
 	paths := slices.Clone(sub.Fields)
 	if object := c.Object(sub.Object); object != nil {
@@ -68,7 +78,8 @@ func leaves(reader, writer *avro.Schema, path string, inside []*avro.Schema) []s
 				if written := writer.Field(name); written != nil {
 					paths = append(paths, leaves(field.Type, written.Type, avro.JoinPath(path, name), append(inside, reader))...)
 				} else if name == field.Name {
-					paths = append(paths, avro.JoinPath(path, name))
+					// A register may keep a field that the event has lost, and the reader names only some of its parts.
+					paths = append(paths, leaves(field.Type, field.Type, avro.JoinPath(path, name), append(inside, reader))...)
 				}
 			}
 		}
@@ -81,22 +92,24 @@ func leaves(reader, writer *avro.Schema, path string, inside []*avro.Schema) []s
 
 // branchLeaves is leaves where either side is a union: what each of the reader's branches takes from the writer's.
 func branchLeaves(reader, writer *avro.Schema, path string, inside []*avro.Schema) []string {
-	into := func(branch string) string {
+	into := func(branch *avro.Schema) string {
 		if writer.Kind != avro.Union {
 			return path
 		}
-		return path + branchStep + branch
+		return path + branchStep + register.BranchName(writer, branch)
 	}
 	var paths []string
-	if slices.ContainsFunc(writer.Alternatives(), isPlain) {
-		paths = append(paths, into("(plain)"))
+	for _, written := range writer.Alternatives() {
+		if isPlain(written) && written.Kind != avro.Null {
+			paths = append(paths, into(written))
+		}
 	}
 	for _, reading := range reader.Alternatives() {
 		if isPlain(reading) {
 			continue
 		}
 		if written := counterpart(reading, writer); written != nil {
-			paths = append(paths, leaves(reading, written, into(written.Tag()), inside)...)
+			paths = append(paths, leaves(reading, written, into(written), inside)...)
 		}
 	}
 	return paths
@@ -122,7 +135,7 @@ func counterpart(reading, writer *avro.Schema) (found *avro.Schema) {
 // within reports whether a path is another, or lies inside it. Every path lies inside "".
 func within(path, outer string) bool {
 	rest, found := strings.CutPrefix(path, outer)
-	return found && (rest == "" || outer == "" || strings.ContainsAny(rest[:1], ".[{"+branchStep))
+	return found && (rest == "" || outer == "" || strings.ContainsAny(rest[:1], ".[{"))
 }
 
 // covers reports whether a path lies within any of some paths.

@@ -54,6 +54,7 @@ func (p *planner) route() {
 			p.touch(objectRef(table.Name), everyField("its table is rebuilt"))
 		}
 	}
+	p.routePersonal()
 }
 
 func (p *planner) routeModule(e *edit) {
@@ -124,8 +125,8 @@ func (p *planner) widens(old, sub *document.Subscription) bool {
 	if !declares(sub) {
 		return declares(old)
 	}
-	had := p.before.exactReads(old)
-	return slices.ContainsFunc(p.after.exactReads(sub), func(path string) bool {
+	had := p.before.declaredPaths(old)
+	return slices.ContainsFunc(p.after.declaredPaths(sub), func(path string) bool {
 		if declares(old) {
 			return !covers(had, path)
 		}
@@ -136,7 +137,7 @@ func (p *planner) widens(old, sub *document.Subscription) bool {
 
 func (c *Catalog) personal(ref document.Ref) []string {
 	if event, ok := c.Document(ref).(*document.Event); ok {
-		return event.Personal
+		return event.PersonalPaths()
 	}
 	if object := c.Bind(ref.Name); object != nil {
 		return object.PersonalFields()

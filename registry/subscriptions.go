@@ -26,7 +26,9 @@ func (p *planner) checkSubscription(sub *document.Subscription) []finding.Findin
 	if p.after.Document(source) == nil {
 		return []finding.Finding{unknownSource(p.after, source)}
 	}
-	findings := checkReads(p.after, sub)
+	findings := slices.DeleteFunc(checkReads(p.after, sub), func(f finding.Finding) bool {
+		return f.Rule == ruleReadFieldMissing.ID && p.namesDroppedColumn(sub, f.Path)
+	})
 	if p.edited[sub.Ref()] != nil {
 		for i := range findings {
 			findings[i].Against, findings[i].FixedSchema = source.String(), nil
@@ -42,6 +44,16 @@ func (p *planner) checkSubscription(sub *document.Subscription) []finding.Findin
 		}
 	}
 	return append(findings, p.checkReadTypes(sub)...)
+}
+
+// namesDroppedColumn reports whether a subscription lists a personal field that left its object before this plan.
+// The table's files still hold it, and listing it is how a module asks for them.
+func (p *planner) namesDroppedColumn(sub *document.Subscription, field string) bool {
+	object := p.before.Object(sub.Object)
+	if object == nil || object.Field(field) != nil {
+		return false
+	}
+	return slices.ContainsFunc(p.before.TableAccess(sub.Object, everyModule).Personal, func(column PersonalColumn) bool { return column.Field == field })
 }
 
 func unknownSource(c *Catalog, source document.Ref) finding.Finding {

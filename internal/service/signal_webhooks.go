@@ -42,7 +42,7 @@ func (s *Service) sendSignal(ctx context.Context, catalog *registry.Catalog, web
 	if len(tables) == 0 {
 		return cmp.Or(err, errOutOfDate)
 	}
-	signal := webhookAccess(catalog, webhook, object).viewSignal(tables[0].layout, stored)
+	signal := webhookAccess(catalog, webhook, object).signalFilter(tables[0].layout).view(stored)
 	return s.post(ctx, webhook, notify.Notification{Type: SignalFired, Timestamp: signal.At, Data: notify.Data{
 		Seq: signal.ID, Actor: serverName, Summary: notify.Line(signal.summary()), URL: s.objectURL(object.Name),
 		Modules: []string{object.Module}, Documents: []string{object.Ref().String()}, Signal: signal,

@@ -14,7 +14,6 @@ import (
 	"countersign/internal/document"
 	"countersign/internal/store"
 	"countersign/registry"
-	"countersign/statetables"
 )
 
 // Signal says that a row of an object has taken the value that one of its signals waits for.
@@ -92,16 +91,19 @@ func (s *Service) readSignals(ctx context.Context, caller auth.Caller, query Sig
 	} else if len(stored) == filter.Limit {
 		next = stored[len(stored)-1].ID
 	}
-	live := map[string][]liveTable{}
+	filters := map[string]signalFilter{}
 	for _, signal := range stored {
-		if live[signal.Object] == nil {
-			if live[signal.Object], err = liveTables(ctx, s.store.Queries, signal.Object); err != nil {
+		if _, known := filters[signal.Object]; !known {
+			tables, err := liveTables(ctx, s.store.Queries, signal.Object)
+			if err != nil {
 				return list, err
 			}
+			if len(tables) == 0 {
+				continue
+			}
+			filters[signal.Object] = accessToTable(at.catalog, caller, signal.Object).signalFilter(tables[0].layout)
 		}
-		if tables := live[signal.Object]; len(tables) > 0 {
-			list.Items = append(list.Items, accessToTable(at.catalog, caller, signal.Object).viewSignal(tables[0].layout, signal))
-		}
+		list.Items = append(list.Items, filters[signal.Object].view(signal))
 	}
 	list.Next = strconv.FormatInt(next, 10)
 	return list, err
@@ -144,20 +146,12 @@ func signalling(catalog *registry.Catalog) (objects []*document.Object) {
 	return objects
 }
 
-// viewSignal goes by the active layout, whose table the signals come from. A field may have become personal since.
-func (a tableAccess) viewSignal(layout *statetables.Layout, stored store.Signal) Signal {
-	view := Signal{ID: stored.ID, Object: stored.Object, Signal: stored.Name, At: stored.At.UTC(), Key: map[string]json.RawMessage{}, Row: map[string]json.RawMessage{}}
+// view goes by the catalog as it is now, since a field may have become personal after the signal was stored.
+func (f signalFilter) view(stored store.Signal) Signal {
+	view := Signal{ID: stored.ID, Object: stored.Object, Signal: stored.Name, At: stored.At.UTC()}
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(stored.Fields), &fields) // It was stored from such a map.
-	for _, c := range layout.Columns {
-		value, given := fields[c.Name]
-		if given && !a.personal(c) {
-			view.Row[c.Name] = value
-		}
-		if given && c.Role == statetables.RoleKey && (!a.personal(c) || a.mayReadPersonal(layout, c)) {
-			view.Key[c.Name] = value
-		}
-	}
+	view.Key, view.Row = f.split(fields)
 	return view
 }
 

@@ -1,7 +1,7 @@
 package service
 
 import (
-	"cmp"
+	"encoding/json"
 	"slices"
 
 	"countersign/internal/auth"
@@ -10,7 +10,7 @@ import (
 	"countersign/statetables"
 )
 
-// tableAccess is what one reader may see of one object's state table.
+// tableAccess is what one reader may see of one object's state table. The catalog decides that, and this words the refusals.
 type tableAccess struct {
 	catalog *registry.Catalog
 	object  *document.Object
@@ -27,59 +27,20 @@ func accessToTable(catalog *registry.Catalog, caller auth.Caller, name string) t
 
 func objectRef(name string) document.Ref { return document.Ref{Kind: document.KindObject, Name: name} }
 
-func (a tableAccess) subscriptions() (own []*document.Subscription) {
-	for _, dependent := range a.catalog.Dependents(a.object.Ref()) {
-		if subscription, ok := dependent.(*document.Subscription); ok && a.member(subscription.Module) {
-			own = append(own, subscription)
-		}
-	}
-	return own
-}
-
-func (a tableAccess) sends(name string) bool {
-	event, _ := a.catalog.Event(name)
-	return event != nil && a.member(event.Module)
-}
-
-func (a tableAccess) ownsField(field document.Field) bool { return a.member(a.object.OwnerOf(&field)) }
+func (a tableAccess) granted() registry.Access { return a.catalog.TableAccess(a.object.Name, a.member) }
 
 // rows refuses a reader to whom the table is not open.
 func (a tableAccess) rows() error {
-	feeds := func(feed document.Feed) bool { return a.sends(feed.Event) }
-	if a.member(a.object.Module) || slices.ContainsFunc(a.object.Fields, a.ownsField) || slices.ContainsFunc(a.object.Feeds, feeds) || len(a.subscriptions()) > 0 {
+	if len(a.granted().Open) > 0 {
 		return nil
 	}
 	return Refuse(Forbidden, "The table %s is open to %s and to the modules that feed it or subscribe to it, and %s is of none. Propose a subscription to that object.",
 		a.object.Name, a.object.Module, a.reader)
 }
 
-// mayReadPersonal admits the owners of the object and of the field, whoever has declared it, and whoever sends all that feeds it.
-func (a tableAccess) mayReadPersonal(layout *statetables.Layout, c statetables.Column) bool {
-	name := cmp.Or(c.Of, c.Name)
-	declares := func(subscription *document.Subscription) bool {
-		return slices.Contains(a.catalog.Reads(subscription), name)
-	}
-	field := a.object.Field(name)
-	return a.member(a.object.Module) || field != nil && (a.ownsField(*field) || slices.ContainsFunc(a.subscriptions(), declares)) ||
-		!c.Leftover && a.sendsAll(layout, name)
-}
-
-// sendsAll goes by the table's own layout: the object may have other feeds by now, or none.
-func (a tableAccess) sendsAll(layout *statetables.Layout, field string) (fed bool) {
-	for _, in := range layout.Inputs {
-		if slices.ContainsFunc(in.Feeds, func(feed statetables.Feed) bool { return feed.Set[field] != "" }) {
-			if fed = true; !a.sends(in.Event) {
-				return false
-			}
-		}
-	}
-	return fed
-}
-
-// personal also asks the approved layout, since a field may have become personal while a migration waits.
-func (a tableAccess) personal(c statetables.Column) bool {
-	approved := a.catalog.Table(a.object.Name)
-	return c.Personal || approved != nil && slices.ContainsFunc(approved.Columns, func(now statetables.Column) bool { return now.Name == c.Name && now.Personal })
+// withheld lists the columns of one generation that the reader may not see, the dropped ones included.
+func (a tableAccess) withheld(generation int) []registry.PersonalColumn {
+	return slices.DeleteFunc(a.granted().Personal, func(c registry.PersonalColumn) bool { return c.Generation != generation || c.Readable() })
 }
 
 // wholeFiles refuses a reader who may not read every column, since a file cannot be handed out in part.
@@ -87,16 +48,61 @@ func (a tableAccess) wholeFiles(table liveTable) error {
 	if err := a.rows(); err != nil {
 		return err
 	}
-	for _, c := range table.Columns {
-		if a.personal(c) && !a.mayReadPersonal(table.layout, c) {
-			return Refuse(Forbidden, "The column %s of %s is personal, and no subscription of %s's module declares it. Propose to add %s to a subscription's `fields`.",
-				c.Name, a.object.Name, a.reader, cmp.Or(c.Of, c.Name))
+	if table.Name != table.layout.Table {
+		return nil // The table of diverted events holds none of their values.
+	}
+	for _, c := range a.withheld(table.layout.Generation) {
+		// A higher ID is of a column that waits for its migration, and is in no file yet.
+		if c.ID <= table.HighestFieldID {
+			return a.refuse(c)
 		}
 	}
 	return nil
 }
 
+func (a tableAccess) refuse(c registry.PersonalColumn) error {
+	state := "is personal"
+	if c.Removed {
+		state = "is personal and was dropped, but the files keep its values"
+	}
+	return Refuse(Forbidden, "The column %s of %s %s, and no subscription of %s's module declares it. Propose to add %s to a subscription's `fields`.",
+		c.Name, a.object.Name, state, a.reader, c.Field)
+}
+
 // hears reports whether the reader's module owns a signal or subscribes to it.
 func (a tableAccess) hears(signal string) bool {
-	return a.member(a.object.Module) || slices.ContainsFunc(a.subscriptions(), func(s *document.Subscription) bool { return s.Signal == signal })
+	return a.member(a.object.Module) || slices.ContainsFunc(a.catalog.Dependents(a.object.Ref()), func(dependent document.Document) bool {
+		subscription, ok := dependent.(*document.Subscription)
+		return ok && subscription.Signal == signal && a.member(subscription.Module)
+	})
+}
+
+// signalFilter is what one reader may see of the fields that an object's signals carry.
+type signalFilter struct {
+	// layout is the active one, whose table the signals come from.
+	layout   *statetables.Layout
+	personal map[string][]registry.PersonalColumn
+}
+
+func (a tableAccess) signalFilter(active *statetables.Layout) signalFilter {
+	return signalFilter{layout: active, personal: a.catalog.SignalColumns(a.object.Name, a.granted())}
+}
+
+// split gives the key, with the personal parts that the reader may see, and the row, with nothing personal.
+func (f signalFilter) split(fields map[string]json.RawMessage) (key, row map[string]json.RawMessage) {
+	key, row = map[string]json.RawMessage{}, map[string]json.RawMessage{}
+	for _, c := range f.layout.Columns {
+		value, given := fields[c.Name]
+		if !given {
+			continue
+		}
+		personal := f.personal[c.Name]
+		if len(personal) == 0 && !c.Personal {
+			row[c.Name] = value
+		}
+		if c.Role == statetables.RoleKey && !slices.ContainsFunc(personal, func(p registry.PersonalColumn) bool { return !p.Readable() }) {
+			key[c.Name] = value
+		}
+	}
+	return key, row
 }

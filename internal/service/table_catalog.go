@@ -140,15 +140,13 @@ func pinnedTables(ctx context.Context, q store.Queries, object, name string) ([]
 		if name != statetables.GenerationName(object, generation) {
 			continue
 		}
-		// Its files may have a column or a feed of any layout of that generation.
 		layouts, err := q.LayoutsOfGeneration(ctx, object, generation)
 		if err != nil || len(layouts) == 0 {
 			return nil, err
 		}
-		table := liveTable{Definition: statetables.Definition{Name: layouts[0].Table}, layout: new(*layouts[0]), role: roleRetired}
+		table := liveTable{Definition: statetables.Definition{Name: layouts[0].Table}, layout: layouts[0], role: roleRetired}
 		for _, layout := range layouts {
-			table.Columns = append(table.Columns, layout.Columns...)
-			table.layout.Inputs = append(table.layout.Inputs, layout.Inputs...)
+			table.HighestFieldID = max(table.HighestFieldID, layout.HighestFieldID)
 		}
 		return []liveTable{table}, nil
 	}

@@ -47,7 +47,8 @@ func (tx *Tx) InsertDelta(ctx context.Context, delta registry.Delta, origin Orig
 	return tx.db.SendBatch(ctx, &batch).Close()
 }
 
-// Delta reads what the catalog gained after one revision, up to another. Of rows that replace each other it has the last.
+// Delta reads what the catalog gained after one revision, up to another. Of rows that replace each other it has the last,
+// but for the layouts of state tables: their files keep what any of them had.
 func (q Queries) Delta(ctx context.Context, after, upTo int64) (registry.Delta, error) {
 	const between = ` WHERE revision > $1 AND revision <= $2 `
 	delta := registry.Delta{Revision: upTo}
@@ -57,8 +58,9 @@ func (q Queries) Delta(ctx context.Context, after, upTo int64) (registry.Delta, 
 	queueRows(&batch, &delta.Schemas, `SELECT id, text, refs, identity, guid FROM schemas`+between+`ORDER BY id`, after, upTo)
 	queueRows(&batch, &delta.SchemaVersions, `SELECT DISTINCT ON (event, version) event, version, schema_id, break, deleted, purged
 		FROM schema_versions`+between+`ORDER BY event, version, revision DESC`, after, upTo)
-	queueRows(&batch, &delta.Layouts, `SELECT DISTINCT ON (kind, name) kind, name, layout
-		FROM layouts`+between+`ORDER BY kind, name, revision DESC`, after, upTo)
+	queueRows(&batch, &delta.Layouts, `SELECT kind, name, layout FROM layouts l`+between+`AND (kind = 'object' OR NOT EXISTS (
+			SELECT FROM layouts later WHERE later.kind = l.kind AND later.name = l.name AND later.revision > l.revision AND later.revision <= $2))
+		ORDER BY kind, name, revision`, after, upTo)
 	queueRows(&batch, &delta.Claims, `SELECT DISTINCT ON (space, name) space, name, holder
 		FROM claims`+between+`ORDER BY space, name, revision DESC`, after, upTo)
 	err := q.db.SendBatch(ctx, &batch).Close()
