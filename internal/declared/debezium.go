@@ -1,6 +1,7 @@
 package declared
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -40,6 +41,8 @@ type Log struct {
 	Major []string
 	// Minor parts order the changes that share that number. Each is a whole number, or hexadecimal text.
 	Minor []string
+	// LastCommit is the path of a string whose first number is where the transaction before this change's ended, or "". See OrderOf.
+	LastCommit string
 	// Origin names the table, since one topic may carry several.
 	Origin []string
 }
@@ -50,9 +53,10 @@ var logs = []struct {
 	needs []string
 }{
 	// A row of an incremental snapshot has no lsn. Its sequence ends with the position at which the connector sent it.
-	{Log{Database: "PostgreSQL", Major: []string{"lsn", "sequence"}}, []string{"lsn"}},
+	{Log{Database: "PostgreSQL", Major: []string{"lsn", "sequence"}, Minor: []string{"lsn"}, LastCommit: "sequence"}, []string{"lsn"}},
 	{Log{Database: "MySQL", Major: []string{"file"}, Minor: []string{"pos", "row"}}, []string{"file", "pos"}},
-	{Log{Database: "SQL Server", Minor: []string{"commit_lsn", "change_lsn", "event_serial_no"}}, []string{"commit_lsn", "change_lsn"}},
+	// Db2 has the first two of these parts, but longer than PartWidth, so the third is needed to tell them apart.
+	{Log{Database: "SQL Server", Minor: []string{"commit_lsn", "change_lsn", "event_serial_no"}}, []string{"commit_lsn", "change_lsn", "event_serial_no"}},
 	{Log{Database: "Oracle", Major: []string{"commit_scn", "scn"}, Minor: []string{"scn", "rs_id", "ssn"}}, []string{"scn"}},
 }
 
@@ -82,6 +86,8 @@ func logOf(schema *avro.Schema) (_ *Log, flaw string) {
 		return nil, "it lacks the records `before` and `after`"
 	case !has(OpPath, avro.String, avro.Enum):
 		return nil, "it lacks the string `op`"
+	case has("source.lsn", avro.String):
+		return nil, "its `source.lsn` is text, and not a number as PostgreSQL's is"
 	case !has(SourceTimePath, avro.Long):
 		return nil, "it lacks the long `source.ts_ms`"
 	}
@@ -96,7 +102,10 @@ func logOf(schema *avro.Schema) (_ *Log, flaw string) {
 	var known []string
 	for _, log := range logs {
 		if len(inSource(log.needs...)) == len(log.needs) {
-			return &Log{Database: log.Database, Major: inSource(log.Major...), Minor: inSource(log.Minor...), Origin: inSource("db", "schema", "table")}, ""
+			return &Log{
+				Database: log.Database, Major: inSource(log.Major...), Minor: inSource(log.Minor...),
+				LastCommit: cmp.Or(inSource(log.LastCommit)...), Origin: inSource("db", "schema", "table"),
+			}, ""
 		}
 		known = append(known, strings.Join(log.needs, " and ")+" ("+log.Database+")")
 	}
