@@ -2,6 +2,7 @@
 package problem
 
 import (
+	"cmp"
 	"encoding/json"
 	"log/slog"
 	"math"
@@ -47,8 +48,8 @@ func New(status int, code, detail string) Document {
 // headers that go with it. The caller writes the body, in its own protocol.
 func From(w http.ResponseWriter, r *http.Request, log *slog.Logger, err error) Document {
 	refusal := service.Explain(err)
-	if refusal.Reason == service.Internal {
-		log.Error("a request failed", "request_id", w.Header().Get(RequestID), "method", r.Method, "route", r.Pattern, "error", err)
+	if refusal.Reason == service.Internal || refusal.Cause != nil {
+		log.Error("a request failed", "request_id", w.Header().Get(RequestID), "method", r.Method, "route", r.Pattern, "error", cmp.Or(refusal.Cause, err))
 	}
 	if refusal.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))

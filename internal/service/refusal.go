@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/finding"
 	"countersign/internal/store"
+	"countersign/internal/warehouse"
 )
 
 // Reason is the kind of a refusal. Each front end maps it once to its own protocol.
@@ -34,6 +35,8 @@ type Refusal struct {
 	Message    string
 	Findings   []finding.Finding
 	RetryAfter time.Duration
+	// Cause is set if the fault is the server's. It may name paths and hosts, so it is for the log and not for the caller.
+	Cause error
 }
 
 func (r *Refusal) Error() string { return r.Message }
@@ -43,8 +46,8 @@ func Refuse(reason Reason, format string, args ...any) *Refusal {
 	return &Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// Explain turns any error into what the caller may be told. The cause of an
-// Internal refusal is left out of it, and is for the front end to log.
+// Explain turns any error into what the caller may be told. Each adapter marks its own
+// failures, and an error without a mark is Internal. The front end logs the refusal's Cause.
 func Explain(err error) *Refusal {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		return refusal
@@ -52,9 +55,15 @@ func Explain(err error) *Refusal {
 	switch {
 	case store.NotText(err):
 		return Refuse(Malformed, "The request holds a NUL character or bytes that are not UTF-8. Remove them.")
-	case store.Unreachable(err), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		return &Refusal{Reason: Unavailable, RetryAfter: 2 * time.Second,
-			Message: "The database did not answer. Try again shortly."}
+	case errors.Is(err, context.Canceled):
+		return &Refusal{Reason: Unavailable, RetryAfter: 2 * time.Second, Message: "The request was cancelled before it finished. Try again shortly."}
+	case errors.Is(err, store.ErrUnavailable):
+		return &Refusal{Reason: Unavailable, RetryAfter: 2 * time.Second, Message: "The database did not answer. Try again shortly."}
+	case errors.Is(err, warehouse.ErrStorage):
+		return &Refusal{Reason: Unavailable, RetryAfter: 5 * time.Second, Cause: err,
+			Message: "The warehouse cannot be read or written, and the server has logged why. Try again later."}
+	case errors.Is(err, context.DeadlineExceeded):
+		return &Refusal{Reason: Unavailable, RetryAfter: 2 * time.Second, Cause: err, Message: "The request ran out of time. Try again shortly."}
 	}
-	return Refuse(Internal, "The server failed, and has logged why. Tell whoever runs it.")
+	return &Refusal{Reason: Internal, Cause: err, Message: "The server failed, and has logged why. Tell whoever runs it."}
 }

@@ -9,8 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"strings"
 	"time"
 
@@ -32,15 +30,7 @@ const (
 )
 
 // Queries runs statements, on the pool or inside a transaction.
-type Queries struct {
-	db interface {
-		Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
-		Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-		QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-		SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
-		CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error)
-	}
-}
+type Queries struct{ db driver }
 
 // Store is an open database.
 type Store struct {
@@ -72,7 +62,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		pool.Close()
 		return nil, fmt.Errorf("migrating the database: %w", err)
 	}
-	return &Store{Queries: Queries{pool}, pool: pool, line: way, turn: make(chan struct{}, 1)}, nil
+	return &Store{Queries: queriesOn(pool), pool: pool, line: way, turn: make(chan struct{}, 1)}, nil
 }
 
 func parseURL(url string) (*pgxpool.Config, error) {
@@ -107,24 +97,13 @@ type Tx struct {
 
 // Transact runs work in a transaction that takes no lock of its own.
 func (s *Store) Transact(ctx context.Context, work func(*Tx) error) error {
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return work(&Tx{Queries: Queries{tx}}) })
+	return s.inTransaction(ctx, pgx.TxOptions{}, func(q Queries) error { return work(&Tx{Queries: q}) })
 }
 
 // View runs reads that all see the database as it was at one moment.
 func (s *Store) View(ctx context.Context, read func(Queries) error) error {
 	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
-	return pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error { return read(Queries{tx}) })
-}
-
-// Unreachable reports whether an error means that the database is away, so that trying later may succeed.
-func Unreachable(err error) bool {
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
-		// Connection exceptions, lack of resources, and shutdown.
-		return strings.HasPrefix(refused.Code, "08") || strings.HasPrefix(refused.Code, "53") || strings.HasPrefix(refused.Code, "57P")
-	}
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	_, network := errors.AsType[*net.OpError](err)
-	return connecting || network || pgconn.Timeout(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+	return s.inTransaction(ctx, options, read)
 }
 
 // NotText reports whether PostgreSQL refused a parameter for holding a NUL or invalid UTF-8.

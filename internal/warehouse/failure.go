@@ -57,3 +57,5 @@ func (m markedReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := m.Reader.ReadAt(p, offset)
 	return n, mark(err)
 }
+
+func (m markedReader) Close() error { return mark(m.Reader.Close()) }
