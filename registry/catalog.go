@@ -212,7 +212,8 @@ func objectRef(name string) document.Ref { return document.Ref{Kind: document.Ki
 // Suggest returns the name of the kind's document that is nearest to a misspelt one, or "".
 func (c *Catalog) Suggest(ref document.Ref) string {
 	var names []string
-	for entry := range c.Entries(ref.Kind, "") {
+	// A suggestion is only advice, and must not make a plan depend on every name.
+	for entry := range c.untraced().Entries(ref.Kind, "") {
 		names = append(names, entry.Document.Ref().Name)
 	}
 	return document.Nearest(ref.Name, names)

@@ -85,6 +85,7 @@ func (p *planner) identify(schema *Schema) int {
 	if known := p.after.contents.get(schema.contentKey()); known != nil {
 		return known.ID
 	}
+	p.after.schemas.noteSearch("") // The next ID depends on all that are taken.
 	schema.ID = p.after.nextSchemaID()
 	p.addSchema(schema)
 	return schema.ID

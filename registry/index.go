@@ -11,6 +11,7 @@ import (
 // one path through a B+ tree and leaves the others alone. The zero value is empty.
 type index[T any] struct {
 	tree *immutable.SortedMap[string, T]
+	trace
 }
 
 type byBytes struct{}
@@ -18,6 +19,7 @@ type byBytes struct{}
 func (byBytes) Compare(a, b string) int { return strings.Compare(a, b) }
 
 func (x index[T]) get(key string) (value T) {
+	x.noteRead(key)
 	if x.tree != nil {
 		value, _ = x.tree.Get(key)
 	}
@@ -25,6 +27,7 @@ func (x index[T]) get(key string) (value T) {
 }
 
 func (x *index[T]) set(key string, value T) {
+	x.noteWrite(key)
 	if x.tree == nil {
 		x.tree = immutable.NewSortedMap[string, T](byBytes{})
 	}
@@ -32,6 +35,7 @@ func (x *index[T]) set(key string, value T) {
 }
 
 func (x *index[T]) remove(key string) {
+	x.noteWrite(key)
 	if x.tree != nil {
 		x.tree = x.tree.Delete(key)
 	}
@@ -39,6 +43,7 @@ func (x *index[T]) remove(key string) {
 
 // under yields, in order, what has a key that is the prefix and then something greater than after.
 func (x index[T]) under(prefix, after string) iter.Seq2[string, T] {
+	x.noteSearch(prefix)
 	return func(yield func(string, T) bool) {
 		if x.tree == nil {
 			return

@@ -46,6 +46,7 @@ type Plan struct {
 
 	before, after *Catalog
 	delta         Delta
+	inputs        []string
 }
 
 // Action is what a plan does to a document.

@@ -13,6 +13,8 @@ import (
 type planner struct {
 	*Plan
 	people People
+	// keysRead holds what the plan has read of both catalogs.
+	keysRead keySet
 
 	edits   []*edit
 	edited  map[document.Ref]*edit
@@ -41,14 +43,15 @@ type edit struct {
 func (e *edit) deletes() bool { return e.Delete != nil }
 
 func newPlanner(c *Catalog, people People) *planner {
-	after := *c
+	keysRead := keySet{}
+	after := c.traced(keysRead, nil)
 	after.revision++
 	return &planner{
 		Plan: &Plan{
-			Revision: c.revision, before: c, after: &after, delta: Delta{Revision: after.revision},
+			Revision: c.revision, before: c.traced(keysRead, nil), after: after, delta: Delta{Revision: after.revision},
 			Documents: []DocumentChange{}, Tables: []TableChange{}, Registers: []RegisterChange{},
 		},
-		people: people, edited: map[document.Ref]*edit{}, reasons: map[string][]string{},
+		people: people, keysRead: keysRead, edited: map[document.Ref]*edit{}, reasons: map[string][]string{},
 	}
 }
 
@@ -193,6 +196,7 @@ func (p *planner) finish() *Plan {
 		p.Approvers = append(p.Approvers, Approver{Module: module, Reasons: p.reasons[module]})
 	}
 	p.Routine = p.routine()
+	p.endTrace()
 	return p.Plan
 }
 

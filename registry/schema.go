@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strconv"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/klauspost/compress/s2"
 
 	"countersign/internal/avro"
 	"countersign/internal/document"
+	"countersign/internal/memory"
 )
 
 // Schema is a schema text with the ID by which messages name it.
@@ -47,19 +47,27 @@ type SchemaVersion struct {
 	Purged bool
 }
 
-// Parsed schemas take about ten times the memory of their text, so only those in use are kept.
-var parsed, _ = lru.New[*Schema, *avro.Schema](4096)
+// A parsed schema takes up to about ten times the memory of its text, so only those in use are kept.
+const (
+	parsedCacheBytes = 48 << 20
+	parsedPerByte    = 10
+	// parsedOverhead is what an entry of the cache takes, however short its text.
+	parsedOverhead = 1 << 10
+)
+
+var parsed = memory.NewCache[*Schema, *avro.Schema](parsedCacheBytes)
 
 // Parse returns the schema's model.
 func (s *Schema) Parse() (*avro.Schema, error) {
 	if schema, ok := parsed.Get(s); ok {
 		return schema, nil
 	}
-	schema, err := parseWith(s.Text(), s.lenders)
+	text := s.Text()
+	schema, err := parseWith(text, s.lenders)
 	if err != nil {
 		return nil, fmt.Errorf("the stored schema %d cannot be parsed: %s", s.ID, err.Error()) // Not wrapped: the fault is not the proposal's.
 	}
-	parsed.Add(s, schema)
+	parsed.Add(s, schema, parsedOverhead+parsedPerByte*len(text))
 	return schema, nil
 }
 
