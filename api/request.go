@@ -12,13 +12,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-chi/chi/v5"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"countersign/internal/document"
 	"countersign/internal/service"
 )
 
@@ -74,11 +71,8 @@ func readText(r *http.Request, limit bodyLimit) ([]byte, error) {
 	if int64(len(body)) > limit.bytes {
 		return nil, tooLarge
 	}
-	body, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), body)
-	if err != nil || !utf8.Valid(body) {
-		return nil, service.Refuse(service.Malformed, "The body is not UTF-8. Encode it as UTF-8.")
-	}
-	return body, nil
+	body = document.AsUTF8(body)
+	return body, service.CheckText(body)
 }
 
 func explainJSON(err error) error {

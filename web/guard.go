@@ -8,7 +8,9 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-chi/chi/v5/middleware"
 
@@ -76,6 +78,11 @@ func readForm(r *http.Request) (err error) {
 		return service.Refuse(service.TooLarge, "The form is over the limit of %d MiB. Send less, or use `countersign propose`.", maxFormBytes>>20)
 	} else if err != nil {
 		return service.Refuse(service.Malformed, "The address or the form cannot be read: %v. Go back, and try again.", err)
+	}
+	for name, values := range r.PostForm {
+		if !utf8.ValidString(strings.Join(values, " ")) {
+			return service.Refuse(service.Malformed, "The field %.40q is not UTF-8. Go back, and type it again.", name)
+		}
 	}
 	return nil
 }

@@ -1,11 +1,13 @@
 package avro
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"countersign/internal/jsontext"
 )
 
 // scanner reads JSON as Avro's Java parser does: strictly, but for comments.
@@ -28,7 +30,7 @@ func withJSON(text string, use func(jsonValue) *Error) *Error {
 		s.at = len(byteOrderMark)
 	}
 	if !utf8.ValidString(text) {
-		return &Error{Message: "the text is not UTF-8", Fix: "Save it as UTF-8."}
+		return &Error{Message: "the text is not UTF-8, or is damaged", Fix: "Save it as UTF-8."}
 	}
 	if err := s.value("", 1); err != nil {
 		return err
@@ -82,22 +84,9 @@ func (s *scanner) peek() byte {
 }
 
 func (s *scanner) skipComment() bool {
-	rest := s.text[s.at:]
-	if strings.HasPrefix(rest, "//") {
-		end := strings.IndexAny(rest, "\r\n")
-		if end < 0 {
-			end = len(rest)
-		}
-		s.at += end
-		return true
-	}
-	if body, ok := strings.CutPrefix(rest, "/*"); ok {
-		if end := strings.Index(body, "*/"); end >= 0 {
-			s.at += len("/*") + end + len("*/")
-			return true
-		}
-	}
-	return false
+	length := jsontext.CommentLength(s.text[s.at:])
+	s.at += length
+	return length > 0
 }
 
 func (s *scanner) value(key string, depth int) (err *Error) {
@@ -241,8 +230,13 @@ func (s *scanner) quoted() (string, *Error) {
 }
 
 func (s *scanner) unescape(quoted string) (string, *Error) {
-	var text string
-	if err := json.Unmarshal([]byte(quoted), &text); err != nil {
+	text, err := jsontext.Unquote(quoted)
+	if errors.Is(err, jsontext.ErrHalfCharacter) {
+		fault := s.fail(fmt.Sprintf("in %s, %v", excerpt(quoted), err))
+		fault.Fix = "Write the whole character. The text may have been cut in the middle of one."
+		return "", fault
+	}
+	if err != nil {
 		return "", s.fail(err.Error())
 	}
 	return text, nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -107,6 +108,9 @@ var (
 )
 
 func parseCondition(text string, layout *register.Layout) (service.ScanFilter, error) {
+	if !utf8.ValidString(text) {
+		return service.ScanFilter{}, fmt.Errorf("--where %q is not UTF-8; set the terminal to UTF-8 and type it again", text)
+	}
 	parts := conditionShape.FindStringSubmatch(text)
 	if parts == nil {
 		return service.ScanFilter{}, fmt.Errorf("--where %q is not a condition; write one such as 'lot = L-7', 'qty > 3', 'lot in L-7,L-8' or 'lot is null'", text)

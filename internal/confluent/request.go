@@ -10,14 +10,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/go-chi/chi/v5"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"countersign/internal/auth"
 	"countersign/internal/avro"
+	"countersign/internal/document"
 	"countersign/internal/service"
 )
 
@@ -83,12 +81,9 @@ func (m *message) release() {
 
 // decode passes over unknown keys, since each release of the clients sends more.
 func (c *call) decode(into any) error {
-	body := c.body
-	if len(body) > 0 && body[0] >= utf8.RuneSelf { // A byte order mark, perhaps.
-		body, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	}
-	if !utf8.Valid(body) {
-		return refuse(codeMalformed, "The body is not UTF-8. Encode it as UTF-8.")
+	body := document.AsUTF8(c.body)
+	if err := service.CheckText(body); err != nil {
+		return refuse(codeMalformed, "%v", err)
 	}
 	if err := service.CheckValues(body); err != nil {
 		return refuse(codeTooLarge, "%v", err)

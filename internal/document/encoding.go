@@ -15,16 +15,32 @@ const byteOrderMark = "\ufeff"
 // PlainText turns a text file as an editor saved it into UTF-8 with \n line
 // ends and no byte order mark or code fence. Bytes that are not valid UTF-8 pass unchanged.
 func PlainText(saved []byte) []byte {
-	if wide := wideEncoding(saved); wide != nil {
-		if narrow, err := wide.NewDecoder().Bytes(saved); err == nil {
-			saved = narrow
-		}
-	}
+	saved = AsUTF8(saved)
 	saved = bytes.ReplaceAll(saved, []byte("\r\n"), []byte("\n"))
 	saved = bytes.ReplaceAll(saved, []byte("\r"), []byte("\n"))
 	// Files that were joined with cat have a mark at the start of a later line.
 	saved = bytes.ReplaceAll(saved, []byte("\n"+byteOrderMark), []byte("\n"))
 	return withoutFence(bytes.TrimRight(bytes.TrimLeft(saved, byteOrderMark), "\x1a"))
+}
+
+// AsUTF8 turns UTF-16 and UTF-32 into UTF-8, and drops a byte order mark. Damaged text
+// stays damaged: the result is then not valid UTF-8, so whoever reads it refuses it at that place.
+func AsUTF8(saved []byte) []byte {
+	wide := wideEncoding(saved)
+	if wide == nil {
+		return bytes.TrimPrefix(saved, []byte(byteOrderMark))
+	}
+	narrow, err := wide.NewDecoder().Bytes(saved)
+	if err != nil {
+		return saved
+	}
+	// The decoder writes U+FFFD for whatever is no character, which would make different texts equal.
+	if replacement := []byte("\ufffd"); bytes.Contains(narrow, replacement) {
+		if again, err := wide.NewEncoder().Bytes(narrow); err != nil || !bytes.HasSuffix(again, saved) {
+			return bytes.ReplaceAll(narrow, replacement, []byte{0xff})
+		}
+	}
+	return narrow
 }
 
 var openingFence = regexp.MustCompile("^(\\s*)```\\w*")
@@ -81,5 +97,5 @@ func notUTF8(source []byte) *malformed {
 		at += size
 	}
 	return &malformed{ruleEncoding, lineAt(source, at),
-		"The text is not valid UTF-8, and does not say which other encoding it is in.", "Save it as UTF-8."}
+		"The text is not valid UTF-8: it is damaged, or does not say which other encoding it is in.", "Save it as UTF-8."}
 }

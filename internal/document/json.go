@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 	"unicode/utf8"
 
 	"countersign/internal/finding"
+	"countersign/internal/jsontext"
 )
 
 // malformed is text that cannot be read at all.
@@ -65,7 +65,7 @@ func parseJSON(source []byte) (*node, *malformed) { return only(parseJSONValues(
 
 // parseSchemaText reads JSON as Avro's reference does: it may have comments, and the last of a repeated key counts.
 func parseSchemaText(source []byte) (*node, *malformed) {
-	if source = withoutComments(source); Crowded(source) {
+	if source = jsontext.WithoutComments(source); Crowded(source) {
 		return nil, &malformed{ruleLimit, 1, "It holds more than 1,000,000 values.", "Split the schema."}
 	}
 	return only(scanJSON(source, scanner{lastKeyWins: true}))
@@ -212,43 +212,9 @@ func (s *scanner) text() string {
 	if !escaped {
 		return literal[1 : len(literal)-1]
 	}
-	// encoding/json turns half a surrogate pair into U+FFFD without a word.
-	var decoded string
-	err := json.Unmarshal([]byte(literal), &decoded)
-	meant := strings.Count(literal, "\ufffd") + strings.Count(strings.ToLower(literal), `\ufffd`)
-	if err != nil || strings.Count(decoded, "\ufffd") > meant {
+	decoded, err := jsontext.Unquote(literal)
+	if err != nil {
 		s.bad = &malformed{ruleEncoding, s.line, `A \u escape is half of a surrogate pair, which is no character.`, "Write the whole character."}
 	}
 	return decoded
-}
-
-// withoutComments blanks // and /* */ comments, and keeps every line where it was.
-func withoutComments(source []byte) []byte {
-	out := bytes.Clone(source)
-	for i := 0; i < len(out); i++ {
-		length := 0
-		switch rest := out[i:]; {
-		case rest[0] == '"':
-			for i++; i < len(out) && out[i] != '"'; i++ {
-				if out[i] == '\\' {
-					i++
-				}
-			}
-		case bytes.HasPrefix(rest, []byte("//")):
-			comment, _, _ := bytes.Cut(rest, []byte("\n"))
-			length = len(comment)
-		case bytes.HasPrefix(rest, []byte("/*")):
-			comment, _, closed := bytes.Cut(rest[2:], []byte("*/"))
-			if !closed {
-				return out
-			}
-			length = len(comment) + len("/**/")
-		}
-		for j := i; j < i+length; j++ {
-			if out[j] != '\n' {
-				out[j] = ' '
-			}
-		}
-	}
-	return out
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"countersign/internal/finding"
+	"countersign/internal/jsontext"
 )
 
 // Files is what was read from some files.
@@ -187,7 +188,7 @@ func parseFile(name string, saved []byte) ([]*node, *malformed) {
 	extension := strings.ToLower(path.Ext(name))
 	isJSON := extension == ".json" || extension == ".avsc"
 	if trimmed := bytes.TrimSpace(plain); isJSON || len(trimmed) > 0 && strings.ContainsRune("{[/", rune(trimmed[0])) {
-		values, bad = parseJSONValues(withoutComments(plain))
+		values, bad = parseJSONValues(jsontext.WithoutComments(plain))
 	}
 	if !isJSON && (values == nil || bad != nil) {
 		values, bad = parseYAML(plain)

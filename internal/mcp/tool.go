@@ -74,6 +74,9 @@ func decodeArguments(arguments json.RawMessage, schema *jsonschema.Schema, into 
 	if len(arguments) == 0 {
 		arguments = json.RawMessage("{}")
 	}
+	if err := service.CheckText(arguments); err != nil {
+		return err
+	}
 	err := decodeStrictly(arguments, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The decoder's path has the names of embedded structs in it too.
