@@ -22,7 +22,7 @@ type layer struct {
 }
 
 var (
-	leaves     = []string{"internal/document", "internal/finding", "internal/avro", "internal/jsontext", "internal/memory", "internal/declared"}
+	leaves     = []string{"internal/document", "internal/finding", "internal/avro", "internal/jsontext", "internal/memory", "internal/declared", "internal/mergerule"}
 	derivers   = []string{"compatibility", "ontology", "statetables", "register", "internal/lineage"}
 	core       = slices.Concat(derivers, []string{"registry", "approvals"})
 	vocabulary = slices.Concat(leaves, core, []string{"internal/auth", "internal/ledger"})

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"countersign/internal/document"
+	"countersign/internal/mergerule"
 )
 
 // IDDigits is the width to which a numeric event id is padded, so that it sorts as text.
@@ -36,7 +37,7 @@ func sortableID(id Value) string {
 // beats reports whether a contribution of this age replaces one of the other. A tie goes to the greater under both rules.
 func (a age) beats(other age, rule document.Rule) bool {
 	byTime := cmp.Compare(a.time, other.time)
-	if rule == document.SetOnce {
+	if rule.Traits().Order == mergerule.OldestWins {
 		byTime = -byTime
 	}
 	return cmp.Or(byTime, cmp.Compare(a.id, other.id), cmp.Compare(a.event, other.event),

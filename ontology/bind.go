@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/document"
 	"countersign/internal/finding"
+	"countersign/internal/mergerule"
 )
 
 // Bind makes every check of an object document. The Object is nil if any finding is an error.
@@ -111,25 +112,15 @@ func (b *binder) bindFields() {
 }
 
 func (b *binder) checkRule(path string, f *Field, declared *document.Field) {
-	const pick = "Set `rule` to latest, set-once, sum, min or max."
-	kind := f.Type.Kind
-	switch {
+	pick := "Set `rule` to one of " + strings.Join(mergerule.Names[string](), ", ") + "."
+	switch traits, kind := f.Rule.Traits(), string(f.Type.Kind); {
 	case declared.Rule == "" && b.doc.Table != nil:
 		b.report(ruleRuleMissing, path, fmt.Sprintf("The field %s has no rule, so the table cannot merge the events that feed it.", f.Name), pick)
-	case f.Rule != document.Latest && f.Rule != document.SetOnce && !f.Aggregates():
+	case traits.Name == "":
 		b.report(ruleRuleMissing, path, fmt.Sprintf("The field %s has the rule %q, which does not exist.", f.Name, f.Rule), pick)
-	case kind == "":
-	case f.Rule == document.Sum && kind != Long && kind != Decimal:
-		why, fix := "only numbers add up", "Make it long or decimal(p,s), or choose another rule."
-		if kind == Int {
-			why, fix = "an int overflows", "Make it long. Events may still carry an int."
-		} else if f.Type.floating() {
-			why, fix = "a floating-point sum depends on the order of its terms", "Make it decimal(p,s), fed from a decimal or a whole number."
-		}
-		b.report(ruleRuleType, path, fmt.Sprintf("The field %s is a sum of type %s, but %s.", f.Name, f.Type, why), fix)
-	case f.Aggregates() && (kind == Boolean || kind == Bytes):
-		b.report(ruleRuleType, path, fmt.Sprintf("The field %s has the rule %s, but values of type %s have no order.", f.Name, f.Rule, f.Type),
-			"Use latest or set-once, or make it a number, a string, a date or a timestamp.")
+	case kind != "" && !traits.Takes(kind):
+		why, fix := traits.Misfit(kind)
+		b.report(ruleRuleType, path, fmt.Sprintf("The field %s is a %s of type %s, but %s.", f.Name, f.Rule, f.Type, why), fix)
 	}
 }
 

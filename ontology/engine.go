@@ -1,10 +1,6 @@
 package ontology
 
-import (
-	"fmt"
-
-	"countersign/internal/document"
-)
+import "fmt"
 
 // Engine is one of Paimon's merge engines.
 type Engine string
@@ -36,9 +32,7 @@ func (o *Object) fieldObstacle(engine Engine, f *Field) string {
 	switch {
 	case engine == PartialUpdate, engine == Aggregation && f.Aggregates():
 		return ""
-	case engine == Aggregation,
-		engine == Deduplicate && f.Rule != document.Latest,
-		engine == FirstRow && f.Rule != document.SetOnce:
+	case engine != Engine(f.Rule.Traits().Engine):
 		return fmt.Sprintf("%s has the rule %s", f.Name, f.Rule)
 	case f.SkipNull && engine == Deduplicate:
 		return f.Name + " has skip_null"

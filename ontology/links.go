@@ -94,7 +94,7 @@ func (o *Object) canBecome(f *Field, value Value) bool {
 	gives := func(feed *Feed) bool {
 		source, set := feed.Set[f.Name]
 		switch {
-		case !set || f.Rule == document.Sum:
+		case !set || f.Rule.Traits().CountsRepeats:
 			return set
 		case source.Path == nil:
 			return Compare(source.Constant, value) == 0

@@ -17,6 +17,7 @@ import (
 
 	"countersign/internal/avro"
 	"countersign/internal/document"
+	"countersign/internal/mergerule"
 )
 
 // Catalog holds the documents that an object refers to. Each method returns nil for a missing one.
@@ -55,12 +56,10 @@ type Field struct {
 func (f *Field) IsKey() bool { return f.Rule == "" }
 
 // TakesNull reports whether a null that an event carries counts as a value, and so clears the field.
-func (f *Field) TakesNull() bool { return f.Rule == document.Latest && !f.SkipNull }
+func (f *Field) TakesNull() bool { return f.Rule.Traits().Order == mergerule.NewestWins && !f.SkipNull }
 
 // Aggregates reports whether the field combines all values, so that their age does not matter.
-func (f *Field) Aggregates() bool {
-	return f.Rule == document.Sum || f.Rule == document.Min || f.Rule == document.Max
-}
+func (f *Field) Aggregates() bool { return f.Rule.Traits().Merge != nil }
 
 // Input is an event that feeds an object.
 type Input struct {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"countersign/internal/avro"
-	"countersign/internal/document"
 )
 
 // Simulate applies the object's rules to the samples in the order given. An
@@ -254,40 +253,29 @@ func (s *Simulation) merge(row *state, c contribution, by Occurrence) error {
 		if !set || value == nil && !f.TakesNull() {
 			continue
 		}
-		held := &row.cells[i]
-		if held.setBy != nil && f.Rule == document.Sum {
-			var fits bool
-			if value, fits = add(held.value, value, f.Type.Scale); !fits {
-				return fmt.Errorf("the sum %s overflows, and no table could hold it: make it a decimal with fewer digits after the point", f.Name)
-			}
-		}
-		if held.setBy == nil || replaces(f, value, c.age, held) {
-			*held = cell{value: value, age: c.age, setBy: &by}
+		if err := row.cells[i].merge(f, cell{value: value, age: c.age, setBy: &by}); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func replaces(f *Field, value Value, a age, held *cell) bool {
-	switch f.Rule {
-	case document.Latest, document.SetOnce:
-		return a.beats(held.age, f.Rule)
-	case document.Min:
-		return Compare(value, held.value) < 0
-	case document.Max:
-		return Compare(value, held.value) > 0
-	default:
-		return f.Rule == document.Sum
+// merge applies the field's rule.
+func (held *cell) merge(f *Field, next cell) error {
+	traits := f.Rule.Traits()
+	switch {
+	case held.setBy == nil, traits.ByAge() && next.age.beats(held.age, f.Rule):
+		*held = next
+	case traits.Merge != nil:
+		merged, changed, err := traits.Merge(held.value, next.value)
+		if total, isDecimal := merged.(*big.Rat); err != nil || isDecimal && !fitsDecimal(total, MaxPrecision, f.Type.Scale) {
+			return fmt.Errorf("the sum %s overflows, and no table could hold it: make it a decimal with fewer digits after the point", f.Name)
+		}
+		if changed {
+			held.value, held.setBy = merged, next.setBy
+		}
 	}
-}
-
-func add(a, b Value, scale int) (sum Value, fits bool) {
-	if x, isLong := a.(int64); isLong {
-		total := new(big.Int).Add(big.NewInt(x), big.NewInt(b.(int64)))
-		return total.Int64(), total.IsInt64()
-	}
-	total := new(big.Rat).Add(a.(*big.Rat), b.(*big.Rat))
-	return total, fitsDecimal(total, MaxPrecision, scale)
+	return nil
 }
 
 func (s *Simulation) row(from *state) Row {

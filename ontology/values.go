@@ -2,7 +2,6 @@ package ontology
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"math"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"countersign/internal/avro"
+	"countersign/internal/mergerule"
 )
 
 // Value is what a field holds: nil, a bool, a string (also for bytes), a float64,
@@ -21,42 +21,7 @@ type Value any
 const secondsPerDay = 24 * 60 * 60
 
 // Compare orders two values of one type as Paimon does. Null is least.
-func Compare(a, b Value) int {
-	if a == nil || b == nil {
-		return compareBool(a != nil, b != nil)
-	}
-	switch a := a.(type) {
-	case bool:
-		return compareBool(a, b.(bool))
-	case int64:
-		return cmp.Compare(a, b.(int64))
-	case float64:
-		return compareFloat(a, b.(float64))
-	case *big.Rat:
-		return a.Cmp(b.(*big.Rat))
-	default:
-		return cmp.Compare(a.(string), b.(string))
-	}
-}
-
-func compareBool(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	default:
-		return -1
-	}
-}
-
-// compareFloat follows Java, where NaN is greatest and -0 is less than 0.
-func compareFloat(a, b float64) int {
-	if math.IsNaN(a) || math.IsNaN(b) {
-		return compareBool(math.IsNaN(a), math.IsNaN(b))
-	}
-	return cmp.Or(cmp.Compare(a, b), compareBool(math.Signbit(b), math.Signbit(a)))
-}
+func Compare(a, b Value) int { return mergerule.Compare(a, b) }
 
 // JSON writes a value as the samples do: decimals, dates and instants as text, bytes in base64.
 func (t Type) JSON(v Value) json.RawMessage {

@@ -39,7 +39,7 @@ func (l *Layout) input(event string) Input {
 }
 
 func feedsSum(obj *ontology.Object, in *ontology.Input) bool {
-	return slices.ContainsFunc(obj.Fields, func(f *ontology.Field) bool { return f.Rule == document.Sum && in.Feeding(f) })
+	return slices.ContainsFunc(obj.Fields, func(f *ontology.Field) bool { return f.Rule.Traits().CountsRepeats && in.Feeding(f) })
 }
 
 func registerNamed(in *ontology.Input, name string) *document.Register {

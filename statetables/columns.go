@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"countersign/internal/document"
+	"countersign/internal/mergerule"
 	"countersign/ontology"
 )
 
@@ -23,7 +24,7 @@ func sqlType(t ontology.Type) string {
 
 // storedType gives a decimal sum all the digits that there are: Paimon turns one that overflows into null.
 func storedType(t ontology.Type, rule document.Rule) ontology.Type {
-	if rule == document.Sum && t.Kind == ontology.Decimal {
+	if rule.Traits().CountsRepeats && t.Kind == ontology.Decimal {
 		t.Precision = ontology.MaxPrecision
 	}
 	return t
@@ -35,7 +36,7 @@ func wantedColumns(obj *ontology.Object, engine ontology.Engine) []Column {
 	for _, f := range obj.Fields {
 		c := Column{
 			Name: f.Name, Type: sqlType(storedType(f.Type, f.Rule)), Role: RoleValue, FieldType: f.Type.String(),
-			Rule: f.Rule, SkipNull: f.SkipNull && f.Rule == document.Latest, Personal: f.Personal, Doc: f.Doc,
+			Rule: f.Rule, SkipNull: f.SkipNull && f.Rule.Traits().Order == mergerule.NewestWins, Personal: f.Personal, Doc: f.Doc,
 		}
 		if f.IsKey() {
 			c.Role, c.Type = RoleKey, c.Type+" NOT NULL"
@@ -59,7 +60,7 @@ func hiddenColumns(obj *ontology.Object, f *ontology.Field) []Column {
 	}
 	time := Column{Name: prefix + "__at", Type: "BIGINT", Role: roleTime, Of: of}
 	id := Column{Name: prefix + "__id", Type: "STRING", Role: roleID, Of: of}
-	if f != nil && f.Rule == document.SetOnce {
+	if f != nil && f.Rule.Traits().Order == mergerule.OldestWins {
 		time.Name, time.Role = prefix+"__neg", roleNegatedTime
 	}
 	for _, in := range obj.Inputs {

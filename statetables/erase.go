@@ -49,7 +49,7 @@ func Erase(layout *Layout, obj *ontology.Object, request Erasure) (Clearing, boo
 		if fedFrom(in, f, request.Fields...) {
 			clearing.Fields = append(clearing.Fields, f.Name)
 		}
-		if fedFrom(in, f, request.Subject) && f.Rule != document.Sum {
+		if fedFrom(in, f, request.Subject) && !f.Rule.Traits().CountsRepeats {
 			identified = true
 			if person := personAs(f.Type, request.Value); person != nil {
 				matches = append(matches, is("t."+identifier(f.Name), f.Type, person))

@@ -11,6 +11,7 @@ import (
 
 	"countersign/internal/document"
 	"countersign/internal/finding"
+	"countersign/internal/mergerule"
 	"countersign/ontology"
 )
 
@@ -225,7 +226,7 @@ func fieldObstacles(c Column, f *ontology.Field) []obstacle {
 		if c.Rule != f.Rule {
 			found = append(found, obstacle{path + ".rule",
 				fmt.Sprintf("the rule of %s changes from %s to %s, and stored values would keep the old meaning", f.Name, c.Rule, f.Rule), anotherField})
-		} else if f.Rule == document.Latest && c.SkipNull != f.SkipNull {
+		} else if f.Rule.Traits().Order == mergerule.NewestWins && c.SkipNull != f.SkipNull {
 			found = append(found, obstacle{path + ".skip_null",
 				fmt.Sprintf("skip_null of %s changes, and stored values would keep the old meaning", f.Name), anotherField})
 		}

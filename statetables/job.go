@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"countersign/internal/document"
 	"countersign/ontology"
 )
 
@@ -238,7 +237,7 @@ func (j job) cell(c Column, feed *ontology.Feed) string {
 	f := j.object.Field(name)
 	source, set := feed.Set[name]
 	switch {
-	case !set, f.Rule == document.Sum && j.layout.recomputes():
+	case !set, f.Rule.Traits().CountsRepeats && j.layout.recomputes():
 		return ""
 	case !c.Hidden():
 		return identifier(name)

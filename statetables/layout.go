@@ -150,7 +150,7 @@ func (l *Layout) ageColumns(field string) []string {
 }
 
 func (l *Layout) sums() []Column {
-	return slices.DeleteFunc(slices.Clone(l.Columns), func(c Column) bool { return c.Rule != document.Sum })
+	return slices.DeleteFunc(slices.Clone(l.Columns), func(c Column) bool { return !c.Rule.Traits().CountsRepeats })
 }
 
 func (l *Layout) hasSums() bool { return len(l.sums()) > 0 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"countersign/internal/document"
+	"countersign/internal/mergerule"
 	"countersign/ontology"
 )
 
@@ -85,7 +86,7 @@ func (l *Layout) chooseMerging(obj *ontology.Object) {
 			l.choose(l.groupOption(f.Name), f.Name, groupReason(f))
 		}
 		if f.Aggregates() {
-			l.choose(aggregateOption(f.Name), string(f.Rule), fmt.Sprintf("The field %s has the rule %s.", f.Name, f.Rule))
+			l.choose(aggregateOption(f.Name), f.Rule.Traits().Function, fmt.Sprintf("The field %s has the rule %s.", f.Name, f.Rule))
 		}
 		if stored := storedType(f.Type, f.Rule); stored != f.Type {
 			l.explain("columns."+f.Name, sqlType(stored), fmt.Sprintf("The field %s is a sum, and Paimon turns a decimal that overflows into null.", f.Name))
@@ -103,7 +104,7 @@ func groupReason(f *ontology.Field) string {
 	switch {
 	case f.Aggregates():
 		return fmt.Sprintf("The field %s is a %s, and this engine aggregates only inside a sequence group, so a hidden column marks the events that feed it.", f.Name, f.Rule)
-	case f.Rule == document.SetOnce:
+	case f.Rule.Traits().Order == mergerule.OldestWins:
 		return fmt.Sprintf("The field %s is set-once, so hidden columns hold the negated time of its event, which makes the oldest win, and for a tie %s.", f.Name, tieBreakers)
 	case f.SkipNull:
 		return fmt.Sprintf("The field %s is latest with skip_null, so hidden columns hold the time of the newest event with a value, and for a tie %s.", f.Name, tieBreakers)

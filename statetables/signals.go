@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strings"
 
-	"countersign/internal/document"
 	"countersign/ontology"
 )
 
@@ -81,7 +80,7 @@ func (j job) signalSQL() string {
 // occurrence is the same each time that the job tells of one change of one row, so that a repeat can be dropped. The age
 // of the value does that, and a min or a max takes a value only once. Only a sum can come back to one, and has none.
 func (l *Layout) occurrence(signal ontology.Signal) string {
-	if signal.Field.Rule == document.Sum {
+	if signal.Field.Rule.Traits().CountsRepeats {
 		return cast("NULL", "STRING")
 	}
 	age := l.ageColumns("")

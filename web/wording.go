@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"html/template"
@@ -44,7 +45,7 @@ var templateFuncs = template.FuncMap{
 	"state":     func(s approvals.State) string { return stateWords[s] },
 	"verdict":   func(v approvals.Verdict) string { return verdictWords[v] },
 	"signer":    signer,
-	"rule":      func(r document.Rule) string { return ruleWords[r] },
+	"rule":      func(r document.Rule) string { return cmp.Or(r.Traits().Words, "part of the key") },
 	"previous":  func(n int) int { return n - 1 },
 	"rescuable": func() map[string]string {
 		return map[string]string{"comment": "Your comment", "text": "Your remark", "reasoning": "Your reasoning", "documents": "Your documents"}
@@ -58,11 +59,6 @@ var stateWords = map[approvals.State]string{
 
 var verdictWords = map[approvals.Verdict]string{
 	approvals.Approve: "approved", approvals.Reject: "rejected", approvals.RequestChanges: "asked for changes",
-}
-
-var ruleWords = map[document.Rule]string{
-	"": "part of the key", document.Latest: "the latest value", document.SetOnce: "the first value",
-	document.Sum: "the sum", document.Min: "the smallest value", document.Max: "the largest value",
 }
 
 func ago(t time.Time) string {

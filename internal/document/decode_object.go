@@ -1,6 +1,10 @@
 package document
 
-import "strings"
+import (
+	"strings"
+
+	"countersign/internal/mergerule"
+)
 
 const maxBuckets = 1 << 16
 
@@ -37,7 +41,7 @@ func decodeField(s slot) Field {
 		Name:     s.need("name", "what the field is called").name(snakeName),
 		Type:     strings.ToLower(strings.Join(strings.Fields(written), "")),
 		Doc:      s.at("doc").prose(),
-		Rule:     choice(s.at("rule"), Latest, SetOnce, Sum, Min, Max),
+		Rule:     choice(s.at("rule"), mergerule.Names[Rule]()...),
 		Module:   s.at("module").name(snakeName),
 		Writers:  s.at("writers").words(),
 		SkipNull: s.at("skip_null").flag(),

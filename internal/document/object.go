@@ -3,6 +3,8 @@ package document
 import (
 	"cmp"
 	"encoding/json"
+
+	"countersign/internal/mergerule"
 )
 
 // Object is a thing in the ontology.
@@ -27,6 +29,9 @@ const (
 	Min     Rule = "min"
 	Max     Rule = "max"
 )
+
+// Traits says all that the rule is.
+func (r Rule) Traits() mergerule.Traits { return mergerule.Named(string(r)) }
 
 // Field is one property of an object.
 type Field struct {

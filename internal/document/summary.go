@@ -38,9 +38,6 @@ var settings = map[string]string{
 
 // glosses explain the values that a person who signs may not know.
 var glosses = map[string]map[string]string{
-	"rule": {
-		"latest": "the latest value", "set-once": "the first value", "sum": "the sum", "min": "the smallest value", "max": "the largest value",
-	},
 	"review": {
 		"sponsor":     "sponsor (any approver but the author)",
 		"independent": "independent (neither the author nor an agent's sponsor)",
@@ -153,6 +150,8 @@ func inWords(n *node) string {
 		return "nothing"
 	case n.key == "doc":
 		return strconv.Quote(shorten(strings.TrimSpace(n.value), maxTextBytes))
+	case n.key == "rule":
+		return cmp.Or(Rule(n.value).Traits().Words, n.value)
 	case n.key == "when":
 		return n.textAt("field") + " is " + strings.ReplaceAll(inWords(cmp.Or(n.get("equals"), n.get("in"))), ", ", " or ")
 	case n.shape == mapping && n.get("fields") != nil:
