@@ -2242,17 +2242,19 @@ components:
               id: {type: integer}
               name: {type: string}
               type: {type: string, description: "As Paimon spells it."}
-              role: {type: string, description: "All but key and value are hidden.", enum: [key, value, event-time, negated-event-time, event-id, event-source]}
+              role: {type: string, description: "All but key and value are hidden.", enum: [key, value, event-time, negated-event-time, event-id, event-source, deleted]}
               of: {type: string, description: "The field whose age a hidden column gives."}
               field_type: {type: string}
               rule: {type: string}
               skip_null: {type: boolean}
+              log: {type: string, description: "The event whose database log orders the values. Without it, event time does."}
               personal: {type: boolean}
               leftover: {type: boolean, description: "Rows keep personal values from a source that no longer feeds the column."}
               doc: {type: string}
         highest_field_id: {type: integer}
         options: {type: object, description: "By Paimon's names.", additionalProperties: {type: string}}
         consumer_group: {type: string}
+        no_job: {type: string, description: "Why no Flink job can fill the table, if none can."}
         sums_cover: {type: string, description: "How far back the registers go from which a batch job computes the sums."}
         signals: {type: array, items: {type: string}}
         inputs: {type: array, description: "What the job reads of each event.", items: {type: object}}
@@ -2290,6 +2292,9 @@ components:
       properties:
         event: {type: string}
         data: {type: object, description: "The event in plain JSON."}
+        timestamp: {type: string, description: "The time of its Kafka record in ISO 8601, for `time: $timestamp`. Without it, the event is later than those before it."}
+        partition: {type: integer, format: int32, description: "With `offset`, its place in Kafka, for `id: $offset`."}
+        offset: {type: integer, format: int64, description: "Without it, the event is a new record."}
     SampleOccurrence:
       type: object
       required: [line, event]
@@ -2322,9 +2327,10 @@ components:
                       required: [row, changed, set_by]
                       properties:
                         row: {type: object}
+                        deleted: {type: boolean, description: "The row is absent. `row` is what a later event would start from."}
                         changed: {type: array, items: {type: string}}
                         set_by: {type: object, additionalProperties: {$ref: "#/components/schemas/SampleOccurrence"}}
-        rows: {type: array, description: "Sorted by key.", items: {type: object}}
+        rows: {type: array, description: "Sorted by key, without the deleted ones.", items: {type: object}}
     SearchHit:
       type: object
       required: [kind, name, module, fields]

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"countersign/internal/document"
 	"countersign/internal/mergerule"
 )
 
@@ -14,6 +13,7 @@ const IDDigits = longDigits
 
 // age places one contribution among all that an object can get.
 type age struct {
+	// time is the event time and id its id or, for a field that a database's log orders, the two parts of the position there.
 	time     int64
 	id       string
 	event    string
@@ -21,25 +21,23 @@ type age struct {
 	position int
 }
 
-// sortableID lets one text column order the ids of all events, whether they are strings or numbers.
-func sortableID(id Value) string {
-	number, isNumber := id.(int64)
-	switch {
-	case !isNumber:
-		return id.(string)
-	case number < 0:
+// sortableNumber pads a number so that it sorts as text.
+func sortableNumber(number int64) string {
+	if number < 0 {
 		return fmt.Sprintf("-%0*d", IDDigits, number+math.MaxInt64+1)
-	default:
-		return fmt.Sprintf("%0*d", IDDigits, number)
 	}
+	return fmt.Sprintf("%0*d", IDDigits, number)
 }
 
-// beats reports whether a contribution of this age replaces one of the other. A tie goes to the greater under both rules.
-func (a age) beats(other age, rule document.Rule) bool {
-	byTime := cmp.Compare(a.time, other.time)
-	if rule.Traits().Order == mergerule.OldestWins {
+// beats reports whether a contribution of this age replaces one of the other in a field.
+// A tie goes to the greater under both rules. In a log, the id is a part of the position, and no mere tie-breaker.
+func (a age) beats(other age, f *Field) bool {
+	byTime, byID := cmp.Compare(a.time, other.time), cmp.Compare(a.id, other.id)
+	if f.Rule.Traits().Order == mergerule.OldestWins {
 		byTime = -byTime
+		if f.Log != "" {
+			byID = -byID
+		}
 	}
-	return cmp.Or(byTime, cmp.Compare(a.id, other.id), cmp.Compare(a.event, other.event),
-		cmp.Compare(a.feed, other.feed), cmp.Compare(a.position, other.position)) > 0
+	return cmp.Or(byTime, byID, cmp.Compare(a.event, other.event), cmp.Compare(a.feed, other.feed), cmp.Compare(a.position, other.position)) > 0
 }

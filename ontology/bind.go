@@ -23,6 +23,8 @@ func Bind(doc *document.Object, catalog Catalog) (*Object, []finding.Finding) {
 	b.bindFeeds()
 	b.checkLinks()
 	b.bindSignals()
+	b.bindLogs()
+	b.bindDeletes()
 	if doc.Table != nil && !finding.HasErrors(b.findings) {
 		b.bindTable(doc.Table)
 	}
@@ -165,7 +167,7 @@ func (b *binder) bindTable(table *document.Table) {
 			"Remove `changelog` to get lookup.")
 	}
 	for _, f := range o.Fields {
-		if !f.IsKey() && !slices.ContainsFunc(o.Inputs, func(in *Input) bool { return in.Feeding(f) }) {
+		if !f.IsKey() && len(o.feeding(f)) == 0 {
 			b.report(ruleNeverFed, "fields."+f.Name, fmt.Sprintf("No feed sets %s, so its column in table %s stays null.", f.Name, o.Name),
 				"Add it to the `set` of a feed.")
 		}

@@ -188,8 +188,8 @@ func TestTheEngineIsTheNarrowestThatSuffices(t *testing.T) {
 	}
 }
 
-func TestEachRefusesElementsThatNoJobCouldRead(t *testing.T) {
-	for items, refused := range map[string]bool{`[int, string]`: true, `"null"`: true, `{type: map, values: [int, string]}`: true, `["null", int]`: false} {
+func TestEachRefusesElementsThatHoldNothing(t *testing.T) {
+	for items, refused := range map[string]bool{`[int, string]`: false, `"null"`: true, `{type: map, values: "null"}`: true, `["null", int]`: false} {
 		catalog := ontologytest.Read(t, `
 {kind: event, name: e, module: m, id: id, time: at, schema: {type: record, name: E, fields: [{name: id, type: long},
   {name: at, type: {type: long, logicalType: timestamp-millis}}, {name: list, type: {type: array, items: `+items+`}}]}}

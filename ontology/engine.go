@@ -17,6 +17,9 @@ var narrowestFirst = []Engine{Deduplicate, FirstRow, Aggregation, PartialUpdate}
 
 // Obstacle says why an engine cannot give the object's rules. It is empty if the engine suffices.
 func (o *Object) Obstacle(engine Engine) string {
+	if o.Deletion != nil && engine != PartialUpdate {
+		return "a feed deletes rows"
+	}
 	for _, f := range o.Fields {
 		if f.IsKey() {
 			continue
@@ -42,6 +45,9 @@ func (o *Object) fieldObstacle(engine Engine, f *Field) string {
 			source, set := feed.Set[f.Name]
 			if !set {
 				return fmt.Sprintf("%s does not set %s", in.Event.Name, f.Name)
+			}
+			if source.Path != nil && source.Path.MayBePlaceholder {
+				return fmt.Sprintf("%s leaves out %s when it is large and unchanged", in.Event.Name, f.Name)
 			}
 			if engine == FirstRow && source.Nullable() {
 				return fmt.Sprintf("%s may carry null for %s", in.Event.Name, f.Name)

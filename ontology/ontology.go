@@ -4,7 +4,8 @@
 // feeds say which events carry values for it. The value of a field is a
 // function of the set of events that fed it: neither their order of arrival
 // nor a repeat changes it. To that end all contributions are totally ordered,
-// by event time, then event id, event name, feed name and array position.
+// by event time, then event id, event name, feed name and array position. A
+// database's changes are ordered by their position in its log instead.
 //
 // Bind checks a document against the events and objects that it names, and
 // returns an Object in which every name is resolved and every type fits.
@@ -16,6 +17,7 @@ import (
 	"slices"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/internal/document"
 	"countersign/internal/mergerule"
 )
@@ -36,6 +38,8 @@ type Object struct {
 	Key     []*Field
 	Inputs  []*Input
 	Signals []Signal
+	// Deletion is the hidden field that says whether a row is deleted. It is nil if no feed deletes.
+	Deletion *Field
 	// Engine is the one asked for, or else the narrowest that suffices. It is empty without a table.
 	Engine Engine
 }
@@ -50,6 +54,8 @@ type Field struct {
 	SkipNull bool
 	// Personal says that personal data feeds the field, or decides whether it is fed.
 	Personal bool
+	// Log names the event whose database log orders the field's values. If it is empty, event time does.
+	Log string
 }
 
 // IsKey reports whether the field is part of the key.
@@ -63,12 +69,20 @@ func (f *Field) Aggregates() bool { return f.Rule.Traits().Merge != nil }
 
 // Input is an event that feeds an object.
 type Input struct {
-	Event    *document.Event
-	Schema   *avro.Schema
+	Event  *document.Event
+	Schema *avro.Schema
+	// Declared says what the event's document adds to its schema.
+	Declared *declared.Event
+	// ID and Time are nil unless they are a single path.
 	ID, Time *Path
-	Feeds    []*Feed
+	// Content tells apart a database's changes that share a position. It is set only where a repeat would count twice.
+	Content []*Path
+	Feeds   []*Feed
 	// Registers keep the event. The first keeps it longest.
 	Registers []*document.Register
+
+	// places are the paths that identify and date the event.
+	places map[string]*Path
 }
 
 // Feed turns an event into one contribution to a row, or into one for each element of an array.
@@ -77,8 +91,11 @@ type Feed struct {
 	// Each and When are nil if the feed has none.
 	Each *Path
 	When *Condition
-	// Set is by field name, and holds the whole key.
+	// Set is by field name, and holds the whole key. It has the object's Deletion if the feed counts for that.
 	Set map[string]Source
+	// Delete says that the feed removes the row. Then it also sets the fields of Clears to null.
+	Delete bool
+	Clears []*Field
 }
 
 // Source is a path in an event or, if Path is nil, a constant of the field's type.
@@ -116,6 +133,9 @@ func (o *Object) Field(name string) *Field {
 			return f
 		}
 	}
+	if name == deletedFlag {
+		return o.Deletion
+	}
 	return nil
 }
 
@@ -150,18 +170,24 @@ func (in *Input) Feeding(f *Field) bool {
 
 // Paths lists every path that the object reads in the event, arrays of `each` included.
 func (in *Input) Paths() []*Path {
-	paths := []*Path{in.ID, in.Time}
+	paths := in.identifying()
 	for _, feed := range in.Feeds {
-		if feed.Each != nil {
-			paths = append(paths, feed.Each)
-		}
-		if feed.When != nil {
-			paths = append(paths, feed.When.Path)
-		}
-		for _, source := range feed.Set {
-			if source.Path != nil {
-				paths = append(paths, source.Path)
-			}
+		paths = append(paths, feed.Paths()...)
+	}
+	return paths
+}
+
+// Paths lists the paths that the feed reads.
+func (f *Feed) Paths() (paths []*Path) {
+	if f.Each != nil {
+		paths = append(paths, f.Each)
+	}
+	if f.When != nil {
+		paths = append(paths, f.When.Path)
+	}
+	for _, source := range f.Set {
+		if source.Path != nil {
+			paths = append(paths, source.Path)
 		}
 	}
 	return paths

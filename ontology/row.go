@@ -41,7 +41,7 @@ const (
 	Merged Outcome = "merged"
 	// Repeated events have the name and the id of an earlier one.
 	Repeated Outcome = "repeated"
-	// Diverted events would have reached a row, but a part of its key was null.
+	// Diverted events would have reached a row, but a part of its key was null. So is a database's TRUNCATE, which no table applies.
 	Diverted Outcome = "diverted"
 	// Ignored events match no feed.
 	Ignored Outcome = "ignored"
@@ -60,6 +60,8 @@ type Effect struct {
 // RowState is a row just after an event.
 type RowState struct {
 	Row Row `json:"row"`
+	// Deleted says that the row is absent. Row is then what a later event would start from.
+	Deleted bool `json:"deleted,omitempty"`
 	// Changed names the fields to which this event gave another value.
 	Changed []string `json:"changed"`
 	// SetBy gives, for each field that an event has set, the one whose value stands. For a sum that is the last to add to it.
@@ -69,6 +71,6 @@ type RowState struct {
 // Result is the outcome of a simulation.
 type Result struct {
 	Steps []Effect `json:"steps"`
-	// Rows are sorted by key, so that the order of the events does not show.
+	// Rows are sorted by key, so that the order of the events does not show. Deleted ones are left out.
 	Rows []Row `json:"rows"`
 }

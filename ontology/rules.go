@@ -43,6 +43,16 @@ var (
 		"An event of one module sets a field of another that does not list it in `writers`.")
 	ruleFeedNullKey = finding.Define("feed-key-nullable", finding.Note,
 		"A feed takes a part of the key from an optional field. Events without it are diverted, and reach no row.")
+	ruleFeedNarrowed = finding.Define("feed-decimal-narrowed", finding.Note,
+		"A decimal of any size feeds a decimal field. An event whose value has more digits than the field is a bad record.")
+	ruleFeedDelete = finding.Define("feed-delete-invalid", finding.Error,
+		"A deleting feed sets more than the key, or its event belongs to another module than the object.")
+	ruleLogOrder = finding.Define("feed-log-order", finding.Error,
+		"A field follows the order of one database log, and another event sets or deletes it. That event has no position in the log.")
+	ruleSumOfChanges = finding.Define("feed-sum-of-changes", finding.Hazard,
+		"A database's changes feed a sum. It is right only if a second feed negates the old value, the source sends whole old rows, and there is one snapshot.")
+	rulePersonalID = finding.Define("feed-id-personal", finding.Note,
+		"A part of an event's id is personal, so a table does not store it, and cannot break a tie by it.")
 	ruleLinkTarget = finding.Define("link-target-unknown", finding.Error,
 		"A link points at an object that does not exist.")
 	ruleLinkKey = finding.Define("link-key-mismatch", finding.Error,

@@ -17,6 +17,11 @@ type Sample struct {
 	Line  int             `json:"-"`
 	Event string          `json:"event"`
 	Data  json.RawMessage `json:"data"`
+	// Timestamp, Partition and Offset are those of its Kafka record, for an event that is dated by $timestamp
+	// or identified by $offset. Without them, each sample is a new record, and later than the one before.
+	Timestamp string `json:"timestamp,omitempty"`
+	Partition int32  `json:"partition,omitempty"`
+	Offset    *int64 `json:"offset,omitempty"`
 }
 
 func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }

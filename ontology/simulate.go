@@ -1,14 +1,13 @@
 package ontology
 
 import (
+	"crypto/sha256"
+	"errors"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"math/big"
 	"slices"
 	"strings"
-
-	"countersign/internal/avro"
 )
 
 // Simulate applies the object's rules to the samples in the order given. An
@@ -39,30 +38,27 @@ type Simulation struct {
 	seen    map[eventKey]firstCopy
 }
 
-type eventKey struct{ event, id string }
+type eventKey struct{ event, identity string }
 
 type firstCopy struct {
 	line    int
-	content uint32
+	content [sha256.Size]byte
 }
 
 // state is a row, with a cell for each field of the object.
 type state struct {
-	key   []Value
-	cells []cell
+	key     []Value
+	cells   []cell
+	deleted cell
 }
+
+func (row *state) isDeleted() bool { return row.deleted.value == true }
 
 type cell struct {
 	value Value
 	age   age
 	// setBy is nil until an event sets the field.
 	setBy *Occurrence
-}
-
-// contribution is what one feed, at one position of its array, says about one row.
-type contribution struct {
-	age    age
-	values map[string]Value
 }
 
 // NewSimulation starts with no rows.
@@ -81,29 +77,40 @@ func (s *Simulation) Apply(sample Sample) (Effect, error) {
 		effect.Outcome, effect.Note = Ignored, fmt.Sprintf("Event %s does not feed %s.", sample.Event, s.object.Name)
 		return effect, s.checkKnown(sample)
 	}
-	event, err := avro.FromJSON(in.Schema, sample.Data)
+	a, err := in.arrive(sample)
 	if err != nil {
-		return effect, atLine(sample.Line, fmt.Errorf("the data does not fit event %s: %w", sample.Event, err))
+		return effect, badRecord(sample, err)
 	}
-	id := in.ID.value(event, nil)
-	effect.ID = in.ID.Type.Text(id)
-	encoded, err := avro.Encode(in.Schema, event)
-	if err != nil {
-		return effect, atLine(sample.Line, err)
-	}
-	key, content := eventKey{sample.Event, effect.ID}, crc32.ChecksumIEEE(encoded)
+	effect.ID = a.shown
+	key := eventKey{sample.Event, a.identity}
 	if first, repeated := s.seen[key]; repeated {
 		effect.Outcome, effect.Note = Repeated, fmt.Sprintf("It repeats line %d.", first.line)
-		if first.content != content {
-			effect.Note = fmt.Sprintf("It has the id of line %d but other content, and is dropped. A table may keep either: give each event its own id.", first.line)
+		if first.content != a.content {
+			effect.Note = fmt.Sprintf("It has the id of line %d but other content, and is dropped. A table may keep either: give the event an `id` that no two share, such as a list of fields.", first.line)
 		}
 		return effect, nil
 	}
-	s.seen[key] = firstCopy{line: sample.Line, content: content}
-	if err := s.mergeAll(&effect, in, event); err != nil {
+	if a.identity != "" {
+		s.seen[key] = firstCopy{line: sample.Line, content: a.content}
+	}
+	if a.truncates {
+		effect.Outcome, effect.Note = Diverted, "It is a TRUNCATE: the source table was emptied, but the rows here stay. Rebuild the table from later changes if they must go."
+		return effect, nil
+	}
+	contributions, err := s.object.contributions(a)
+	if errors.Is(err, errFanOut) {
+		return effect, atLine(sample.Line, err)
+	} else if err != nil {
+		return effect, badRecord(sample, err)
+	}
+	if err := s.mergeAll(&effect, a, contributions); err != nil {
 		return effect, atLine(sample.Line, err)
 	}
 	return effect, nil
+}
+
+func badRecord(sample Sample, err error) error {
+	return atLine(sample.Line, fmt.Errorf("the data does not fit event %s: %w", sample.Event, err))
 }
 
 func (s *Simulation) checkKnown(sample Sample) error {
@@ -117,84 +124,7 @@ func (s *Simulation) checkKnown(sample Sample) error {
 	return atLine(sample.Line, fmt.Errorf("there is no event %q.%s", sample.Event, choices(sample.Event, names)))
 }
 
-// An array multiplies what a short event sets, so these bound the memory that one can take.
-const (
-	maxCells    = 500_000
-	maxKeyBytes = 16 << 20
-)
-
-var errFanOut = fmt.Errorf("its arrays would set more than %d values or %d MiB of keys, the limits for one event: split it", maxCells, maxKeyBytes>>20)
-
-// fanOut is the most contributions that an event can make.
-func (in *Input) fanOut(event any) (count int) {
-	for _, feed := range in.Feeds {
-		count += len(feed.elements(event))
-	}
-	return count
-}
-
-// elements has a single nil for a feed without `each`.
-func (f *Feed) elements(event any) []any {
-	if f.Each == nil {
-		return []any{nil}
-	}
-	elements, _ := f.Each.read(event, nil).([]any)
-	return elements
-}
-
-func (o *Object) keyBytes(contributions []contribution) (size int) {
-	for _, c := range contributions {
-		for _, f := range o.Key {
-			text, _ := c.values[f.Name].(string)
-			size += len(text)
-		}
-	}
-	return size
-}
-
-func (o *Object) contributions(in *Input, event any) []contribution {
-	var all []contribution
-	eventAge := age{time: in.Time.value(event, nil).(int64), id: sortableID(in.ID.value(event, nil)), event: in.Event.Name}
-	for _, feed := range in.Feeds {
-		for position, element := range feed.elements(event) {
-			if feed.When != nil && !feed.When.holds(event, element) {
-				continue
-			}
-			c := contribution{age: eventAge, values: map[string]Value{}}
-			c.age.feed, c.age.position = feed.Name, position
-			for name, source := range feed.Set {
-				c.values[name] = source.value(o.Field(name).Type, event, element)
-			}
-			all = append(all, c)
-		}
-	}
-	return all
-}
-
-func (c *Condition) holds(event, element any) bool {
-	actual := c.Path.value(event, element)
-	return slices.ContainsFunc(c.Values, func(wanted Value) bool { return Compare(wanted, actual) == 0 })
-}
-
-func (s Source) value(t Type, event, element any) Value {
-	if s.Path == nil {
-		return s.Constant
-	}
-	value := t.widen(s.Path.value(event, element))
-	if s.Negate {
-		return t.negate(value)
-	}
-	return value
-}
-
-func (s *Simulation) mergeAll(effect *Effect, in *Input, event any) error {
-	if in.fanOut(event)*len(s.object.Fields) > maxCells {
-		return errFanOut
-	}
-	contributions := s.object.contributions(in, event)
-	if s.object.keyBytes(contributions) > maxKeyBytes {
-		return errFanOut
-	}
+func (s *Simulation) mergeAll(effect *Effect, a *arrival, contributions []contribution) error {
 	effect.Outcome, effect.Note = Ignored, "No feed applies to it."
 	var reached []*state
 	before := map[*state]Row{}
@@ -211,7 +141,7 @@ func (s *Simulation) mergeAll(effect *Effect, in *Input, event any) error {
 		if s.object.Engine == FirstRow && !isNew {
 			continue
 		}
-		if err := s.merge(row, c, effect.Occurrence); err != nil {
+		if err := s.merge(row, a, c, effect.Occurrence); err != nil {
 			return err
 		}
 	}
@@ -247,13 +177,17 @@ func (s *Simulation) rowOf(c contribution) (row *state, isNew bool) {
 	return row, true
 }
 
-func (s *Simulation) merge(row *state, c contribution, by Occurrence) error {
-	for i, f := range s.object.Fields {
-		value, set := c.values[f.Name]
-		if !set || value == nil && !f.TakesNull() {
+func (s *Simulation) merge(row *state, a *arrival, c contribution, by Occurrence) error {
+	for i, f := range s.object.withDeletion() {
+		value, carried := c.values[f.Name]
+		if !carried {
 			continue
 		}
-		if err := row.cells[i].merge(f, cell{value: value, age: c.age, setBy: &by}); err != nil {
+		held := &row.deleted
+		if f != s.object.Deletion {
+			held = &row.cells[i]
+		}
+		if err := held.merge(f, cell{value: value, age: a.ageIn(f, c.feed, c.position), setBy: &by}); err != nil {
 			return err
 		}
 	}
@@ -264,7 +198,7 @@ func (s *Simulation) merge(row *state, c contribution, by Occurrence) error {
 func (held *cell) merge(f *Field, next cell) error {
 	traits := f.Rule.Traits()
 	switch {
-	case held.setBy == nil, traits.ByAge() && next.age.beats(held.age, f.Rule):
+	case held.setBy == nil, traits.ByAge() && next.age.beats(held.age, f):
 		*held = next
 	case traits.Merge != nil:
 		merged, changed, err := traits.Merge(held.value, next.value)
@@ -287,7 +221,7 @@ func (s *Simulation) row(from *state) Row {
 }
 
 func (s *Simulation) describe(row *state, before Row) RowState {
-	described := RowState{Row: s.row(row), Changed: []string{}, SetBy: map[string]Occurrence{}}
+	described := RowState{Row: s.row(row), Deleted: row.isDeleted(), Changed: []string{}, SetBy: map[string]Occurrence{}}
 	for i, f := range s.object.Fields {
 		if f.IsKey() || row.cells[i].setBy == nil {
 			continue
@@ -300,11 +234,12 @@ func (s *Simulation) describe(row *state, before Row) RowState {
 	return described
 }
 
-// Rows gives the rows as they are now, sorted by key.
+// Rows gives the rows as they are now, sorted by key, without the deleted ones.
 func (s *Simulation) Rows() []Row {
 	states := slices.SortedFunc(maps.Values(s.rows), func(a, b *state) int {
 		return slices.CompareFunc(a.key, b.key, Compare)
 	})
+	states = slices.DeleteFunc(states, (*state).isDeleted)
 	rows := make([]Row, len(states))
 	for i, state := range states {
 		rows[i] = s.row(state)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/internal/mergerule"
 )
 
@@ -164,11 +165,17 @@ func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.Ne
 func fromAvro(s *avro.Schema, decoded any) Value {
 	switch v := decoded.(type) {
 	case int32:
+		if s.Logical == avro.Date {
+			return finite(declared.Date, int64(v), int64(v))
+		}
 		return int64(v)
 	case float32:
 		return float64(v)
 	case int64:
-		return inMicros(s.Logical, v)
+		if s.Logical.IsInstant() {
+			return finite(declared.TimestampMicros, v, inMicros(s.Logical, v))
+		}
+		return v
 	case []byte:
 		if s.Logical != avro.Decimal {
 			return string(v)
@@ -177,6 +184,14 @@ func fromAvro(s *avro.Schema, decoded any) Value {
 	default:
 		return v
 	}
+}
+
+// finite gives the value of a stored number, unless that is a database's infinity: then the first or the last that a column holds.
+func finite(kind declared.Kind, stored, value int64) int64 {
+	if bound, infinite := (declared.Type{Kind: kind}).Infinity(stored); infinite {
+		return bound
+	}
+	return value
 }
 
 func inMicros(unit avro.Logical, n int64) int64 {

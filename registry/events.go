@@ -46,6 +46,9 @@ func (p *planner) checkEvent(e *edit, event *document.Event) []finding.Finding {
 	if e.former != nil {
 		old, _ := e.former.Document.(*document.Event)
 		findings = append(findings, compareEvents(old, event, schema)...)
+		if _, earlier := p.before.Event(event.Name); earlier != nil {
+			findings = append(findings, compareMeanings(declared.Of(old, earlier), declared.Of(event, schema))...)
+		}
 	}
 	return findings
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"countersign/internal/declared"
 	"countersign/internal/document"
 	"countersign/ontology"
 )
@@ -101,7 +102,7 @@ func fedBy(object *document.Object, event *document.Event, path string) []Receiv
 	for _, field := range object.Fields {
 		if slices.ContainsFunc(object.Feeds, func(feed document.Feed) bool {
 			_, sets := feed.Set[field.Name]
-			return sets && feed.Event == event.Name && (path == "" || overlaps(decidingPaths(object, feed, event, field.Name), path))
+			return (sets || feed.Delete) && feed.Event == event.Name && (path == "" || overlaps(decidingPaths(object, feed, event, field.Name), path))
 		}) {
 			fed[object.OwnerOf(&field)] = append(fed[object.OwnerOf(&field)], field.Name)
 		}
@@ -116,6 +117,9 @@ func fedBy(object *document.Object, event *document.Event, path string) []Receiv
 // decidingPaths lists the event's paths on which a field's value depends: its source, its row and its age.
 func decidingPaths(object *document.Object, feed document.Feed, event *document.Event, field string) []string {
 	paths := slices.Concat(feedReads(feed, field), event.ID.Fields(), event.Time.Fields())
+	if event.Envelope != "" {
+		paths = append(paths, "source", declared.OpPath)
+	}
 	for _, key := range object.Key {
 		paths = append(paths, feedReads(feed, key)...)
 	}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"slices"
 
 	"countersign/internal/document"
@@ -81,7 +82,7 @@ func (p *planner) touch(ref document.Ref, how touched) {
 }
 
 func touchedFields(old, object *document.Object) touched {
-	causes := map[string]string{}
+	causes, deletes := map[string]string{}, ""
 	for _, sides := range [][2]*document.Object{{old, object}, {object, old}} {
 		this, other := sides[0], sides[1]
 		for _, link := range missingFrom(other.Links, this.Links) {
@@ -96,6 +97,9 @@ func touchedFields(old, object *document.Object) touched {
 			for field := range feed.Set {
 				causes[field] = "a feed that sets it changes"
 			}
+			if feed.Delete {
+				deletes = "a feed that deletes its row changes"
+			}
 		}
 	}
 	return func(name string) string {
@@ -108,7 +112,7 @@ func touchedFields(old, object *document.Object) touched {
 		case !sameJSON(ownedField(old, was), ownedField(object, is)):
 			return "that changes"
 		}
-		return causes[name]
+		return cmp.Or(deletes, causes[name])
 	}
 }
 
@@ -137,7 +141,7 @@ func takesMore(old, object *document.Object, feed document.Feed) bool {
 		return true
 	}
 	was := old.Feeds[i]
-	if was.Each != feed.Each || !sameJSON(was.When, feed.When) {
+	if was.Each != feed.Each || was.Delete != feed.Delete || !sameJSON(was.When, feed.When) {
 		return true
 	}
 	had := handedOver(old, was)

@@ -154,19 +154,11 @@ func (j job) openRegisters() (statements []string) {
 
 func (j job) backfilled(in *ontology.Input) bool { return j.layout.input(in.Event.Name).Register != "" }
 
-// backfillViews adds the register's rows to a feed's view.
-func (j job) backfillViews(in *ontology.Input, feed *ontology.Feed) []string {
+// registerView is a feed's view of the register's rows.
+func (j job) registerView(in *ontology.Input, feed *ontology.Feed) string {
 	catalog, _ := j.registerCatalog(in)
 	kept := registerIn(catalog, j.layout.input(in.Event.Name).Register)
 	x := feedExpressions{input: in, feed: feed, inRegister: true}
 	columns := append(j.feedColumns(x), as(cast("NULL", "INT"), kafkaPartition), as(cast("NULL", "BIGINT"), kafkaOffset))
-	name := j.feedName(in, feed)
-	rows := "SELECT * FROM " + identifier(name) + "\n  UNION ALL\n  SELECT * FROM " + identifier(name+"/register")
-	if slices.ContainsFunc(j.layout.sums(), func(c Column) bool { _, set := feed.Set[c.Name]; return set }) {
-		if j.layout.streams() {
-			rows = fmt.Sprintf("SELECT *, PROCTIME() AS %s FROM (%s)", identifier(arrivedAt), rows)
-		}
-		rows = j.firstCopies("("+rows+")", "e."+identifier(eventID)+", e."+identifier(eventSource))
-	}
-	return []string{createView(name+"/register", "SELECT"+lines(columns)+"FROM "+x.from(kept)), createView(name+"/all", rows)}
+	return createView(j.feedName(in, feed)+"/register", "SELECT"+lines(columns)+"FROM "+x.from(kept))
 }

@@ -30,13 +30,24 @@ func storedType(t ontology.Type, rule document.Rule) ontology.Type {
 	return t
 }
 
+// storedFields are the object's fields and, if a feed deletes, the hidden one that says so.
+func storedFields(obj *ontology.Object) []*ontology.Field {
+	if obj.Deletion == nil {
+		return obj.Fields
+	}
+	return append(slices.Clip(obj.Fields), obj.Deletion)
+}
+
 // wantedColumns lists, without IDs, the columns that an engine needs for the object.
 func wantedColumns(obj *ontology.Object, engine ontology.Engine) []Column {
 	var visible, hidden []Column
-	for _, f := range obj.Fields {
+	for _, f := range storedFields(obj) {
 		c := Column{
 			Name: f.Name, Type: sqlType(storedType(f.Type, f.Rule)), Role: RoleValue, FieldType: f.Type.String(),
-			Rule: f.Rule, SkipNull: f.SkipNull && f.Rule.Traits().Order == mergerule.NewestWins, Personal: f.Personal, Doc: f.Doc,
+			Rule: f.Rule, SkipNull: f.SkipNull && f.Rule.Traits().Order == mergerule.NewestWins, Log: f.Log, Personal: f.Personal, Doc: f.Doc,
+		}
+		if f == obj.Deletion {
+			c.Role, c.Doc = roleDeleted, "True if the row is deleted. Leave such rows out."
 		}
 		if f.IsKey() {
 			c.Role, c.Type = RoleKey, c.Type+" NOT NULL"
@@ -64,10 +75,13 @@ func hiddenColumns(obj *ontology.Object, f *ontology.Field) []Column {
 		time.Name, time.Role = prefix+"__neg", roleNegatedTime
 	}
 	for _, in := range obj.Inputs {
-		if f == nil || in.Feeding(f) {
-			time.Personal = time.Personal || in.Time.Within(in.Event.Personal...)
-			id.Personal = id.Personal || in.ID.Within(in.Event.Personal...)
+		clears := slices.ContainsFunc(in.Feeds, func(feed *ontology.Feed) bool { return slices.Contains(feed.Clears, f) })
+		if f != nil && !in.Feeding(f) && !clears {
+			continue
 		}
+		personal := func(path string) bool { return in.Place(path).Within(in.Event.PersonalPaths()...) }
+		time.Personal = time.Personal || slices.ContainsFunc(in.Declared.Time().Fields(), personal)
+		id.Personal = id.Personal || in.ID != nil && personal(in.ID.Text)
 	}
 	if f != nil && f.Aggregates() {
 		return []Column{time} // Paimon aggregates only inside a group, though the order does not matter.

@@ -2,8 +2,6 @@ package statetables
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +9,6 @@ import (
 
 	"countersign/internal/document"
 	"countersign/internal/finding"
-	"countersign/internal/mergerule"
 	"countersign/ontology"
 )
 
@@ -56,7 +53,7 @@ func Evolve(previous *Layout, obj *ontology.Object) (*Layout, *Migration, []find
 	} else {
 		findings = alterFindings(previous, next)
 	}
-	findings = slices.Concat(findings, missingRegisters(next, obj), limits(next))
+	findings = slices.Concat(findings, missingRegisters(next, obj), jobLimits(next, obj), limits(next))
 	return next, Migrate(previous, next), finding.In(obj.Document.Ref().String(), findings)
 }
 
@@ -67,7 +64,7 @@ func Revive(dropped *Layout, obj *ontology.Object) (*Layout, *Migration, []findi
 		return nil, nil, nil
 	}
 	next := derive(obj, unwritten(dropped.Generation+1, obj.Engine))
-	return next, Migrate(nil, next), finding.In(obj.Document.Ref().String(), append(missingRegisters(next, obj), limits(next)...))
+	return next, Migrate(nil, next), finding.In(obj.Document.Ref().String(), slices.Concat(missingRegisters(next, obj), jobLimits(next, obj), limits(next)))
 }
 
 // Drop plans the end of a table whose object is deleted or no longer asks for one.
@@ -102,6 +99,9 @@ func derive(obj *ontology.Object, previous *Layout) *Layout {
 	}
 	for _, in := range ordered(obj.Inputs) {
 		l.Inputs = append(l.Inputs, recordInput(obj, in))
+		if why, _ := beyondFlink(in); why != "" && l.NoJob == "" {
+			l.NoJob = fmt.Sprintf("No Flink job can read event %s: %s.", in.Event.Name, why)
+		}
 	}
 	l.keepPersonal(previous)
 	l.chooseRegisters(obj, previous)
@@ -135,134 +135,6 @@ func (l *Layout) keepPersonal(previous *Layout) {
 		}
 		now.Personal = now.Personal || now.Leftover
 	}
-}
-
-// ordered sorts events and their feeds by name, so that moving a feed in its document changes no job.
-func ordered(inputs []*ontology.Input) []*ontology.Input {
-	var sorted []*ontology.Input
-	for _, in := range inputs {
-		copied := *in
-		copied.Feeds = slices.SortedFunc(slices.Values(in.Feeds), func(a, b *ontology.Feed) int { return strings.Compare(a.Name, b.Name) })
-		sorted = append(sorted, &copied)
-	}
-	slices.SortFunc(sorted, func(a, b *ontology.Input) int { return strings.Compare(a.Event.Name, b.Event.Name) })
-	return sorted
-}
-
-func recordInput(obj *ontology.Object, in *ontology.Input) Input {
-	// The reader has timestamps as plain numbers, so their units count too.
-	var units []string
-	for _, path := range in.Paths() {
-		units = append(units, path.Text+" "+string(path.Schema.Logical))
-	}
-	slices.Sort(units)
-	digest := sha256.Sum256([]byte(newReader(in).schema() + strings.Join(slices.Compact(units), ",")))
-	record := Input{Event: in.Event.Name, Topic: in.Event.TopicName(), ID: in.ID.Text, Time: in.Time.Text, ReaderDigest: hex.EncodeToString(digest[:8])}
-	for _, feed := range in.Feeds {
-		record.Feeds = append(record.Feeds, recordFeed(obj, feed))
-	}
-	return record
-}
-
-func recordFeed(obj *ontology.Object, feed *ontology.Feed) Feed {
-	record := Feed{Name: feed.Name, Set: map[string]string{}, Diverts: len(nullableKey(obj, feed)) > 0}
-	if feed.Each != nil {
-		record.Each = feed.Each.Text
-	}
-	if when := feed.When; when != nil {
-		var values []string
-		for _, v := range when.Values {
-			values = append(values, string(when.Path.Type.JSON(v)))
-		}
-		slices.Sort(values)
-		record.When = fmt.Sprintf("%s in (%s)", when.Path.Text, strings.Join(values, ", "))
-	}
-	for name, source := range feed.Set {
-		switch {
-		case source.Path == nil:
-			record.Set[name] = "constant " + string(obj.Field(name).Type.JSON(source.Constant))
-		case source.Negate:
-			record.Set[name] = "negated " + source.Path.Text
-		default:
-			record.Set[name] = source.Path.Text
-		}
-	}
-	return record
-}
-
-// obstacle is a change that cannot be made in place.
-type obstacle struct{ path, what, instead string }
-
-func obstaclesToAltering(previous *Layout, obj *ontology.Object) []obstacle {
-	var found []obstacle
-	table := obj.Document.Table
-	if !slices.Equal(previous.PrimaryKey, obj.Document.Key) {
-		found = append(found, obstacle{"key", fmt.Sprintf("the key changes from [%s] to [%s]",
-			strings.Join(previous.PrimaryKey, ", "), strings.Join(obj.Document.Key, ", ")), "keep the key"})
-	}
-	for _, f := range obj.Fields {
-		if c := previous.column(f.Name); c != nil {
-			found = append(found, fieldObstacles(*c, f)...)
-		}
-	}
-	if why := obj.Obstacle(previous.Engine); why != "" {
-		found = append(found, obstacle{"table.engine", fmt.Sprintf("the engine %s no longer suffices, as %s", previous.Engine, why),
-			"keep to what that engine can do"})
-	} else if table.Engine != "" && obj.Engine != previous.Engine {
-		found = append(found, obstacle{"table.engine", fmt.Sprintf("the engine changes from %s to %s", previous.Engine, obj.Engine), "remove `engine`"})
-	}
-	if previous.hasSums() && previous.streams() != (table.Refresh == document.Stream) {
-		found = append(found, obstacle{"table.refresh",
-			"a streaming and a batch job remember in different places which events the sums have counted", "keep `refresh`"})
-	}
-	return found
-}
-
-func fieldObstacles(c Column, f *ontology.Field) []obstacle {
-	const anotherField = "add a new field instead"
-	var found []obstacle
-	path := "fields." + f.Name
-	if c.Role == RoleValue && !f.IsKey() {
-		if c.Rule != f.Rule {
-			found = append(found, obstacle{path + ".rule",
-				fmt.Sprintf("the rule of %s changes from %s to %s, and stored values would keep the old meaning", f.Name, c.Rule, f.Rule), anotherField})
-		} else if f.Rule.Traits().Order == mergerule.NewestWins && c.SkipNull != f.SkipNull {
-			found = append(found, obstacle{path + ".skip_null",
-				fmt.Sprintf("skip_null of %s changes, and stored values would keep the old meaning", f.Name), anotherField})
-		}
-	}
-	was, _ := ontology.ParseType(c.FieldType)
-	change := fmt.Sprintf("the type of %s changes from %s to %s", f.Name, was, f.Type)
-	switch {
-	case was == f.Type:
-	case c.Role == RoleKey:
-		found = append(found, obstacle{path + ".type", change + ", and it is part of the key", "keep the type"})
-	case !widens(was, f.Type) || !widens(storedType(was, c.Rule), storedType(f.Type, c.Rule)):
-		found = append(found, obstacle{path + ".type", change + ", and stored values might no longer be read", anotherField})
-	}
-	return found
-}
-
-// widens reports whether files written with one type are safely read with the other.
-func widens(from, to ontology.Type) bool {
-	sameFamily := from.Kind == to.Kind || from.Kind == ontology.Float || to.Kind == ontology.Long
-	return sameFamily && to.Holds(from)
-}
-
-func rebuild(previous *Layout, obj *ontology.Object, obstacles []obstacle) (*Layout, []finding.Finding) {
-	fresh := unwritten(previous.Generation+1, obj.Engine)
-	fresh.Options = previous.Options
-	next := derive(obj, fresh)
-	var findings []finding.Finding
-	var causes []string
-	for _, o := range obstacles {
-		causes = append(causes, o.what)
-		findings = append(findings, ruleRebuild.At(o.path,
-			fmt.Sprintf("Table %s must be rebuilt as %s: %s. The new table holds only the events that its registers and topics still have.", previous.Table, next.Table, o.what),
-			fmt.Sprintf("Make sure that those go back far enough, or %s.", o.instead)))
-	}
-	next.RebuiltBecause = sentence(strings.Join(causes, "; "))
-	return next, slices.Concat(findings, lostHistory(next, obj), droppedColumns(previous, next))
 }
 
 func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
@@ -341,8 +213,8 @@ func (l *Layout) origins() map[string]map[origin]bool {
 func missingFrom(these, others map[origin]bool, l *Layout) []string {
 	fields := map[string]bool{}
 	for o := range others {
-		if !these[o] && l.column(o.field) != nil {
-			fields[o.field] = true
+		if c := l.column(o.field); !these[o] && c != nil {
+			fields[fieldWords(c.Name, c.Role)] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(fields))
@@ -355,7 +227,7 @@ func limits(l *Layout) []finding.Finding {
 			fmt.Sprintf("Table %s has the engine first-row, which keeps the first event to arrive. If events for one key disagree, that may not be the oldest.", l.Table),
 			"If they can disagree, set `engine: partial-update`.")}
 	}
-	if !l.hasSums() {
+	if !l.hasSums() || l.NoJob != "" {
 		return nil
 	}
 	if l.recomputes() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/ontology"
 )
 
@@ -13,7 +14,11 @@ import (
 const (
 	kafkaPartition = "kafka-partition"
 	kafkaOffset    = "kafka-offset"
+	kafkaTimestamp = "kafka-timestamp"
 	arrivedAt      = "arrived-at"
+	logPosition    = "log-position"
+	eventIdentity  = "event-identity"
+	unfitValues    = "unfit-values"
 	eventTime      = "event-time"
 	eventID        = "event-id"
 	eventSource    = "event-source"
@@ -30,26 +35,71 @@ type feedExpressions struct {
 	inRegister bool
 }
 
-// raw reads a path as the reader declares it, but for a register's timestamps.
-func (x feedExpressions) raw(path *ontology.Path) string {
+// column reads a path as the reader or the register declares it.
+func (x feedExpressions) column(path *ontology.Path) string {
 	expression := "e"
 	if path.InEach {
-		expression = x.raw(x.feed.Each) + "[u.`position`]"
+		expression = x.column(x.feed.Each) + "[u.`position`]"
 	}
 	for _, step := range path.Steps {
-		expression += "." + identifier(step.Field.Name)
-	}
-	if x.inRegister && path.Type.Kind != "" && path.Type.Kind != ontology.Timestamp {
-		return cast(expression, sqlType(path.Type))
+		if step.Field != nil {
+			expression += "." + identifier(step.Field.Name)
+		}
 	}
 	return expression
+}
+
+// raw is column, with a register's columns narrowed to the types of their fields.
+func (x feedExpressions) raw(path *ontology.Path) string {
+	if x.inRegister && path.Type.Kind != "" && path.Type.Kind != ontology.Timestamp {
+		return cast(x.column(path), sqlType(path.Type))
+	}
+	return x.column(path)
+}
+
+// conversion gives a path's value its declared type. A register has done that already, but keeps a decimal of any size as text.
+func (x feedExpressions) conversion(path *ontology.Path) conversion {
+	switch anySize := declared.ConnectType(path.Schema) == (declared.Type{Kind: declared.Decimal}); {
+	case !x.inRegister:
+		return conversion{raw: x.column(path), schema: path.Schema, to: path.Declared}
+	case anySize && path.Type.Kind == ontology.Decimal:
+		return conversion{raw: x.column(path), schema: &avro.Schema{Kind: avro.String}, to: path.Declared}
+	}
+	return conversion{schema: path.Schema}
+}
+
+func convertedName(path *ontology.Path) string { return path.Text + " as " + path.Declared.String() }
+
+func (x feedExpressions) converted(path *ontology.Path) string {
+	return "v." + identifier(convertedName(path))
+}
+
+// read gives a path's value in the type of the path, but for a timestamp, which micros and instant read.
+func (x feedExpressions) read(path *ontology.Path) string {
+	switch {
+	case !x.conversion(path).needed():
+		return x.raw(path)
+	case path.Type.Kind == ontology.Date:
+		return dateOf(x.converted(path))
+	}
+	return x.converted(path)
+}
+
+// unchanged tests for Debezium's placeholder.
+func (x feedExpressions) unchanged(path *ontology.Path) string {
+	if path.Schema.Kind == avro.Bytes {
+		return is(x.column(path), ontology.Type{Kind: ontology.Bytes}, declared.Placeholder)
+	}
+	return cast(x.column(path), "STRING") + " = " + literal(declared.Placeholder)
 }
 
 // micros reads a timestamp as microseconds since 1970.
 func (x feedExpressions) micros(path *ontology.Path) string {
 	switch raw := x.raw(path); {
 	case x.inRegister:
-		return fmt.Sprintf("(UNIX_TIMESTAMP(DATE_FORMAT(%[1]s, 'yyyy-MM-dd HH:mm:ss')) * 1000000 + CAST(DATE_FORMAT(%[1]s, 'SSSSSS') AS BIGINT))", raw)
+		return microsOf(raw)
+	case x.conversion(path).needed():
+		return x.converted(path)
 	case path.Schema.Logical == avro.TimestampMillis:
 		return raw + " * 1000"
 	case path.Schema.Logical == avro.TimestampNanos:
@@ -59,21 +109,39 @@ func (x feedExpressions) micros(path *ontology.Path) string {
 	}
 }
 
+// microsOf reads a real timestamp.
+func microsOf(timestamp string) string {
+	return fmt.Sprintf("(UNIX_TIMESTAMP(DATE_FORMAT(%[1]s, 'yyyy-MM-dd HH:mm:ss')) * 1000000 + CAST(DATE_FORMAT(%[1]s, 'SSSSSS') AS BIGINT))", timestamp)
+}
+
 // belowThousand and thousands divide by 1000 rounding down, where SQL would round times before 1970 up.
 func belowThousand(n string) string { return fmt.Sprintf("MOD(MOD(%s, 1000) + 1000, 1000)", n) }
 
 func thousands(n string) string { return fmt.Sprintf("(%s - %s) / 1000", n, belowThousand(n)) }
 
-// instant goes through text for microseconds, since TO_TIMESTAMP_LTZ takes nothing finer than milliseconds.
+// instantOf goes through text, since TO_TIMESTAMP_LTZ takes nothing finer than milliseconds.
+func instantOf(micros string) string {
+	return fmt.Sprintf("CAST(TO_TIMESTAMP_LTZ(%s, 3) AS STRING) || %s", thousands(micros), padded(belowThousand(micros), 3))
+}
+
 func (x feedExpressions) instant(path *ontology.Path) string {
-	if x.inRegister {
+	switch {
+	case x.inRegister:
 		return x.raw(path)
-	}
-	if path.Schema.Logical == avro.TimestampMillis {
+	case path.Schema.Logical == avro.TimestampMillis && path.Declared.Kind == "":
 		return fmt.Sprintf("TO_TIMESTAMP_LTZ(%s, 3)", x.raw(path))
 	}
-	micros := x.micros(path)
-	return fmt.Sprintf("CAST(TO_TIMESTAMP_LTZ(%s, 3) AS STRING) || %s", thousands(micros), padded(belowThousand(micros), 3))
+	return instantOf(x.micros(path))
+}
+
+// finite puts the first or the last value in the place of a database's infinity in one of Avro's own dates or timestamps.
+// Stored is its number, and otherwise the value as the SQL type.
+func finite(stored string, kind ontology.Kind, sqlType, otherwise string) string {
+	meant, first, last := declared.Date, "0001-01-01", "9999-12-31"
+	if kind == ontology.Timestamp {
+		meant, first, last = declared.TimestampMicros, first+" 00:00:00", last+" 23:59:59.999999"
+	}
+	return cases(append(infiniteNumber(stored, meant, cast(literal(first), sqlType), cast(literal(last), sqlType)), "TRUE", otherwise)...)
 }
 
 func padded(number string, digits int) string {
@@ -85,15 +153,25 @@ func (x feedExpressions) value(f *ontology.Field, source ontology.Source) string
 	if source.Path == nil {
 		return constant(stored, source.Constant)
 	}
-	expression := x.raw(source.Path)
+	expression := x.read(source.Path)
 	switch {
 	case f.Type.Kind == ontology.Timestamp:
 		expression = cast(x.instant(source.Path), sqlType(stored))
 	case source.Path.Type != stored || source.Path.Schema.Kind == avro.Fixed:
 		expression = cast(expression, sqlType(stored))
 	}
+	switch kind := f.Type.Kind; {
+	case x.inRegister || source.Path.Declared.Kind != "":
+	case kind == ontology.Timestamp:
+		expression = finite(x.raw(source.Path), kind, sqlType(stored), expression)
+	case kind == ontology.Date:
+		expression = finite(daysOf(x.raw(source.Path)), kind, sqlType(stored), expression)
+	}
 	if source.Negate {
-		return "-" + expression
+		expression = "-" + expression
+	}
+	if source.Path.MayBePlaceholder {
+		return cases("("+x.unchanged(source.Path)+") IS FALSE", expression)
 	}
 	return expression
 }
@@ -124,7 +202,7 @@ func is(expression string, t ontology.Type, v ontology.Value) string {
 
 func (x feedExpressions) condition() string {
 	path := x.feed.When.Path
-	expression, t := x.raw(path), path.Type
+	expression, t := x.read(path), path.Type
 	switch {
 	case t.Kind == ontology.Timestamp:
 		expression, t = x.micros(path), ontology.Type{Kind: ontology.Long}
@@ -132,16 +210,6 @@ func (x feedExpressions) condition() string {
 		expression = cast(expression, sqlType(t))
 	}
 	return joinMapped(x.feed.When.Values, func(v ontology.Value) string { return is(expression, t, v) }, " OR ")
-}
-
-// id writes an event id as the text that ontology.Simulate compares.
-func (x feedExpressions) id() string {
-	id := x.raw(x.input.ID)
-	if x.input.ID.Type.Kind == ontology.String {
-		return id
-	}
-	shifted := cast(id, "BIGINT") + " + 9223372036854775807"
-	return fmt.Sprintf("CASE WHEN %s < 0 THEN '-' || %s ELSE %s END", id, padded("("+shifted+") + 1", ontology.IDDigits), padded(id, ontology.IDDigits))
 }
 
 // source orders the contributions of events with the same time and id. A space sorts before any letter of a name.
@@ -164,8 +232,21 @@ func (x feedExpressions) from(events string) string {
 		letters := fmt.Sprintf("SPLIT(REPEAT('x', CARDINALITY(%s)), '')", x.raw(x.feed.Each))
 		from += fmt.Sprintf("\nCROSS JOIN UNNEST(%s) WITH ORDINALITY AS u(`letter`, `position`)", letters)
 	}
-	if x.feed.When != nil {
-		from += "\nWHERE " + x.condition()
+	if checked := x.checked(); len(checked) > 0 {
+		from += converted(mapped(checked, convertedName), mapped(checked, func(path *ontology.Path) string { return x.conversion(path).sql() }))
+	}
+	var conditions []string
+	if x.feed.When != nil && (x.mayBeUnfit() || hasLog(x.input)) {
+		// The value that is tested may be the bad one.
+		conditions = append(conditions, "("+x.condition()+" OR "+x.unfit()+" <> '')")
+	} else if x.feed.When != nil {
+		conditions = append(conditions, x.condition())
+	}
+	if hasLog(x.input) {
+		conditions = append(conditions, x.op()+" <> "+literal(declared.OpTruncate))
+	}
+	if len(conditions) > 0 {
+		from += "\nWHERE " + strings.Join(conditions, " AND ")
 	}
 	return from
 }

@@ -1,11 +1,11 @@
 package statetables
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"countersign/internal/mergerule"
 	"countersign/ontology"
 )
 
@@ -21,6 +21,9 @@ type job struct {
 
 func (j job) sql() string {
 	l := j.layout
+	if l.NoJob != "" {
+		return comment("Table %s has no job. %s", l.Table, l.NoJob)
+	}
 	statements := slices.Concat([]string{j.heading() + j.settings()}, j.config.openCatalog(), j.openRegisters())
 	if !j.config.Served {
 		statements = append(statements, mapped(l.Definitions(), createTable)...)
@@ -31,13 +34,14 @@ func (j job) sql() string {
 		for _, feed := range in.Feeds {
 			statements = append(statements, j.feedView(in, feed))
 			if j.backfilled(in) {
-				statements = append(statements, j.backfillViews(in, feed)...)
+				statements = append(statements, j.registerView(in, feed))
+			}
+			if j.hasFinalView(in, feed) {
+				statements = append(statements, j.finalView(in, feed))
 			}
 			rows = append(rows, j.rows(in, feed))
-			if len(nullableKey(j.object, feed)) > 0 {
-				diverted = append(diverted, j.divertedRows(in, feed))
-			}
 		}
+		diverted = append(diverted, j.divertedRows(in)...)
 	}
 	if len(rows) == 0 {
 		return script(statements)
@@ -100,24 +104,24 @@ func (j job) settings() string {
 // eventsName is the temporary table of an event. No event's name has a slash.
 func (j job) eventsName(in *ontology.Input) string { return j.layout.Table + "/" + in.Event.Name }
 
-// distinctName is what feeds read. Only a sum is changed by a repeat, so only its events need
-// remembering. Those that come from a register too are remembered once both have been fed.
-func (j job) distinctName(in *ontology.Input) string {
-	if feedsSum(j.object, in) && !j.backfilled(in) {
-		return j.eventsName(in) + "/once"
-	}
-	return j.eventsName(in)
-}
-
 func (j job) feedName(in *ontology.Input, feed *ontology.Feed) string {
 	return strings.TrimSuffix(j.eventsName(in)+"/feed-"+feed.Name, "-")
 }
 
+// The columns that a source takes from Kafka's record around the value.
+var (
+	kafkaPlaceColumns = []string{
+		identifier(kafkaPartition) + " INT METADATA FROM 'partition' VIRTUAL", identifier(kafkaOffset) + " BIGINT METADATA FROM 'offset' VIRTUAL",
+	}
+	kafkaTimestampColumn = identifier(kafkaTimestamp) + " TIMESTAMP_LTZ(3) METADATA FROM 'timestamp' VIRTUAL"
+)
+
 func (j job) source(in *ontology.Input) []string {
 	r := newReader(in)
-	columns := append(r.columns(),
-		identifier(kafkaPartition)+" INT METADATA FROM 'partition' VIRTUAL",
-		identifier(kafkaOffset)+" BIGINT METADATA FROM 'offset' VIRTUAL")
+	columns := append(r.columns(), kafkaPlaceColumns...)
+	if datedOnArrival(in) {
+		columns = append(columns, kafkaTimestampColumn)
+	}
 	if j.layout.streams() {
 		columns = append(columns, identifier(arrivedAt)+" AS PROCTIME()")
 	}
@@ -127,17 +131,6 @@ func (j job) source(in *ontology.Input) []string {
 		return statements
 	}
 	return append(statements, createView(distinct, j.firstCopies(identifier(events), feedExpressions{input: in}.raw(in.ID))))
-}
-
-// firstCopies drops the repeats, which a sum would count, among some rows that are called e.
-// Keeping the first by processing time keeps a stream free of retractions.
-func (j job) firstCopies(rows, identity string) string {
-	order := kafkaOffset
-	if j.layout.streams() {
-		order = arrivedAt
-	}
-	return fmt.Sprintf("SELECT * FROM (\n  SELECT e.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY e.%s ASC) AS `copy-number`\n  FROM %s AS e\n) WHERE `copy-number` = 1",
-		identity, identifier(order), rows)
 }
 
 func (j job) sourceOptions(in *ontology.Input, r reader) map[string]string {
@@ -159,13 +152,34 @@ func (j job) sourceOptions(in *ontology.Input, r reader) map[string]string {
 // feedColumns has one for each field that the feed sets, and the age of the event.
 func (j job) feedColumns(x feedExpressions) []string {
 	var columns []string
-	for _, f := range j.object.Fields {
-		if source, set := x.feed.Set[f.Name]; set {
+	for _, f := range storedFields(j.object) {
+		source, set := x.feed.Set[f.Name]
+		if set {
 			columns = append(columns, as(x.value(f, source), f.Name))
 		}
+		if set && mayBeUnchanged(f, source) {
+			columns = append(columns, as(x.unchanged(source.Path), unchangedColumn(f)))
+		}
 	}
-	return append(columns, as(x.micros(x.input.Time), eventTime), as(x.id(), eventID), as(x.source(), eventSource))
+	columns = append(columns, as(x.time(), eventTime), as(x.id(), eventID), as(x.source(), eventSource))
+	if hasLog(x.input) {
+		columns = append(columns, as(x.logOrder(), logPosition))
+	}
+	if j.dropsRepeats(x.input, x.feed) && identityColumn(x.input) == eventIdentity {
+		columns = append(columns, as(x.identity(), eventIdentity))
+	}
+	if x.mayBeUnfit() {
+		columns = append(columns, as(x.unfit(), unfitValues))
+	}
+	return columns
 }
+
+// mayBeUnchanged reports whether a feed's null for a field may stand for a placeholder, and so must not clear it.
+func mayBeUnchanged(f *ontology.Field, source ontology.Source) bool {
+	return f.TakesNull() && source.Path != nil && source.Path.MayBePlaceholder
+}
+
+func unchangedColumn(f *ontology.Field) string { return f.Name + "/unchanged" }
 
 func (j job) feedView(in *ontology.Input, feed *ontology.Feed) string {
 	x := feedExpressions{input: in, feed: feed}
@@ -173,23 +187,15 @@ func (j job) feedView(in *ontology.Input, feed *ontology.Feed) string {
 	return createView(j.feedName(in, feed), "SELECT"+lines(columns)+"FROM "+x.from(identifier(j.distinctName(in))))
 }
 
-// nullableKey names the parts of the key for which a feed may give null, which would fail the job.
-func nullableKey(obj *ontology.Object, feed *ontology.Feed) []string {
-	var names []string
-	for _, f := range obj.Key {
-		if feed.Set[f.Name].Nullable() {
-			names = append(names, f.Name)
-		}
-	}
-	return names
-}
-
 // keyedRows is a feed's view without the rows that are diverted.
 func (j job) keyedRows(in *ontology.Input, feed *ontology.Feed) string {
 	from, parts := identifier(j.feedName(in, feed)), nullableKey(j.object, feed)
+	if j.hasFinalView(in, feed) {
+		from = identifier(j.feedName(in, feed) + "/all")
+	}
 	if j.backfilled(in) {
 		// An erasure may have taken any part of the key from a register's row.
-		from, parts = identifier(j.feedName(in, feed)+"/all"), j.layout.PrimaryKey
+		parts = j.layout.PrimaryKey
 	}
 	if len(parts) > 0 {
 		from += " WHERE " + joinMapped(parts, func(name string) string { return identifier(name) + " IS NOT NULL" }, " AND ")
@@ -200,7 +206,7 @@ func (j job) keyedRows(in *ontology.Input, feed *ontology.Feed) string {
 func (j job) rows(in *ontology.Input, feed *ontology.Feed) string {
 	cells := map[string]string{}
 	for _, c := range j.layout.Columns {
-		cells[c.Name] = j.cell(c, feed)
+		cells[c.Name] = j.cell(c, in, feed)
 	}
 	return j.selectRow(cells) + "FROM " + j.keyedRows(in, feed)
 }
@@ -221,40 +227,48 @@ func (j job) selectRow(cells map[string]string) string {
 	return "SELECT" + lines(list)
 }
 
-var ageExpressions = map[Role]string{
-	roleTime: identifier(eventTime), roleNegatedTime: "-" + identifier(eventTime),
-	roleID: identifier(eventID), roleSource: identifier(eventSource),
+// ageCell is the part of an event's age that a hidden column holds.
+func ageCell(c Column, byLog, oldestWins bool) string {
+	time := identifier(eventTime)
+	if byLog {
+		time = identifier(logPosition)
+	}
+	switch {
+	case c.Role == roleTime:
+		return time
+	case c.Role == roleNegatedTime:
+		return "-" + time
+	case c.Role == roleID && byLog && oldestWins:
+		return reversed(identifier(eventID))
+	case c.Role == roleID:
+		return identifier(eventID)
+	}
+	return identifier(eventSource)
 }
 
 // cell is what a feed writes into a column, or nothing. Paimon skips a field whose hidden columns are null.
-func (j job) cell(c Column, feed *ontology.Feed) string {
+func (j job) cell(c Column, in *ontology.Input, feed *ontology.Feed) string {
 	name := c.Name
-	if c.Hidden() {
+	if c.givesAge() {
 		if name = c.Of; name == "" {
-			return ageExpressions[c.Role]
+			return ageCell(c, hasLog(in), false)
 		}
 	}
 	f := j.object.Field(name)
 	source, set := feed.Set[name]
+	age := ageCell(c, f.Log != "", f.Rule.Traits().Order == mergerule.OldestWins)
 	switch {
+	case c.givesAge() && slices.Contains(feed.Clears, f):
+		return age
 	case !set, f.Rule.Traits().CountsRepeats && j.layout.recomputes():
 		return ""
-	case !c.Hidden():
+	case !c.givesAge():
 		return identifier(name)
+	case mayBeUnchanged(f, source):
+		return cases(identifier(unchangedColumn(f))+" IS NOT TRUE", age)
 	case source.Nullable() && !f.TakesNull():
-		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s END", identifier(name), ageExpressions[c.Role])
+		return cases(identifier(name)+" IS NOT NULL", age)
 	default:
-		return ageExpressions[c.Role]
+		return age
 	}
-}
-
-func (j job) divertedRows(in *ontology.Input, feed *ontology.Feed) string {
-	parts := nullableKey(j.object, feed)
-	isNull := func(name string) string { return identifier(name) + " IS NULL" }
-	named := func(name string) string {
-		return fmt.Sprintf("CASE WHEN %s THEN %s END", isNull(name), cast(literal(name), "STRING"))
-	}
-	return fmt.Sprintf("SELECT %s, %s, %s, CONCAT_WS(', ', %s)\nFROM %s WHERE %s",
-		identifier(eventSource), identifier(kafkaPartition), identifier(kafkaOffset), joinMapped(parts, named, ", "),
-		identifier(j.feedName(in, feed)), joinMapped(parts, isNull, " OR "))
 }

@@ -45,6 +45,8 @@ type Layout struct {
 	Inputs        []Input `json:"inputs"`
 	// SumsCover is how far back the registers go from which a batch job computes the sums.
 	SumsCover document.Retention `json:"sums_cover,omitzero"`
+	// NoJob says why no Flink job can fill the table, if none can.
+	NoJob string `json:"no_job,omitempty"`
 	// Signals are what the signal job tells of.
 	Signals []string `json:"signals,omitempty"`
 	Reasons []Reason `json:"reasons"`
@@ -53,12 +55,12 @@ type Layout struct {
 // Role says what a column holds.
 type Role string
 
-// A key or a value column is a field of the object. The others are hidden, and
-// give the age of a field's value, or of the whole row.
+// A key or a value column is a field of the object. The others are hidden. They
+// give the age of a field's value or of the whole row, or say that the row is deleted.
 const (
 	RoleKey   Role = "key"
 	RoleValue Role = "value"
-	// roleTime is the event time in microseconds since 1970.
+	// roleTime is the event time in microseconds since 1970, or the position in a database's log.
 	roleTime Role = "event-time"
 	// roleNegatedTime makes the oldest event the greatest.
 	roleNegatedTime Role = "negated-event-time"
@@ -66,6 +68,8 @@ const (
 	roleID Role = "event-id"
 	// roleSource is the event name, the feed name and the array position.
 	roleSource Role = "event-source"
+	// roleDeleted is true in a row that is deleted. It has hidden columns for its own age.
+	roleDeleted Role = "deleted"
 )
 
 // Column is one column of a table.
@@ -81,7 +85,9 @@ type Column struct {
 	FieldType string        `json:"field_type,omitempty"`
 	Rule      document.Rule `json:"rule,omitempty"`
 	SkipNull  bool          `json:"skip_null,omitempty"`
-	Personal  bool          `json:"personal,omitempty"`
+	// Log names the event whose database log orders the values. If it is empty, event time does.
+	Log      string `json:"log,omitempty"`
+	Personal bool   `json:"personal,omitempty"`
 	// Leftover says that rows keep personal values from a source that no longer feeds the column.
 	Leftover bool   `json:"leftover,omitempty"`
 	Doc      string `json:"doc,omitempty"`
@@ -90,12 +96,32 @@ type Column struct {
 // Hidden reports whether the column is only there for merging.
 func (c Column) Hidden() bool { return c.Role != RoleKey && c.Role != RoleValue }
 
+func (c Column) givesAge() bool { return c.Hidden() && c.Role != roleDeleted }
+
+// deletedFlag names the column that marks deleted rows. It is empty if no feed deletes.
+func (l *Layout) deletedFlag() string {
+	if i := slices.IndexFunc(l.Columns, func(c Column) bool { return c.Role == roleDeleted }); i >= 0 {
+		return l.Columns[i].Name
+	}
+	return ""
+}
+
+// present adds to some conditions that a row, whose columns have the prefix, is not deleted.
+func (l *Layout) present(prefix string, conditions ...string) []string {
+	if flag := l.deletedFlag(); flag != "" {
+		return append(conditions, prefix+identifier(flag)+" IS NOT TRUE")
+	}
+	return conditions
+}
+
 // Input is what the job reads of one event. When it changes, so does the job.
 type Input struct {
 	Event string `json:"event"`
 	Topic string `json:"topic"`
 	ID    string `json:"id"`
 	Time  string `json:"time"`
+	// Envelope is that of the event. It supplies the id.
+	Envelope document.Envelope `json:"envelope,omitempty"`
 	// ReaderDigest stands for the part of the schema that the job reads.
 	ReaderDigest string `json:"reader_digest"`
 	Feeds        []Feed `json:"feeds"`
@@ -109,8 +135,10 @@ type Feed struct {
 	Each string            `json:"each,omitempty"`
 	When string            `json:"when,omitempty"`
 	Set  map[string]string `json:"set"`
-	// Diverts says that a part of the key may be null.
+	// Diverts says that an event may reach no row: a part of the key may be null, or a value may not fit its declared type.
 	Diverts bool `json:"diverts,omitempty"`
+	// Converts says that the job gives values their declared types, and so checks them.
+	Converts bool `json:"converts,omitempty"`
 }
 
 // Reason traces one choice in a layout back to the ontology.
@@ -142,7 +170,7 @@ func (l *Layout) successor(c Column) *Column {
 func (l *Layout) ageColumns(field string) []string {
 	var names []string
 	for _, c := range l.Columns {
-		if c.Hidden() && c.Of == field {
+		if c.givesAge() && c.Of == field {
 			names = append(names, c.Name)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"countersign/internal/document"
 )
 
 // Action is the kind of a migration.
@@ -82,7 +84,9 @@ func (m *Migration) define(text, sql string) {
 // Migrate compares two layouts of one object, of which either may be nil, and
 // returns nil if there is nothing to do. They need not be neighbours: several
 // may have been approved since the active one.
-func Migrate(from, to *Layout) *Migration {
+func Migrate(from, to *Layout) *Migration { return migrate(from, to).withoutJob(to) }
+
+func migrate(from, to *Layout) *Migration {
 	switch {
 	case from == nil && to == nil:
 		return nil
@@ -357,10 +361,10 @@ func (a *alteration) startStep() Step {
 func (l *Layout) operators() []string {
 	var outline []string
 	for _, in := range l.Inputs {
-		outline = append(outline, fmt.Sprint("topic ", in.Topic, " by ", in.ID, " and register ", in.Register))
+		outline = append(outline, fmt.Sprint("topic ", in.Topic, " by ", in.ID, in.Envelope, " and register ", in.Register, " dated on arrival ", strings.Contains(in.Time, document.Timestamp)))
 		for _, feed := range in.Feeds {
 			summed := slices.ContainsFunc(l.sums(), func(c Column) bool { return feed.Set[c.Name] != "" })
-			outline = append(outline, fmt.Sprint("feed ", feed.Each, " summed ", summed, " diverts ", feed.Diverts))
+			outline = append(outline, fmt.Sprint("feed ", feed.Each, " summed ", summed, " diverts ", feed.Diverts, " converts ", feed.Converts))
 		}
 	}
 	return outline

@@ -53,7 +53,11 @@ func (l *Layout) chooseOptions(obj *ontology.Object, previous *Layout) {
 	l.choose("consumer.expiration-time", cmp.Or(previous.Options["consumer.expiration-time"], "7 d"),
 		"A subscriber's place in the changelog holds snapshots back, so that of one who has gone must expire.")
 	l.choose("commit.force-create-snapshot", "true", "A job that has nothing to write commits too, so that a table whose job has stopped can be told from a quiet one.")
-	l.choose("ignore-delete", "true", "No rule of the ontology removes a row, and a late event would bring a deleted one back.")
+	why := "No rule of the ontology removes a row, and a late event would bring a deleted one back."
+	if obj.Deletion != nil {
+		why = "A deleting feed only marks its row, since a late event would bring back one that was removed."
+	}
+	l.choose("ignore-delete", "true", why)
 }
 
 func engineReason(obj *ontology.Object, engine ontology.Engine) string {
@@ -64,6 +68,8 @@ func engineReason(obj *ontology.Object, engine ontology.Engine) string {
 		return "Every field is set-once and every feed writes the whole row, never null, so the first event is the row."
 	case engine == ontology.Aggregation:
 		return "Every field is a sum, a min or a max, so the age of an event does not matter."
+	case obj.Deletion != nil:
+		return "A feed deletes rows, and whether a row is deleted must merge apart from its fields."
 	case obj.Narrowest() == ontology.PartialUpdate:
 		return fmt.Sprintf("Each field must merge by itself: deduplicate would not do, as %s, nor first-row, as %s, nor aggregation, as %s.",
 			obj.Obstacle(ontology.Deduplicate), obj.Obstacle(ontology.FirstRow), obj.Obstacle(ontology.Aggregation))
@@ -81,9 +87,9 @@ func (l *Layout) chooseMerging(obj *ontology.Object) {
 		l.choose("sequence.field", strings.Join(l.ageColumns(""), ","),
 			"The row is latest, so hidden columns order events by time and, on a tie, by an event's id, then its name, feed and array position.")
 	}
-	for _, f := range obj.Fields {
+	for _, f := range storedFields(obj) {
 		if !f.IsKey() && l.Engine == ontology.PartialUpdate {
-			l.choose(l.groupOption(f.Name), f.Name, groupReason(f))
+			l.choose(l.groupOption(f.Name), f.Name, groupReason(obj, f))
 		}
 		if f.Aggregates() {
 			l.choose(aggregateOption(f.Name), f.Rule.Traits().Function, fmt.Sprintf("The field %s has the rule %s.", f.Name, f.Rule))
@@ -100,8 +106,12 @@ func (l *Layout) groupOption(field string) string {
 
 func aggregateOption(field string) string { return "fields." + field + ".aggregate-function" }
 
-func groupReason(f *ontology.Field) string {
+func groupReason(obj *ontology.Object, f *ontology.Field) string {
 	switch {
+	case f == obj.Deletion:
+		return "A feed deletes. A late event would bring back a row that was really removed, so a hidden column says whether the newest event of the owning module was a delete."
+	case f.Log != "":
+		return fmt.Sprintf("The field %s is %s and fed by the database changes in %s, so hidden columns hold a change's position in the log.", f.Name, f.Rule, f.Log)
 	case f.Aggregates():
 		return fmt.Sprintf("The field %s is a %s, and this engine aggregates only inside a sequence group, so a hidden column marks the events that feed it.", f.Name, f.Rule)
 	case f.Rule.Traits().Order == mergerule.OldestWins:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/ontology"
 )
 
@@ -14,20 +15,59 @@ import (
 // It differs from the event's schema in two ways. A timestamp is a plain long,
 // because Flink's Confluent format would take microseconds for milliseconds.
 // And all below the top level is optional, because Flink takes a required field
-// for present even when the record around it is null.
+// for present even when the record around it is null. Where the event declares
+// a decimal for which the schema gives Flink no type, the job reads its bare digits.
 type reader struct {
 	root *avro.Schema
 	read map[*avro.Field]bool
+	// digits has the types of those decimals.
+	digits map[*avro.Schema]bool
+}
+
+func emptyReader(schema *avro.Schema) reader {
+	root, _ := schema.Optional()
+	return reader{root: root, read: map[*avro.Field]bool{}, digits: map[*avro.Schema]bool{}}
 }
 
 func newReader(in *ontology.Input) reader {
-	r := reader{root: in.Schema, read: map[*avro.Field]bool{}}
+	r := emptyReader(in.Schema)
 	for _, path := range in.Paths() {
 		for _, step := range path.Steps {
 			r.read[step.Field] = true
 		}
+		r.declare(path.Schema, path.Declared)
 	}
 	return r
+}
+
+// declare has the reader read what a value needs to get its declared type.
+func (r reader) declare(s *avro.Schema, t declared.Type) {
+	if t.Kind != declared.Decimal || !readsDigits(s) {
+		return
+	}
+	r.digits[s] = true
+	for _, f := range s.Fields {
+		r.read[f] = true
+	}
+}
+
+var bareDigits = &avro.Schema{Kind: avro.Bytes, Logical: avro.Decimal, Precision: ontology.MaxPrecision}
+
+// retyped is the type as the job reads it.
+func (r reader) retyped(s *avro.Schema) *avro.Schema {
+	if !r.digits[s] {
+		return s
+	}
+	copied := *s
+	if s.Kind == avro.Record {
+		value := *s.Fields[1]
+		value.Type = bareDigits
+		copied.Fields = []*avro.Field{s.Fields[0], &value}
+		r.read[&value] = true
+	} else {
+		copied.Logical, copied.Precision, copied.Scale = avro.Decimal, bareDigits.Precision, 0
+	}
+	return &copied
 }
 
 func (r reader) fields(record *avro.Schema) []*avro.Field {
@@ -59,7 +99,7 @@ var primitiveTypes = map[avro.Kind]string{
 
 func (r reader) sqlType(s *avro.Schema) string {
 	s, _ = s.Optional()
-	switch {
+	switch s = r.retyped(s); {
 	case s.Logical == avro.Decimal:
 		return fmt.Sprintf("DECIMAL(%d, %d)", s.Precision, s.Scale)
 	case s.Logical == avro.Date:
@@ -118,6 +158,7 @@ func (r reader) avroType(s *avro.Schema, written map[*avro.Schema]bool) any {
 			t.Namespace = new(string) // or it would take that of the record around it
 		}
 	}
+	s = r.retyped(s)
 	if s.Logical == avro.Decimal || s.Logical == avro.Date {
 		t.LogicalType, t.Precision, t.Scale = s.Logical, s.Precision, s.Scale
 	}

@@ -3,10 +3,12 @@ package statetables
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/internal/document"
 	"countersign/ontology"
 	"countersign/register"
@@ -23,6 +25,8 @@ type RegisterJob struct {
 	Upkeep []Query
 	// Omitted lists the fields that Flink has no type for.
 	Omitted []string
+	// NoJob says why Flink cannot read the event, if it cannot. There is no SQL then.
+	NoJob string
 }
 
 // File is the job, followed by its upkeep as comments.
@@ -36,18 +40,24 @@ func (j RegisterJob) File() string {
 
 // appendJob writes a RegisterJob.
 type appendJob struct {
-	layout  *register.Layout
-	event   *document.Event
-	config  Config
-	reader  reader
-	omitted []string
+	layout   *register.Layout
+	event    *document.Event
+	config   Config
+	reader   reader
+	omitted  []string
+	declared *declared.Event
+	// converts lists the paths whose values get a declared type.
+	converts []string
 }
 
 // RenderRegister writes the job for a layout that was derived from an event and its schema. The event must have its topic to itself.
 func RenderRegister(layout *register.Layout, event *document.Event, schema *avro.Schema, config Config) RegisterJob {
-	j := &appendJob{layout: layout, event: event, config: config.withDefaults(), reader: reader{root: schema, read: map[*avro.Field]bool{}}}
+	j := &appendJob{layout: layout, event: event, config: config.withDefaults(), reader: emptyReader(schema), declared: declared.Of(event, schema)}
 	j.config.Served = false // The server's catalog has only the state tables.
-	j.admit("", schema)
+	j.admit("", j.reader.root, false)
+	if why := j.obstacle(); why != "" {
+		return RegisterJob{NoJob: why}
+	}
 	heading := comment("Lands the events of register %s on Paimon. Derived from that register: change it, not this file.", layout.Name) +
 		comment("Its state holds the ids that it has seen, so always start it from its last checkpoint or savepoint.")
 	if len(j.omitted) > 0 {
@@ -60,17 +70,38 @@ func RenderRegister(layout *register.Layout, event *document.Event, schema *avro
 	return RegisterJob{SQL: sql, Upkeep: j.upkeep(), Omitted: j.omitted}
 }
 
+// obstacle says why there can be no job.
+func (j *appendJob) obstacle() string {
+	switch {
+	case j.declared.IDForm() == declared.ByContent:
+		return "its id is $content, and Flink SQL cannot hash a record"
+	case len(j.reader.fields(j.reader.root)) == 0:
+		return "its schema is no record with a field that Flink's Avro format has a type for"
+	}
+	for _, path := range slices.Concat(j.event.ID.Fields(), j.declared.Time().Fields()) {
+		if _, s := j.reach(path); s == nil {
+			return "its id or time is in " + path + ", for which Flink's Avro format has no type"
+		}
+	}
+	return ""
+}
+
 // admit has the reader read every field below a type that Flink can hold, and reports whether it can hold the type itself.
-func (j *appendJob) admit(path string, s *avro.Schema) bool {
+func (j *appendJob) admit(path string, s *avro.Schema, repeated bool) bool {
+	if c := j.conversion(path, s); !repeated && c.needed() {
+		j.reader.declare(c.schema, c.to)
+		j.converts = append(j.converts, path)
+		return true
+	}
 	switch s, _ = s.Optional(); s.Kind {
 	case avro.Null, avro.Union:
 		return false
 	case avro.Array, avro.Map:
-		return j.admit(path, s.Element)
+		return j.admit(path, s.Element, true)
 	case avro.Record:
 		for _, f := range s.Fields {
 			place := avro.JoinPath(path, f.Name)
-			if j.reader.read[f] = j.admit(place, f.Type); !j.reader.read[f] && f.Type.Kind != avro.Null {
+			if j.reader.read[f] = j.admit(place, f.Type, repeated); !j.reader.read[f] && f.Type.Kind != avro.Null {
 				j.omitted = append(j.omitted, place)
 			}
 		}
@@ -120,8 +151,11 @@ func (j *appendJob) partitionColumn() string {
 
 func (j *appendJob) createTable() string {
 	columns := mapped(j.reader.fields(j.reader.root), func(f *avro.Field) string {
-		return columnDefinition(Column{Name: f.Name, Type: j.storedType(f.Type), Doc: f.Doc})
+		return columnDefinition(Column{Name: f.Name, Type: j.storedType(f.Name, f.Type), Doc: f.Doc})
 	})
+	for _, added := range j.addedColumns() {
+		columns = append(columns, identifier(added.name)+" "+added.sqlType)
+	}
 	options := map[string]string{optionBucket: "-1", "file.format": "parquet", "file.compression": "zstd"}
 	if j.layout.Retention != document.Forever {
 		// Paimon counts from a partition's start, by the clock of the machine's own zone. The margin keeps its last row for long enough in any zone.
@@ -132,41 +166,6 @@ func (j *appendJob) createTable() string {
 	}
 	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s %s PARTITIONED BY (%s) WITH %s",
 		j.table(), block(append(columns, j.partitionColumn()+" STRING")), j.partitionColumn(), optionList(options))
-}
-
-// storedType is the reader's, but for timestamps. Those in an array or a map stay numbers, since SQL cannot reach them there.
-func (j *appendJob) storedType(s *avro.Schema) string {
-	switch s, _ = s.Optional(); register.TypeOf(s) {
-	case register.TimestampTZ:
-		return "TIMESTAMP_LTZ(6)"
-	case register.Timestamp:
-		return "TIMESTAMP(6)"
-	case register.Struct:
-		return "ROW<" + joinMapped(j.reader.fields(s), func(f *avro.Field) string { return identifier(f.Name) + " " + j.storedType(f.Type) }, ", ") + ">"
-	}
-	return j.reader.sqlType(s)
-}
-
-// stored turns a value as it is read into its storedType.
-func (j *appendJob) stored(raw string, s *avro.Schema) string {
-	s, _ = s.Optional()
-	switch {
-	case j.storedType(s) == j.reader.sqlType(s):
-		return raw
-	case s.Kind == avro.Record:
-		return j.rebuilt(raw, s, func(f *avro.Field, raw string) string { return j.stored(raw, f.Type) })
-	case s.Logical.Unit() == time.Millisecond:
-		return cast("TO_TIMESTAMP_LTZ("+raw+", 3)", j.storedType(s))
-	case s.Logical.Unit() == time.Nanosecond:
-		raw = thousands(raw)
-	}
-	return cast(cast("TO_TIMESTAMP_LTZ("+thousands(raw)+", 3)", "STRING")+" || "+padded(belowThousand(raw), 3), j.storedType(s))
-}
-
-// rebuilt makes a record of new values for its fields. One that is null stays null.
-func (j *appendJob) rebuilt(raw string, record *avro.Schema, value func(f *avro.Field, raw string) string) string {
-	values := joinMapped(j.reader.fields(record), func(f *avro.Field) string { return value(f, raw+"."+identifier(f.Name)) }, ", ")
-	return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s END", raw, cast("ROW("+values+")", j.storedType(record)))
 }
 
 // reach reads a path of the layout from the row that a query calls e. The type is nil if the path passes through an array, a map or an omitted field.
@@ -191,25 +190,28 @@ func (j *appendJob) source() string {
 	maps.Copy(options, map[string]string{
 		"connector": "kafka", "topic": j.config.TopicPrefix + j.event.TopicName(), "format": "avro-confluent", "avro-confluent.schema": j.reader.schema(),
 	})
-	return "CREATE TEMPORARY TABLE " + j.events() + " " + block(append(j.reader.columns(), identifier(arrivedAt)+" AS PROCTIME()")) + " WITH " + optionList(options)
+	columns := slices.Concat(j.reader.columns(), kafkaPlaceColumns, []string{kafkaTimestampColumn, identifier(arrivedAt) + " AS PROCTIME()"})
+	return "CREATE TEMPORARY TABLE " + j.events() + " " + block(columns) + " WITH " + optionList(options)
 }
 
 func (j *appendJob) fill() string {
 	fields := j.reader.fields(j.reader.root)
-	names := append(mapped(fields, func(f *avro.Field) string { return identifier(f.Name) }), j.partitionColumn())
-	values := mapped(fields, func(f *avro.Field) string { return j.stored("e."+identifier(f.Name), f.Type) })
-	id, _ := j.reach(j.layout.ID)
-	raw, timeType := j.reach(j.layout.Time)
-	timeType, _ = timeType.Optional()
-	millis := raw
-	for unit := timeType.Logical.Unit(); unit < time.Millisecond; unit *= 1000 {
-		millis = thousands(millis)
+	names := mapped(fields, func(f *avro.Field) string { return identifier(f.Name) })
+	values := mapped(fields, func(f *avro.Field) string { return j.stored(f.Name, f.Type) })
+	for _, added := range j.addedColumns() {
+		names, values = append(names, identifier(added.name)), append(values, added.value)
 	}
+	millis := thousands(j.eventTime())
+	names = append(names, j.partitionColumn())
 	values = append(values, fmt.Sprintf("DATE_FORMAT(TO_TIMESTAMP_LTZ(%s, 3), %s)", millis, literal(partitionings[j.layout.Partition.Transform].written)))
-	kept := "e.`copy-number` = 1"
-	if j.layout.Retention != document.Forever {
-		kept += fmt.Sprintf(" AND %s >= UNIX_TIMESTAMP() * 1000 - %d", millis, time.Duration(j.layout.Retention).Milliseconds())
+	rows := j.typedEvents()
+	var kept []string
+	if identity := j.identity(); len(identity) > 0 {
+		rows = fmt.Sprintf("(\n  SELECT e.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY e.%s ASC) AS `copy-number`\n  FROM %s AS e\n)", strings.Join(identity, ", "), identifier(arrivedAt), rows)
+		kept = append(kept, "e.`copy-number` = 1")
 	}
-	return fmt.Sprintf("INSERT INTO %s %s\nSELECT%sFROM (\n  SELECT e.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY e.%s ASC) AS `copy-number`\n  FROM %s AS e\n) AS e\nWHERE %s",
-		j.table(), block(names), lines(values), id, identifier(arrivedAt), j.events(), kept)
+	if j.layout.Retention != document.Forever {
+		kept = append(kept, fmt.Sprintf("%s >= UNIX_TIMESTAMP() * 1000 - %d", millis, time.Duration(j.layout.Retention).Milliseconds()))
+	}
+	return fmt.Sprintf("INSERT INTO %s %s\nSELECT%sFROM %s AS e%s", j.table(), block(names), lines(values), rows, where(kept))
 }

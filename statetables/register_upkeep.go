@@ -47,7 +47,7 @@ func (j *appendJob) names(subject string) string {
 	if s == nil {
 		return ""
 	}
-	if s, _ = s.Optional(); !slices.Contains([]string{"STRING", "INT", "BIGINT"}, j.storedType(s)) {
+	if s, _ = s.Optional(); !slices.Contains([]string{"STRING", "INT", "BIGINT"}, j.storedType(subject, s)) {
 		return ""
 	}
 	return fmt.Sprintf("(%s = %s) IS TRUE", cast(raw, "STRING"), literal(subjectPlaceholder))
@@ -58,6 +58,9 @@ func (j *appendJob) erase(entry document.Erasable, match string) string {
 	values := mapped(j.reader.fields(j.reader.root), func(f *avro.Field) string {
 		return j.erased(entry.Fields, match, f.Name, "e."+identifier(f.Name), f.Type)
 	})
+	for _, added := range j.addedColumns() {
+		values = append(values, "e."+identifier(added.name))
+	}
 	partition := "e." + j.partitionColumn()
 	return fmt.Sprintf("INSERT OVERWRITE %[1]s /*+ OPTIONS('dynamic-partition-overwrite' = 'true') */\nSELECT%[2]sFROM %[1]s AS e\nWHERE %[3]s IN (SELECT %[3]s FROM %[1]s AS e WHERE %[4]s);",
 		j.table(), lines(append(values, partition)), partition, match)
@@ -74,7 +77,7 @@ func (j *appendJob) erased(fields []string, match, path, raw string, s *avro.Sch
 	case !slices.ContainsFunc(fields, within):
 		return raw
 	case s.Kind == avro.Record && !slices.Contains(fields, path):
-		return j.rebuilt(raw, s, func(f *avro.Field, raw string) string { return j.erased(fields, match, path+"."+f.Name, raw, f.Type) })
+		return j.rebuilt(path, raw, s, func(f *avro.Field, raw string) string { return j.erased(fields, match, path+"."+f.Name, raw, f.Type) })
 	}
 	return fmt.Sprintf("CASE WHEN NOT (%s) THEN %s END", match, raw)
 }

@@ -20,7 +20,7 @@ type Statements struct {
 	Job string `json:"job"`
 	// SignalJob writes the signals to their topic. An object without any has none.
 	SignalJob string `json:"signal_job,omitempty"`
-	// View shows the table under the object's name, without the hidden columns.
+	// View shows the table under the object's name, without the hidden columns and the deleted rows.
 	View string `json:"view"`
 	// Lookups has a join for each link whose target has a table.
 	Lookups []Query `json:"lookups"`
@@ -39,7 +39,7 @@ type Query struct {
 // Targets gives the layout of an object that it links to, or nil.
 func Render(layout *Layout, obj *ontology.Object, targets func(object string) *Layout, config Config) Statements {
 	config = config.withDefaults()
-	view := createView(layout.Object, "SELECT"+lines(layout.visible(""))+"FROM "+qualified(layout.Table))
+	view := createView(layout.Object, "SELECT"+lines(layout.visible(""))+"FROM "+qualified(layout.Table)+where(layout.present("")))
 	j := job{layout: layout, object: obj, config: config, inputs: ordered(obj.Inputs)}
 	s := Statements{
 		OpenCatalog: script(config.openCatalog()),
@@ -101,7 +101,7 @@ func lookup(l *Layout, link document.Link, target *Layout) string {
 		matches = append(matches, "o."+identifier(name)+" = t."+identifier(target.PrimaryKey[i]))
 	}
 	return fmt.Sprintf("SELECT%sFROM (SELECT *, PROCTIME() AS %[2]s FROM %[3]s) AS o\nLEFT JOIN %[4]s FOR SYSTEM_TIME AS OF o.%[2]s AS t\n  ON %[5]s;",
-		lines(columns), identifier(arrivedAt), qualified(l.Table), qualified(target.Table), strings.Join(matches, " AND "))
+		lines(columns), identifier(arrivedAt), qualified(l.Table)+where(l.present("")), qualified(target.Table), strings.Join(target.present("t.", matches...), " AND "))
 }
 
 func catalogs(l *Layout, config Config) []Query {

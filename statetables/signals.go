@@ -19,8 +19,10 @@ func (c Config) SignalTopic(object string) string {
 	return c.TopicPrefix + "countersign.signals." + object
 }
 
-func signalMatches(signal ontology.Signal) string {
-	return "(" + is(identifier(signal.Field.Name), storedType(signal.Field.Type, signal.Field.Rule), signal.Becomes) + ") IS TRUE"
+// signalMatches is false for a deleted row, so a row that comes back with the value fires again.
+func (l *Layout) signalMatches(signal ontology.Signal) string {
+	hasValue := is(identifier(signal.Field.Name), storedType(signal.Field.Type, signal.Field.Rule), signal.Becomes)
+	return "(" + strings.Join(l.present("", hasValue), " AND ") + ") IS TRUE"
 }
 
 // changes gives each new row of a table with the value of an expression, as matches-now, and its value for the row before, as matched-before.
@@ -36,7 +38,7 @@ const isNewRow = "`rowkind` IN ('+I', '+U')"
 
 func signalQuery(l *Layout, signal ontology.Signal) string {
 	return fmt.Sprintf("SET 'table.local-time-zone' = 'UTC';\nSELECT%sFROM %s\nWHERE %s AND `matches-now` AND `matched-before` IS NOT TRUE;",
-		lines(l.visible("")), l.changes(l.Table, signal.Name, signalMatches(signal)), isNewRow)
+		lines(l.visible("")), l.changes(l.Table, signal.Name, l.signalMatches(signal)), isNewRow)
 }
 
 func (j job) signalSQL() string {
@@ -61,7 +63,7 @@ func (j job) signalSQL() string {
 		" WITH " + optionList(j.sinkOptions())
 
 	// One letter for each signal says whether the row has its value.
-	matches := joinMapped(signals, func(s ontology.Signal) string { return "CASE WHEN " + signalMatches(s) + " THEN 'y' ELSE 'n' END" }, " || ")
+	matches := joinMapped(signals, func(s ontology.Signal) string { return "CASE WHEN " + l.signalMatches(s) + " THEN 'y' ELSE 'n' END" }, " || ")
 	var names, occurrences []string
 	for i, signal := range signals {
 		names = append(names, cast(literal(signal.Name), "STRING"))
@@ -86,6 +88,9 @@ func (l *Layout) occurrence(signal ontology.Signal) string {
 	age := l.ageColumns("")
 	if !signal.Field.Aggregates() {
 		age = append(age, l.ageColumns(signal.Field.Name)...)
+	}
+	if flag := l.deletedFlag(); flag != "" {
+		age = append(age, l.ageColumns(flag)...)
 	}
 	parts := mapped(age, func(name string) string { return cast("c."+identifier(name), "STRING") })
 	return "MD5(CONCAT_WS(' ', " + strings.Join(append(parts, "''"), ", ") + "))"

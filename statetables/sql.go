@@ -87,6 +87,14 @@ func optionList(options map[string]string) string {
 	}))
 }
 
+// where is empty without a condition.
+func where(conditions []string) string {
+	if len(conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(conditions, " AND ")
+}
+
 func script(statements []string) string { return strings.Join(statements, ";\n\n") + ";\n" }
 
 func cast(expression, to string) string { return "CAST(" + expression + " AS " + to + ")" }

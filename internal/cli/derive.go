@@ -111,6 +111,10 @@ func addRegisterJobs(files map[string][]byte, catalog *registry.Catalog, folder 
 			name = doc.Name + ".register.sql"
 		}
 		job := statetables.RenderRegister(layout, event, schema, config)
+		if job.NoJob != "" {
+			remarks = append(remarks, fmt.Sprintf("The register %s has no job, and only the server can fill it. Flink cannot read %s: %s.", doc.Name, event.Name, job.NoJob))
+			continue
+		}
 		files[filepath.Join(folder, "jobs", name)] = []byte(job.File())
 		if len(job.Omitted) > 0 {
 			remarks = append(remarks, fmt.Sprintf("The job of the register %s leaves out what Flink has no type for: %s.", doc.Name, strings.Join(job.Omitted, ", ")))

@@ -25,6 +25,18 @@ const (
 	ByChange IDForm = "change"
 )
 
+// A table stores an id that is a list as one text: each part is NullPart, or ValuePart and the value.
+const (
+	NullPart      = "0"
+	ValuePart     = "1"
+	PartSeparator = "\x01"
+)
+
+// OffsetID spells a place in Kafka so that it sorts as text.
+func OffsetID(partition int32, offset int64) string {
+	return fmt.Sprintf("%010d-%019d", partition, offset)
+}
+
 // IDForm is "" for an event that says nothing of its id.
 func (e *Event) IDForm() IDForm {
 	switch id := e.Document.ID; {

@@ -1,8 +1,9 @@
 package declared
 
 import (
-	"fmt"
+	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -55,6 +56,21 @@ func (l *Log) PositionOf(read func(path string) any) Position {
 // Known reports whether the source said where its log stood.
 func (p Position) Known() bool { return p.Major != NoPosition || strings.Trim(p.Minor, "0") != "" }
 
+// String spells the position for people.
+func (p Position) String() string {
+	if !p.Known() {
+		return "no position"
+	}
+	var parts []string
+	if p.Major != NoPosition {
+		parts = append(parts, strconv.FormatInt(p.Major, 10))
+	}
+	for part := range slices.Chunk([]byte(p.Minor), PartWidth) {
+		parts = append(parts, cmp.Or(strings.TrimLeft(string(part), "0"), "0"))
+	}
+	return strings.Join(parts, ":")
+}
+
 // Tiebreak extends Minor so that it orders the changes at one position: by their op, and then by the source's time.
 func (p Position) Tiebreak(op string, sourceMillis int64) string {
 	return p.Minor + strconv.Itoa(strings.Index(OpOrder, op)+1) + padPart(sourceMillis)
@@ -82,5 +98,6 @@ func padPart(value any) string {
 	case string:
 		digits = notHexSyntax.ReplaceAllString(strings.ToLower(v), "")
 	}
-	return fmt.Sprintf("%0*.*s", PartWidth, PartWidth, digits)
+	digits = digits[:min(len(digits), PartWidth)]
+	return strings.Repeat("0", PartWidth-len(digits)) + digits
 }

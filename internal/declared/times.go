@@ -36,8 +36,8 @@ const (
 	// InfinityPattern has the sign as its group.
 	InfinityPattern = `^\s*([+-]?)(?i:infinity)\s*$`
 
-	clockPattern  = `([0-9]{2}):?([0-9]{2})(?::?([0-9]{2})(?:[.,]([0-9]+))?)?(?: ?(?:[Zz]|UTC))?`
-	offsetPattern = `(?: ?([+-])([0-9]{2})(?::?([0-9]{2}))?)?`
+	clockPattern  = `([01][0-9]|2[0-4]):?([0-5][0-9])(?::?([0-5][0-9])(?:[.,]([0-9]+))?)?(?: ?(?:[Zz]|UTC))?`
+	offsetPattern = `(?: ?([+-])([01][0-9]|2[0-3])(?::?([0-5][0-9]))?)?`
 )
 
 var (
@@ -58,7 +58,7 @@ func (t Type) bounds() (first, last int64) {
 	return FirstMicros, LastMicros
 }
 
-func (t Type) infinity(negative bool) int64 {
+func (t Type) bound(negative bool) int64 {
 	first, last := t.bounds()
 	if negative {
 		return first
@@ -80,15 +80,21 @@ func (t Type) within(n int64, given any) (int64, error) {
 	return 0, fmt.Errorf("%v is not within the years 1 to 9999 as a %s; check the unit in the event's `types`", given, t)
 }
 
+// Infinity reports whether a number is a database's infinity, and gives the first or the last value that the type has.
+func (t Type) Infinity(n int64) (bound int64, infinite bool) {
+	least := int64(InfiniteTime)
+	if t.Kind == Date {
+		least = InfiniteDay
+	}
+	return t.bound(n < 0), n >= least || n <= -least
+}
+
 // FromInt reads a whole number as a date in days, or as a timestamp or a time of day in microseconds.
 func (t Type) FromInt(n int64) (int64, error) {
-	infinite := int64(InfiniteTime)
-	if t.Kind == Date {
-		infinite = InfiniteDay
+	if bound, infinite := t.Infinity(n); infinite {
+		return bound, nil
 	}
 	switch unit := t.Unit(); {
-	case n >= infinite || n <= -infinite:
-		return t.infinity(n < 0), nil
 	case unit == time.Nanosecond:
 		return t.within(time.Unix(0, n).UnixMicro(), n)
 	case unit > time.Microsecond:
@@ -102,7 +108,7 @@ func (t Type) FromInt(n int64) (int64, error) {
 // FromFloat is FromInt for a floating-point number. It gives the nearest microsecond, since few are exact in binary.
 func (t Type) FromFloat(f float64) (int64, error) {
 	if math.IsInf(f, 0) {
-		return t.infinity(f < 0), nil
+		return t.bound(f < 0), nil
 	}
 	// The conversion keeps the compiler from fusing the two operations, which SQL engines do not do.
 	micros := math.Floor(float64(f*t.MicrosPerUnit()) + 0.5)
@@ -134,7 +140,7 @@ func (t Type) FromText(text string) (int64, error) {
 		return t.fromISO(text, match[1:])
 	}
 	if match := infinitySyntax.FindStringSubmatch(text); match != nil {
-		return t.infinity(match[1] == "-"), nil
+		return t.bound(match[1] == "-"), nil
 	}
 	return 0, t.unreadable(text)
 }
@@ -157,7 +163,7 @@ func (t Type) unreadable(text string) error {
 func (t Type) fromDigits(digits string) (int64, error) {
 	count, _ := new(big.Rat).SetString(digits)
 	if new(big.Rat).Abs(count).Cmp(new(big.Rat).SetInt64(InfiniteTime)) >= 0 {
-		return t.infinity(count.Sign() < 0), nil
+		return t.bound(count.Sign() < 0), nil
 	}
 	count.Mul(count, big.NewRat(int64(t.Unit()), int64(time.Microsecond)))
 	micros := new(big.Int).Div(count.Num(), count.Denom())
@@ -212,5 +218,5 @@ func clockOf(groups []string) (sinceMidnight, offset int64, valid bool) {
 	if groups[4] == "-" {
 		offset = -offset
 	}
-	return sinceMidnight, offset, sinceMidnight <= microsPerDay && minute < 60 && second < 60 && offsetHours < 24 && offsetMinutes < 60
+	return sinceMidnight, offset, sinceMidnight <= microsPerDay
 }
