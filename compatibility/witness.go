@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"countersign/internal/avro"
 	"countersign/internal/finding"
@@ -86,7 +87,7 @@ func (f *fault) witness(record any) *finding.Witness {
 	}
 	if err == nil {
 		// What a logical type forbids shows only when the value is used as one.
-		if _, err := avro.EncodeJSON(nil, f.reader, w.Read); err != nil && f.isAt(avro.Errors(err)[0]) && f.constrains() {
+		if _, err := avro.EncodeJSON(nil, f.reader, w.Read); err != nil && f.isAtInJSON(avro.Errors(err)[0]) && f.constrains() {
 			w.Error = err.Error()
 		}
 		return w
@@ -105,6 +106,19 @@ func (f *fault) witness(record any) *finding.Witness {
 
 // isAt reports whether a failure, whose path has the reader's names, is at the fault's place.
 func (f *fault) isAt(failure *avro.Error) bool { return failure.Path == f.Path }
+
+// isAtInJSON is isAt for a fault in JSON, whose path also names the branches of unions on the way.
+func (f *fault) isAtInJSON(failure *avro.Error) bool {
+	steps := strings.FieldsFunc(f.Path, isSeparator)
+	for _, step := range strings.FieldsFunc(failure.Path, isSeparator) {
+		if len(steps) > 0 && step == steps[0] {
+			steps = steps[1:]
+		}
+	}
+	return len(steps) == 0
+}
+
+func isSeparator(r rune) bool { return strings.ContainsRune(".[]{}", r) }
 
 func (f *fault) constrains() bool {
 	return f.Rule == decimalPrecisionReduced.ID || f.Rule == logicalTypeAdded.ID || f.Rule == logicalTypeRemoved.ID

@@ -2,6 +2,7 @@ package avro
 
 import (
 	"bytes"
+	"compress/bzip2"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -23,7 +24,14 @@ const (
 	Deflate   Codec = "deflate"
 	Snappy    Codec = "snappy"
 	Zstandard Codec = "zstandard"
+	// These two are only read.
+	Bzip2 Codec = "bzip2"
+	XZ    Codec = "xz"
 )
+
+// leastCostlyBlock is the average size that the blocks of a file in bzip2 or xz must have, beyond the first
+// few thousand. Their decoders take long to set up, whatever the size of the block. Writers make 16 KB or more.
+const leastCostlyBlock = 1024
 
 // maxZstdWindow bounds the memory that a frame's header can ask for. Levels up to 19 need 8 MiB.
 const maxZstdWindow = 32 << 20
@@ -35,12 +43,12 @@ var (
 
 func (c Codec) check() error {
 	switch c {
-	case NoCodec, Deflate, Snappy, Zstandard:
+	case NoCodec, Deflate, Snappy, Zstandard, Bzip2, XZ:
 		return nil
 	}
 	return &Error{
 		Message: fmt.Sprintf("the codec %q is not supported", excerpt(string(c))),
-		Fix:     "Write the file with null, deflate, snappy or zstandard.",
+		Fix:     "Write the file with null, deflate, snappy, zstandard, bzip2 or xz.",
 	}
 }
 
@@ -56,6 +64,10 @@ func (c Codec) inflate(stored []byte, limit int) ([]byte, error) {
 		return readAtMost(r, limit)
 	case Zstandard:
 		return inflateZstd(stored, limit)
+	case Bzip2:
+		return readAtMost(bzip2.NewReader(bytes.NewReader(stored)), limit)
+	case XZ:
+		return inflateXZ(stored, limit)
 	case Snappy:
 		return inflateSnappy(stored, limit)
 	default:
@@ -119,8 +131,10 @@ func (c Codec) deflate(block []byte) ([]byte, error) {
 		w, err = flate.NewWriter(&stored, flate.DefaultCompression)
 	case Zstandard:
 		w, err = zstd.NewWriter(&stored, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
-	default:
+	case NoCodec:
 		return block, nil
+	default:
+		return nil, errorf("the codec %s can only be read", c)
 	}
 	if err != nil {
 		return nil, err

@@ -32,6 +32,7 @@ type Container struct {
 	left, read int64
 	// limit bounds inflated, which with values counts what has been read so far.
 	limit, inflated, values int
+	blocks                  int
 	err                     error
 }
 
@@ -111,6 +112,13 @@ func (c *Container) nextBlock() error {
 		return c.damaged("a block has a negative count")
 	case !bytes.Equal(sync, c.sync):
 		return c.damaged("a block does not end with the file's marker")
+	}
+	const freeBlocks = 4096
+	if c.blocks++; (c.codec == Bzip2 || c.codec == XZ) && c.blocks > freeBlocks+c.inflated/leastCostlyBlock {
+		return &Error{
+			Message: fmt.Sprintf("the Avro file has more than %d blocks in %s that hold hardly anything", freeBlocks, c.codec),
+			Fix:     "Write it without flushing after each record, or with the codec deflate.",
+		}
 	}
 	block, err := c.codec.inflate(stored, c.limit-c.inflated)
 	if errors.Is(err, ErrTooLarge) {

@@ -99,7 +99,7 @@ func (d *defaultEncoder) latin1(s *Schema, text string) *Error {
 	b := make([]byte, 0, len(text))
 	for _, r := range text {
 		if r > 0xff {
-			return errorf("%q is not a byte: each character of such a default stands for one, from U+0000 to U+00FF", r)
+			return errorf("%q is not a byte: each character stands for one, from U+0000 to U+00FF", r)
 		}
 		b = append(b, byte(r))
 	}

@@ -22,6 +22,8 @@ type Error struct {
 	Line int
 
 	others []*Error
+	// ambiguous says that a value was refused because it fits in two ways, and not in none.
+	ambiguous bool
 }
 
 func (e *Error) Error() string {

@@ -13,7 +13,8 @@ import (
 
 // FromJSON reads a value from plain JSON, the form that people and programs write without knowing Avro:
 //
-//   - A union's value stands by itself. Avro's own {"type": value} is understood too.
+//   - A union's value stands by itself. It may name its branch, as in {"Paused": value}, and must if it fits several records.
+//   - A value that names a branch is refused if Avro's own JSON encoding would read it otherwise.
 //   - A field that is left out takes its default, or else null if it may. An unknown field is an error.
 //   - A date or a time is text, best in RFC 3339, or the number that Avro stores.
 //   - A decimal is a number or a string, and is never rounded.
@@ -31,20 +32,80 @@ func FromJSON(s *Schema, data []byte) (any, error) {
 // EncodeJSON reads plain JSON as FromJSON does, and appends its binary form
 // to out without building a value. After an error out is as it was.
 func EncodeJSON(out []byte, s *Schema, data []byte) ([]byte, error) {
-	var p plainEncoder
-	p.out = out
-	if err := withJSON(string(data), func(v jsonValue) *Error { return p.plain(s, v, 0) }); err != nil {
-		err.Line = 0
-		return out, err
+	encoded := Encoded{Data: out}
+	err := ScanJSON(data, func(record JSONRecord) error { return record.Encode(&encoded, s, PlainJSON) })
+	return encoded.Data, err
+}
+
+// JSONForm is a way to spell values in JSON.
+type JSONForm int
+
+const (
+	// PlainJSON is what FromJSON reads.
+	PlainJSON JSONForm = iota
+	// AvroJSON is the JSON encoding of Avro's specification. A union's value names its branch unless it is
+	// null, a time is the stored number, and bytes, a decimal's too, are text with one character for each.
+	AvroJSON
+)
+
+// JSONRecord is JSON that has been scanned, and can be tried against several schemas.
+type JSONRecord struct{ value jsonValue }
+
+// ScanJSON lends the scanned text to use, for the length of that call. A fault of syntax is an *Error.
+func ScanJSON(data []byte, use func(JSONRecord) error) (err error) {
+	fault := withJSON(string(data), func(v jsonValue) *Error {
+		err = use(JSONRecord{v})
+		return nil
+	})
+	if fault != nil {
+		fault.Line = 0
+		return fault
 	}
-	return p.out, nil
+	return err
+}
+
+// Encoded is the binary form of a record that came as JSON.
+type Encoded struct {
+	Data []byte
+	// Early names the timestamps that were given as numbers in too coarse a unit, to judge by their falling in early 1970.
+	Early []string
+}
+
+// Encode appends the record's binary form. After an error, which is an *Error, into is as it was.
+func (r JSONRecord) Encode(into *Encoded, s *Schema, form JSONForm) error {
+	return r.encode(into, s, plainEncoder{form: form}).orNil()
+}
+
+// Fits is Encode for a caller that needs no reason, which makes a refusal far cheaper.
+func (r JSONRecord) Fits(into *Encoded, s *Schema, form JSONForm) bool {
+	return r.encode(into, s, plainEncoder{form: form, quiet: true}) == nil
+}
+
+func (r JSONRecord) encode(into *Encoded, s *Schema, p plainEncoder) *Error {
+	p.out, p.early = into.Data, into.Early
+	err := p.plain(s, r.value, 0)
+	if p.tagged && (err != nil || p.spelledBytes) {
+		err = p.oneReading(s, r.value, len(into.Data), err)
+	}
+	if err == nil {
+		into.Data, into.Early = p.out, p.early
+	}
+	return err
 }
 
 type plainEncoder struct {
 	defaultEncoder
-	// guessing counts the unions around whose branches are being tried. Their errors need no advice.
+	form JSONForm
+	// guessing counts the unions around whose branches are being tried. Their errors need no advice, and none does if quiet is set.
 	guessing int
+	quiet    bool
+	// tagged says that a union's value named its branch as Avro's JSON encoding does,
+	// and spelledBytes that text stood for bytes, which that encoding reads in another way.
+	tagged, spelledBytes bool
+	early                []string
 }
+
+func (p *plainEncoder) advises() bool { return p.guessing == 0 && !p.quiet }
 
 func mismatch(want string, v jsonValue) *Error {
 	switch v.kind() {
@@ -82,9 +143,15 @@ func shape(s *Schema) jsonKind {
 }
 
 func (p *plainEncoder) plain(s *Schema, v jsonValue, depth int) *Error {
+	isBinary := s.Kind == Bytes || s.Kind == Fixed
+	p.spelledBytes = p.spelledBytes || isBinary && v.kind() == jsonString
 	switch {
 	case s.Kind == Union:
 		return p.union(s, v, depth)
+	case p.form == AvroJSON && isBinary:
+		return p.characters(s, v)
+	case p.form == AvroJSON && s.Logical.Unit() != 0 && v.kind() != jsonNumber:
+		return mismatch("the number that a "+s.String()+" stores", v)
 	case s.Logical == Decimal || s.Logical == BigDecimal:
 		return p.decimal(s, v)
 	case s.Logical.Unit() != 0 && v.kind() == jsonString:
@@ -143,11 +210,41 @@ func (p *plainEncoder) whole(s *Schema, v jsonValue) *Error {
 	if !ok || s.Kind == Int && (n < math.MinInt32 || n > math.MaxInt32) {
 		return errorf("%s is outside the range of %s", excerpt(v.text()), s)
 	}
-	if s.Logical.IsTimeOfDay() && (n < 0 || n >= int64(Date.Unit()/s.Logical.Unit())) {
+	if s.Logical.IsTimeOfDay() && (n < 0 || n > s.Logical.endOfDay()) {
 		return errorf("%d is not a %s within one day", n, s)
+	}
+	if inCoarserUnit(s.Logical, n) && !slices.Contains(p.early, v.key()) {
+		p.early = append(p.early, v.key())
 	}
 	p.long(n)
 	return nil
+}
+
+// inCoarserUnit reports whether a number is a timestamp of this century only if it is read in a coarser unit than its type's.
+func inCoarserUnit(l Logical, n int64) bool {
+	if !l.IsInstant() && !l.IsLocalTimestamp() || l.toTime(n).Year() != 1970 {
+		return false
+	}
+	_, ok := meantTime(l, n)
+	return ok
+}
+
+// characters reads bytes as Avro's JSON encoding spells them.
+func (p *plainEncoder) characters(s *Schema, v jsonValue) *Error {
+	if v.kind() != jsonString {
+		return mismatch("text with one character for each byte of the "+s.String(), v)
+	}
+	mark := len(p.out)
+	if err := p.latin1(s, v.text()); err != nil || s.Logical != Decimal && s.Logical != BigDecimal {
+		return err
+	}
+	c := Cursor{data: p.out[mark:]}
+	stored, _ := c.value(s, 0).([]byte)
+	text, err := decimalText(s, stored)
+	if err == nil {
+		_, err = encodeDecimal(s, text)
+	}
+	return err
 }
 
 func (p *plainEncoder) approximate(s *Schema, v jsonValue) *Error {
@@ -227,7 +324,7 @@ func (p *plainEncoder) symbol(s *Schema, text string) *Error {
 		return nil
 	}
 	err := errorf("%q is not a symbol of %s", excerpt(text), s)
-	if p.guessing == 0 {
+	if p.advises() {
 		err.Fix = suggest(text, s.Symbols, "Use one of: "+excerpt(strings.Join(s.Symbols, ", "))+".")
 	}
 	return err
@@ -273,7 +370,7 @@ func (p *plainEncoder) fieldFor(s *Schema, key string) (int, *Error) {
 		return i, nil
 	}
 	err := errorf("%s has no such field", s)
-	if p.guessing == 0 {
+	if p.advises() {
 		err.Fix = s.suggestField(key)
 	}
 	return 0, err
@@ -292,70 +389,4 @@ func (p *plainEncoder) member(f *Field, v jsonValue, depth int) *Error {
 		return p.plain(f.Type, nullJSON, depth)
 	}
 	return &Error{Message: "the field is missing, and has no default", Fix: fmt.Sprintf("Give it a value of type %s.", f.Type)}
-}
-
-func (p *plainEncoder) union(s *Schema, v jsonValue, depth int) *Error {
-	mark := len(p.out)
-	err := p.bareBranch(s, v, depth)
-	if err == nil || v.kind() != jsonObject || v.count() != 1 || p.values > maxValues {
-		return err
-	}
-	tagged := v[1:]
-	for i, branch := range s.Branches {
-		if tagged.key() == branch.Tag() {
-			p.out = p.out[:mark]
-			p.count(i)
-			return p.plain(branch, tagged, depth)
-		}
-	}
-	return err
-}
-
-func (p *plainEncoder) bareBranch(s *Schema, v jsonValue, depth int) *Error {
-	if err := p.spend(len(s.Branches) / 4); err != nil {
-		return err
-	}
-	// With one candidate there is nothing to guess, and its own error says the most.
-	isNull := v.kind() == jsonNull
-	only := onlyOne(s.Branches, func(branch *Schema) bool { return (branch.Kind == Null) == isNull })
-	if only < 0 && (v.kind() == jsonArray || v.kind() == jsonObject) {
-		only = onlyOne(s.Branches, func(branch *Schema) bool { return shape(branch) == v.kind() })
-	}
-	if only >= 0 {
-		p.count(only)
-		return p.plain(s.Branches[only], v, depth)
-	}
-	p.guessing++
-	defer func() { p.guessing-- }()
-	mark := len(p.out)
-	for rank := range ranks {
-		for i, branch := range s.Branches {
-			if rankFor(branch, v) != rank {
-				continue
-			}
-			if err := p.spend(1); err != nil {
-				return err
-			}
-			if p.count(i); p.plain(branch, v, depth) == nil {
-				return nil
-			}
-			p.out = p.out[:mark]
-		}
-	}
-	return mismatch("a value of "+s.String(), v)
-}
-
-const ranks = 4
-
-// rankFor orders a union's branches so that the one that keeps the most of a value is tried first.
-func rankFor(branch *Schema, v jsonValue) int {
-	switch {
-	case branch.Logical != "" && v.kind() == jsonString:
-		return 1
-	case branch.Kind == String || branch.Kind == Map || branch.Kind == Double || branch.Logical == Decimal:
-		return 2
-	case branch.Kind == Float || branch.Kind == Bytes || branch.Kind == Fixed:
-		return 3
-	}
-	return 0
 }

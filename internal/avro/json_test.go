@@ -41,6 +41,11 @@ func TestPlainJSONAsPeopleWriteIt(t *testing.T) {
 			`20746`, `"2026/10/20"`, `"20.10.2026"`, `"20/10/2026"`, `"10/20/2026"`, `"20 OCT 2026"`, `"October 20, 2026"`, `"20261020"`, `"2026-10-20T00:00:00+02:00"`,
 		}},
 		{logical(Int, TimeMillis), `"09:30:00"`, []string{`"9:30"`, `34200000`}},
+		{logical(Int, TimeMillis), `"24:00:00"`, []string{`"24:00"`, `"24:00:00.000"`, `86400000`}},
+		{logical(Int, Date), `"9999-12-31"`, []string{`"infinity"`, `"+Infinity"`}},
+		{logical(Int, Date), `"0001-01-01"`, []string{`"-infinity"`}},
+		{logical(Long, TimestampMicros), `"9999-12-31T23:59:59.999999Z"`, []string{`"infinity"`}},
+		{logical(Long, LocalTimestampMillis), `"-infinity"`, []string{`-9223372036854775808`}},
 		{money, `"-12.50"`, []string{`-12.5`, `"-12.5000"`, `-125e-1`, `" -012.5"`}},
 		{money, `"0.00"`, []string{`0`, `"-0.000"`, `0e9`}},
 		{money, `"9999.99"`, []string{`9999.99`}},
@@ -106,6 +111,52 @@ func TestBadJSONNamesTheFieldAndTheCause(t *testing.T) {
 		out, err := EncodeJSON([]byte("kept"), holder(t, c.typ), []byte(`{"v":`+c.value+`}`))
 		if err == nil || !strings.Contains(err.Error(), c.want) || string(out) != "kept" {
 			t.Errorf("%s: got %q and %v, want an error with %q", excerpt(c.value), out, err, c.want)
+		}
+	}
+}
+
+const orderEvents = `[{"type":"record","name":"x.Paused","fields":[{"name":"id","type":"int"}]},
+	{"type":"record","name":"x.Resumed","fields":[{"name":"id","type":"int"},{"name":"by","type":["null","string"]}]}]`
+
+// readJSON gives the plain spelling of what a text reads as, or the error.
+func readJSON(s *Schema, form JSONForm, text string) string {
+	var encoded Encoded
+	if err := ScanJSON([]byte(text), func(r JSONRecord) error { return r.Encode(&encoded, s, form) }); err != nil {
+		return err.Error()
+	}
+	return string(must(ToJSON(s, must(Decode(s, encoded.Data)))))
+}
+
+func TestEachFormOfJSONHasOneReading(t *testing.T) {
+	optionalMoney := `["null",` + money + `]`
+	priced := `{"type":"record","name":"P","fields":[{"name":"note","type":["null","string"]},{"name":"price","type":` + money + `}]}`
+	for _, c := range []struct{ schema, text, plain, specified string }{
+		{optionalMoney, `{"bytes":"09"}`, "the value has two readings: 9.00 as plain JSON, and 123.45 in Avro's", `"123.45"`},
+		{optionalMoney, `{"bytes":"12.50"}`, `"12.50"`, "2112952865.76 does not fit"},
+		{optionalMoney, `{"bytes":"\u0001"}`, `"\x01" is not a decimal number. It is not plain JSON. Send Avro's JSON encoding as application/avro+json`, `"0.01"`},
+		{optionalMoney, `"09"`, `"9.00"`, "expected the name of a branch"},
+		{optionalMoney, `null`, `null`, `null`},
+		{`["null","bytes"]`, `{"bytes":"AQID"}`, "the value has two readings: the bytes [01 02 03]", `"QVFJRA=="`},
+		{`["null","bytes"]`, `{"bytes":"\u00ff"}`, "expected bytes in base64", `"/w=="`},
+		{priced, `{"note":{"string":"x"},"price":"09"}`, "price: the value has two readings", `{"note":"x","price":"123.45"}`},
+		{priced, `{"note":{"string":"x"},"price":9}`, `{"note":"x","price":"9.00"}`, "price: expected text"},
+		{`["string",{"type":"map","values":"string"}]`, `{"string":"x"}`, "the value has two readings", `"x"`},
+		{`["int",` + logical(Long, TimestampMillis) + `]`, `5`, "the value has two readings", "expected the name"},
+		{logical(Int, Date), `"2026-10-20"`, `"2026-10-20"`, "expected the number"},
+		{orderEvents, `{"Paused":{"id":1}}`, `{"Paused":{"id":1}}`, `{"Paused":{"id":1}}`},
+		{orderEvents, `{"x.Resumed":{"id":1,"by":{"string":"a"}}}`, `{"id":1,"by":"a"}`, `{"id":1,"by":"a"}`},
+		{orderEvents, `{"id":1,"by":"a"}`, `{"id":1,"by":"a"}`, "expected the name"},
+		{orderEvents, `{"id":1}`, `the value has two readings: it fits both Paused and Resumed. Put the name of the branch around it, as in {"Paused"`, "expected the name"},
+		{orderEvents, `{"id":"1","by":"a"}`, "Resumed.id: expected a number", "expected the name"},
+		{orderEvents, `{"Paused":{"di":1}}`, "Paused.di: record Paused has no such field", "Paused.di"},
+		{`"string"`, `"x\ud800"`, `not valid JSON: in "x\ud800", a \u escape is half`, "not valid JSON"},
+		{`{"type":"map","values":"int"}`, `{"\udc00":1}`, "not valid JSON", "not valid JSON"},
+	} {
+		s := mustParse(t, c.schema)
+		for form, want := range map[JSONForm]string{PlainJSON: c.plain, AvroJSON: c.specified} {
+			if got := readJSON(s, form, c.text); !strings.HasPrefix(got, want) {
+				t.Errorf("%s in form %d: got %s, want %s", c.text, form, got, want)
+			}
 		}
 	}
 }

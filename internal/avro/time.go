@@ -29,6 +29,12 @@ func (l Logical) toTime(n int64) time.Time {
 // timeText spells a stored number. It fails for a time of day that lies outside the day.
 func timeText(l Logical, n int64) (string, bool) {
 	switch t := l.toTime(n); {
+	case l.IsTimeOfDay() && n == l.endOfDay():
+		return "24:00:00", true
+	case l.Unit() == time.Millisecond && !l.IsTimeOfDay() && n == math.MaxInt64:
+		return "infinity", true
+	case l.Unit() == time.Millisecond && !l.IsTimeOfDay() && n == math.MinInt64:
+		return "-infinity", true
 	case l == Date:
 		return t.Format(time.DateOnly), true
 	case l.IsTimeOfDay():
@@ -48,6 +54,9 @@ type moment struct {
 
 // parseTime gives the number to store. Digits finer than the type's unit are cut off.
 func parseTime(l Logical, text string) (int64, *Error) {
+	if n, ok := l.extreme(strings.TrimSpace(text)); ok {
+		return n, nil
+	}
 	m, err := readMoment(text)
 	if err != nil {
 		err.Fix = "Write it like " + exampleTime(l) + "."
@@ -66,6 +75,39 @@ func parseTime(l Logical, text string) (int64, *Error) {
 	// In the earliest second the product overflows, and the sum brings it back.
 	perSecond := int64(time.Second / l.Unit())
 	return m.time.Unix()*perSecond + int64(m.time.Nanosecond())/int64(l.Unit()), nil
+}
+
+// endOfDay is 24:00:00 as a time of day, which databases allow.
+func (l Logical) endOfDay() int64 { return int64(Date.Unit() / l.Unit()) }
+
+var endOfDayPattern = regexp.MustCompile(`^24:00(?::00(?:[.,]0+)?)?$`)
+
+// extreme reads what databases write for the ends of a type's range: 24:00:00, infinity and -infinity.
+//
+// An infinity is the first or the last moment of the years 1 to 9999, which every engine can show. Milliseconds
+// and nanoseconds cannot say that last moment, so they take the extreme long, as databases' drivers do.
+func (l Logical) extreme(text string) (int64, bool) {
+	if l.IsTimeOfDay() {
+		return l.endOfDay(), strings.HasPrefix(text, "24") && endOfDayPattern.MatchString(text)
+	}
+	word, negative := strings.CutPrefix(text, "-")
+	if !negative {
+		word = strings.TrimPrefix(word, "+")
+	}
+	if !strings.EqualFold(word, "infinity") {
+		return 0, false
+	}
+	moment, long := time.Date(9999, 12, 31, 23, 59, 59, 999_999_000, time.UTC), int64(math.MaxInt64)
+	if negative {
+		moment, long = time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC), math.MinInt64
+	}
+	switch {
+	case l == Date:
+		return moment.Unix() / secondsPerDay, true
+	case l.Unit() == time.Microsecond:
+		return moment.UnixMicro(), true
+	}
+	return long, true
 }
 
 func exampleTime(l Logical) string {

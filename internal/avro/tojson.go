@@ -12,7 +12,7 @@ import (
 )
 
 // ToJSON writes a value as the plain JSON that FromJSON reads: fields in their
-// order, unions unwrapped, times in RFC 3339, decimals as strings, bytes in base64.
+// order, unions unwrapped unless that is ambiguous, times in RFC 3339, decimals as strings, bytes in base64.
 func ToJSON(s *Schema, v any) (json.RawMessage, error) {
 	var p plainPrinter
 	if err := p.value(s, v, 0); err != nil {
@@ -49,7 +49,7 @@ func (p *plainPrinter) value(s *Schema, v any, depth int) *Error {
 	case []byte:
 		return p.binary(s, v)
 	case Branch:
-		return p.value(s.Branches[v.Index], v.Value, depth)
+		return p.branch(s, v, depth)
 	case []any:
 		p.out = append(p.out, '[')
 		for _, item := range v {
@@ -61,6 +61,23 @@ func (p *plainPrinter) value(s *Schema, v any, depth int) *Error {
 		p.out = append(p.out, ']')
 	case map[string]any:
 		return p.object(s, v, depth)
+	}
+	return nil
+}
+
+// branch names a union's branch if the value by itself would fit another too.
+func (p *plainPrinter) branch(s *Schema, v Branch, depth int) *Error {
+	mark, branch := len(p.out), s.Branches[v.Index]
+	if err := p.value(branch, v.Value, depth); err != nil {
+		return err
+	}
+	if !branch.Named() || onlyOne(s.Branches, func(other *Schema) bool { return other.Kind == branch.Kind }) >= 0 {
+		return nil
+	}
+	bare := string(p.out[mark:])
+	reader := plainEncoder{quiet: true}
+	if err := withJSON(bare, func(v jsonValue) *Error { return reader.plain(s, v, depth) }); err != nil && err.ambiguous {
+		p.out = append(appendKey(append(p.out[:mark], '{'), s.BranchName(branch)), bare+"}"...)
 	}
 	return nil
 }

@@ -3,11 +3,9 @@
 package records
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -59,12 +57,17 @@ func locate(place string, err error) error {
 func Read(format Format, body []byte, versions []Version, batches []*landing.Batch) (warnings []string, err error) {
 	r := &reader{versions: versions, batches: batches, schemas: make([]*avro.Schema, len(versions))}
 	switch {
-	case format != Avro:
-		err = r.lines(document.PlainText(body))
+	case format == JSONLines:
+		err = r.lines(document.PlainText(body), avro.PlainJSON)
+	case format == AvroJSON:
+		err = r.lines(document.PlainText(body), avro.AvroJSON)
 	case len(body) > 0 && body[0] == frameMagic:
 		err = r.frames(body)
 	default:
 		err = r.container(body)
+	}
+	if r.unlisted > 0 {
+		r.warnings = append(r.warnings, fmt.Sprintf("There are %d more warnings of this kind.", r.unlisted))
 	}
 	return r.warnings, err
 }
@@ -73,10 +76,19 @@ type reader struct {
 	versions []Version
 	schemas  []*avro.Schema
 	batches  []*landing.Batch
-	// fitted is the older version that the last line to need one was read with.
-	fitted   int
-	encoded  []byte
 	warnings []string
+	// unlisted counts the warnings beyond maxWarnings.
+	unlisted int
+}
+
+const maxWarnings = 50
+
+func (r *reader) warn(format string, args ...any) {
+	if len(r.warnings) == maxWarnings {
+		r.unlisted++
+		return
+	}
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
 }
 
 func (r *reader) schema(version int) (_ *avro.Schema, err error) {
@@ -93,56 +105,6 @@ func (r *reader) add(writer *avro.Schema, data []byte) (rest []byte, err error) 
 		}
 	}
 	return rest, err
-}
-
-func (r *reader) lines(text []byte) error {
-	if bytes.HasPrefix(text, []byte("Obj\x01")) {
-		return errorf("The body is an Avro container file. Send it with Content-Type: application/avro.")
-	}
-	number, record := 0, 0
-	for line := range bytes.Lines(text) {
-		number++
-		if line = bytes.TrimSpace(line); len(line) == 0 {
-			continue
-		}
-		record++
-		if line[0] != '{' || line[len(line)-1] != '}' {
-			return errorf("Record %d (line %d) is not one whole JSON object. Write each record on a line of its own, with no comma after it and no array around.", record, number)
-		}
-		writer, err := r.encode(line)
-		if err == nil {
-			_, err = r.add(writer, r.encoded)
-		}
-		if err != nil {
-			return locate(fmt.Sprintf("Record %d (line %d)", record, number), err)
-		}
-	}
-	return nil
-}
-
-// encode finds a version that a line fits. If there is none, the error is that of the current one.
-func (r *reader) encode(line []byte) (*avro.Schema, error) {
-	writer, refusal := r.encodeAs(0, line)
-	if refusal == nil || len(r.versions) == 1 {
-		return writer, refusal
-	}
-	if writer, err := r.encodeAs(max(r.fitted, 1), line); err == nil {
-		return writer, nil
-	}
-	for r.fitted = 1; r.fitted < len(r.versions); r.fitted++ {
-		if writer, err := r.encodeAs(r.fitted, line); err == nil {
-			return writer, nil
-		}
-	}
-	return nil, refusal
-}
-
-func (r *reader) encodeAs(version int, line []byte) (*avro.Schema, error) {
-	writer, err := r.schema(version)
-	if err == nil {
-		r.encoded, err = avro.EncodeJSON(r.encoded[:0], writer, line)
-	}
-	return writer, err
 }
 
 // A frame is a zero byte and a schema ID, in four bytes.
@@ -178,53 +140,4 @@ func (r *reader) frames(body []byte) error {
 		}
 	}
 	return nil
-}
-
-func (r *reader) container(body []byte) error {
-	file, err := avro.OpenContainer(body, landing.MaxBatchBytes)
-	if err != nil {
-		return locate("The body", err)
-	}
-	writer, err := r.approved(file.Schema)
-	if err != nil {
-		return err
-	}
-	for record := 1; ; record++ {
-		datum, err := file.Next()
-		if err == nil {
-			_, err = r.add(writer, datum)
-		}
-		switch {
-		case err == nil:
-		case errors.Is(err, io.EOF):
-			return nil
-		case errors.Is(err, avro.ErrTooLarge):
-			return landing.ErrBatchSize
-		default:
-			return locate(fmt.Sprintf("Record %d", record), err)
-		}
-	}
-}
-
-// approved finds the version that a file's schema stands for. Libraries drop docs,
-// defaults and even logical types from the schema that they write into a file.
-func (r *reader) approved(written *avro.Schema) (*avro.Schema, error) {
-	var nearest string
-	for _, strict := range []bool{true, false} {
-		for version := range r.versions {
-			schema, err := r.schema(version)
-			if err != nil {
-				return nil, err
-			}
-			difference := (&comparison{strict: strict, seen: map[[2]*avro.Schema]bool{}}).differ("", written, schema)
-			if difference == "" {
-				return schema, nil
-			}
-			if version == 0 {
-				nearest = difference
-			}
-		}
-	}
-	return nil, errorf("The file's schema is no approved version of this event: compared with version %d, %s. Write the file with an approved schema, or propose this one first.",
-		r.versions[0].Number, nearest)
 }
