@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,13 +33,15 @@ type sender struct {
 	event                      string
 	batchSize, version, sample int
 	patience                   time.Duration
-	flush                      bool
+	flush, avroJSON            bool
 	format                     outputFormat
 
 	cmd    *cobra.Command
 	client *client.Client
 	bar    *progressBar
 	total  service.Receipts
+	// origin tells the present source from every other. It is the same each time that one file is sent.
+	origin string
 }
 
 func sendCommand() *cobra.Command {
@@ -46,7 +52,7 @@ func sendCommand() *cobra.Command {
 		Long: `Send records of one event to its registers. A file holds JSON lines, or is an Avro container file. "-" is standard input.
 
 A large file goes in batches, each of which is taken whole or not at all. Records that were taken before are dropped
-as repeats, so after a failure just mend the file and send all of it again. The exit code is 1 if a record is refused.`,
+as repeats, so after a failure just fix the file and send all of it again. The exit code is 1 if a record is refused.`,
 		Example: `  countersign send goods-receipt receipts.jsonl --flush
   countersign send goods-receipt --sample 100000 --flush`,
 		Args: cobra.MinimumNArgs(1),
@@ -64,6 +70,7 @@ as repeats, so after a failure just mend the file and send all of it again. The 
 	flags := cmd.Flags()
 	flags.IntVar(&s.batchSize, "batch", 50_000, "the most `records` in one request, which also ends at 8 MiB")
 	flags.IntVar(&s.version, "schema-version", 0, "the schema `version` that JSON lines are written for (default: the newest that each fits)")
+	flags.BoolVar(&s.avroJSON, "avro-json", false, "the lines are in Avro's JSON encoding, as avro-tools and kafka-avro-console-consumer print it, and not in plain JSON")
 	flags.IntVar(&s.sample, "sample", 0, "instead of files, make up this `number` of the example's goods receipts, over the last two years")
 	flags.DurationVar(&s.patience, "retry-for", 5*time.Minute, "how long to go on trying a batch while the server is busy or away")
 	flags.BoolVar(&s.flush, "flush", false, "close the registers' batches afterwards, so that the records can be read at once")
@@ -78,6 +85,8 @@ func (s *sender) check(files []string) error {
 		return errors.New("--batch, --sample and --schema-version must be positive")
 	case s.sample > 0 && (len(files) > 0 || s.event != demo.ReceiptEvent):
 		return fmt.Errorf("--sample makes up goods receipts and takes no file: countersign send %s --sample %d", demo.ReceiptEvent, s.sample)
+	case s.sample > 0 && s.avroJSON:
+		return errors.New("--avro-json describes files, and --sample takes none")
 	case s.sample == 0 && len(files) == 0:
 		return errors.New("name the event and then a file, or - for standard input: countersign send EVENT FILE")
 	}
@@ -101,8 +110,15 @@ func (s *sender) run(files []string) (err error) {
 		}
 	}
 	s.bar.clear()
+	for _, warning := range s.total.Warnings {
+		newPrinter(s.cmd.ErrOrStderr()).line("Warning: %s", warning)
+	}
 	if err != nil && s.total.Received > 0 {
-		err = fmt.Errorf("%w\nThe %d records before that batch were taken. It is safe to send everything again: repeats are dropped", err, s.total.Received)
+		advice := "It is safe to send everything again: repeats are dropped"
+		if slices.Contains(files, "-") {
+			advice += ", unless the event's id is $offset"
+		}
+		err = fmt.Errorf("%w\nThe %d records before that batch were taken. %s", err, s.total.Received, advice)
 	}
 	if err != nil {
 		return err
@@ -134,6 +150,7 @@ func (s *sender) report() error {
 
 func (s *sender) sendFile(name string) error {
 	source, size := s.cmd.InOrStdin(), int64(0)
+	s.origin = rand.Text()
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
@@ -142,6 +159,9 @@ func (s *sender) sendFile(name string) error {
 		defer file.Close()
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			size = info.Size()
+			if s.origin, err = filepath.Abs(name); err != nil {
+				return err
+			}
 		}
 		source = file
 	}
@@ -162,6 +182,7 @@ func (s *sender) sendAll(next batches) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err == nil:
+			b.key = idempotencyKey(s.origin, records, b.body)
 			err = s.postPatiently(s.cmd.Context(), b)
 		}
 		if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusUnprocessableEntity {
@@ -172,6 +193,12 @@ func (s *sender) sendAll(next batches) error {
 		records, lines = records+b.records, lines+b.lines
 		s.bar.draw(b.done, s.total.Received)
 	}
+}
+
+// idempotencyKey lets the server recognise a batch that comes again, even if its records have no id of their own.
+func idempotencyKey(origin string, recordsBefore int, body []byte) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %x", origin, recordsBefore, sha256.Sum256(body)))
+	return hex.EncodeToString(sum[:])
 }
 
 var placeInBatch = regexp.MustCompile(`Record (\d+)(?: \(line (\d+)\))?`)
@@ -229,7 +256,14 @@ func (s *sender) post(ctx context.Context, b batch) error {
 	if s.version > 0 {
 		path += "?version=" + strconv.Itoa(s.version)
 	}
-	response, err := s.client.Send(ctx, http.MethodPost, path, b.contentType, bytes.NewReader(b.body))
+	header := http.Header{"Content-Type": {b.contentType}}
+	if s.avroJSON && b.contentType == jsonLinesType {
+		header.Set("Content-Type", avroJSONType)
+	}
+	if b.key != "" {
+		header.Set("Idempotency-Key", b.key)
+	}
+	response, err := s.client.SendWith(ctx, http.MethodPost, path, header, bytes.NewReader(b.body))
 	if err != nil {
 		return err
 	}
@@ -239,6 +273,11 @@ func (s *sender) post(ctx context.Context, b batch) error {
 		return fmt.Errorf("%s gave no receipt, as Countersign would; check %s", s.client.URL(), client.URLVariable)
 	}
 	s.total.Received += receipts.Received
+	for _, warning := range receipts.Warnings {
+		if !slices.Contains(s.total.Warnings, warning) {
+			s.total.Warnings = append(s.total.Warnings, warning)
+		}
+	}
 	for _, r := range receipts.Registers {
 		i := slices.IndexFunc(s.total.Registers, func(known service.RegisterReceipt) bool { return known.Name == r.Name })
 		if i < 0 {

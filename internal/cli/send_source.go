@@ -21,6 +21,7 @@ const (
 	maxInflated = 1<<31 - 1
 
 	jsonLinesType = "application/x-ndjson"
+	avroJSONType  = "application/avro+json"
 	avroType      = "application/avro"
 )
 
@@ -31,6 +32,8 @@ type batch struct {
 	records, lines int
 	// done is the share of its source that ends with it, or 0 if that is not known.
 	done float64
+	// key is the same whenever this batch is sent again.
+	key string
 }
 
 // batches gives the next batch, of up to so many records. The error is io.EOF after the last.

@@ -66,6 +66,11 @@ func TestSend(t *testing.T) {
 	w.run(2, send+"whole.avro missing.avro").says("missing.avro")
 	w.run(0, send+"whole.avro --batch 2").says("5 accepted")
 
+	untyped := must(avro.Parse(strings.ReplaceAll(schema.Text(), `"logicalType"`, `"comment"`)))
+	w.write("untyped.avro", string(must(avro.WriteContainer(untyped, avro.NoCodec, data))))
+	w.run(0, send+"untyped.avro --batch 2").says("Warning: The file has a plain long in occurred_at", "5 repeats")
+	w.run(1, send+"saved.jsonl --avro-json").says("field occurred_at: expected the number")
+
 	w.write("empty", "")
 	w.run(0, send+"empty").says("Sent 0 records")
 	w.run(2, "send goods-recept empty").says("Did you mean goods-receipt")

@@ -128,13 +128,20 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 
 // Send is Do for any body. It returns a 2xx response, whose body the caller closes, or else an error.
 func (c *Client) Send(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
+	header := http.Header{}
+	if body != nil {
+		header.Set("Content-Type", contentType)
+	}
+	return c.SendWith(ctx, method, path, header, body)
+}
+
+// SendWith is Send with any headers.
+func (c *Client) SendWith(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
 		return nil, err
 	}
-	if body != nil {
-		request.Header.Set("Content-Type", contentType)
-	}
+	request.Header = header.Clone()
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
