@@ -96,6 +96,9 @@ func (c check) faults(proposed *avro.Schema) faultList {
 			break
 		}
 	}
+	if !c.subscriber {
+		c.misreadDefaults(&all, proposed)
+	}
 	return all
 }
 

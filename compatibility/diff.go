@@ -66,7 +66,7 @@ func (d *differ) whole(s *avro.Schema, report func(path string, f *avro.Field)) 
 func (d *differ) added(path string, f *avro.Field) {
 	summary := "%s is new: %s."
 	if f.HasDefault && f.Default != "null" {
-		d.add(path, "added", "", f.Type.String(), summary+" Where it is missing, it reads as %s.", plainType(f.Type), shorten(f.Default))
+		d.add(path, "added", "", f.Type.String(), summary+" Where it is missing, it reads as %s.", plainType(f.Type), shorten(f.DefaultText()))
 		return
 	}
 	d.add(path, "added", "", f.Type.String(), summary, plainType(f.Type))
@@ -219,10 +219,22 @@ func (d *differ) field(path string, before, after *avro.Field) {
 		aliases = slices.DeleteFunc(slices.Clone(aliases), func(alias string) bool { return alias == before.Name })
 	}
 	d.types(path, before.Type, after.Type)
-	if !before.SameDefault(after) {
-		d.fallback(path, "is missing", before.Default, after.Default)
-	}
+	d.defaults(path, before, after)
 	d.annotations(path, annotations{before.Doc, before.Properties(), before.Aliases}, annotations{after.Doc, after.Properties(), aliases})
+}
+
+// defaults reports a default that is written differently, or that a new logical type makes read differently.
+func (d *differ) defaults(path string, before, after *avro.Field) {
+	was, _ := before.Type.Optional()
+	is, _ := after.Type.Optional()
+	reinterpreted := was.Logical != is.Logical || was.Scale != is.Scale
+	if before.SameDefault(after) && (!reinterpreted || before.DefaultText() == after.DefaultText()) {
+		return
+	}
+	d.fallback(path, "is missing", before.DefaultText(), after.DefaultText())
+	// The summary is for people. Programs get the defaults as the schemas spell them.
+	change := &d.changes[len(d.changes)-1]
+	change.Before, change.After = before.Default, after.Default
 }
 
 func (d *differ) fallback(path, when, before, after string) {

@@ -83,7 +83,7 @@ func (w *walker) lostInRename(writer *avro.Schema, f, source *avro.Field) {
 	}
 	fault := w.raise(renamedWithoutAlias, proposed.Name,
 		fmt.Sprintf("%s looks like a new name for %q. What %s writes as %q is lost to %s, which reads %s for %q.",
-			subject(w.path(proposed.Name)), earlier.Name, w.writerName(), source.Name, w.readerName(), shorten(f.Default), f.Name), fix)
+			subject(w.path(proposed.Name)), earlier.Name, w.writerName(), source.Name, w.readerName(), shorten(f.DefaultText()), f.Name), fix)
 	fault.edit, fault.formerName = mend, earlier.Name
 	fault.evidence.fill(writer, source, f)
 }
@@ -92,7 +92,7 @@ func (w *walker) changedDefault(writer *avro.Schema, f, source *avro.Field) {
 	earlier, proposed := byAge(w.roles, f, source)
 	fault := w.raise(defaultChanged, proposed.Name,
 		fmt.Sprintf("A record that was written without %s reads as %s with %s, but as %s with %s.",
-			subject(w.path(proposed.Name)), shorten(earlier.Default), w.label, shorten(proposed.Default), theProposal),
+			subject(w.path(proposed.Name)), shorten(earlier.DefaultText()), w.label, shorten(proposed.DefaultText()), theProposal),
 		fmt.Sprintf("Keep the default %s, and have producers send the new value.", shorten(earlier.Default)))
 	fault.evidence.predates = &absence{record: writer.Name, field: source.Name}
 }

@@ -73,6 +73,9 @@ func schemaRows(change registry.DocumentChange, before, after *avro.Schema) (row
 			row := &diffRow{Kind: "same", Path: path, Words: typeWords(field.Type), Type: field.Type.String(), Doc: field.Doc}
 			if was := old[path]; was == nil && (before != nil || change.Action == registry.Create) {
 				row.Kind = "added"
+				if field.HasDefault && field.Default != "null" {
+					row.Notes = append(row.Notes, "Where it is missing, it reads as "+field.DefaultText()+".")
+				}
 			} else if was != nil && was.Type.String() != row.Type {
 				row.Was = was.Type.String()
 			}
