@@ -2,6 +2,7 @@ package ontology
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 )
 
@@ -29,13 +30,24 @@ func (in *Input) fanOut(event any) (count int) {
 	return count
 }
 
-// elements has a single nil for a feed without `each`.
+// elements has a single nil for a feed without `each`, and none for an array that Debezium left out as unchanged.
 func (f *Feed) elements(event any) []any {
 	if f.Each == nil {
 		return []any{nil}
 	}
 	elements, _ := f.Each.read(event, nil).([]any)
+	if slices.EqualFunc(elements, f.Each.PlaceholderElements, isElement) {
+		return nil
+	}
 	return elements
+}
+
+// isElement compares a decoded element with one of a placeholder.
+func isElement(decoded, element any) bool {
+	if n, isInt := unwrap(decoded).(int32); isInt {
+		return int64(n) == element
+	}
+	return reflect.DeepEqual(unwrap(decoded), element)
 }
 
 func (o *Object) keyBytes(contributions []contribution) (size int) {

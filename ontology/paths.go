@@ -25,6 +25,8 @@ type Path struct {
 	Type Type
 	// MayBePlaceholder says that Debezium can send its placeholder here, for a large value that did not change.
 	MayBePlaceholder bool
+	// PlaceholderElements is what it sends in the place of such an array.
+	PlaceholderElements []any
 
 	// nullable says that the value, or a record on the way to it, may be null, and
 	// optional that it may be so even in a record of the union branches that the path names.
@@ -78,6 +80,9 @@ func resolve(event *declared.Event, each *Path, text string) (*Path, *pathError)
 		path.Type = typeOf(path.Declared.Schema())
 	}
 	path.MayBePlaceholder = event.MayBePlaceholder(path.full, at)
+	if at.Kind == avro.Array {
+		path.PlaceholderElements = event.PlaceholderElements(path.full, at)
+	}
 	return path, nil
 }
 

@@ -99,7 +99,7 @@ func infiniteNumber(n string, kind declared.Kind, first, last string) []string {
 
 func infiniteText(text, first, last string) []string {
 	sign := extract(text, declared.InfinityPattern, 1)
-	return []string{sign + " = '-'", first, sign + " IS NOT NULL", last}
+	return []string{sign + " = '-'", first, sign + " = " + literal(declared.NegativeWord), first, sign + " IS NOT NULL", last}
 }
 
 // farOut is beyond every time that fits, in microseconds, and yet far from overflowing.

@@ -90,7 +90,29 @@ func (x feedExpressions) unchanged(path *ontology.Path) string {
 	if path.Schema.Kind == avro.Bytes {
 		return is(x.column(path), ontology.Type{Kind: ontology.Bytes}, declared.Placeholder)
 	}
-	return cast(x.column(path), "STRING") + " = " + literal(declared.Placeholder)
+	text := cast(x.column(path), "STRING")
+	return fmt.Sprintf("(%[1]s = %[2]s OR %[1]s = %[3]s)", text, literal(declared.Placeholder), literal(declared.HstorePlaceholder))
+}
+
+// unchangedArray tests the array of a feed's `each` for Debezium's placeholder.
+func (x feedExpressions) unchangedArray() string {
+	each := x.feed.Each
+	array := x.column(each)
+	item, _ := each.Schema.Element.Optional()
+	// A register has given the elements their declared type.
+	dates := x.inRegister && declared.ConnectType(item).Kind == declared.Date
+	tests := []string{fmt.Sprintf("CARDINALITY(%s) = %d", array, len(each.PlaceholderElements))}
+	for i, element := range each.PlaceholderElements {
+		actual := fmt.Sprintf("%s[%d]", array, i+1)
+		if data, isBytes := element.([]byte); isBytes {
+			tests = append(tests, is(actual, ontology.Type{Kind: ontology.Bytes}, string(data)))
+		} else if dates {
+			tests = append(tests, fmt.Sprintf("%s = %d", daysOf(actual), element))
+		} else {
+			tests = append(tests, cast(actual, "STRING")+" = "+literal(fmt.Sprint(element)))
+		}
+	}
+	return strings.Join(tests, " AND ")
 }
 
 // micros reads a timestamp as microseconds since 1970.
@@ -244,6 +266,9 @@ func (x feedExpressions) from(events string) string {
 	}
 	if hasLog(x.input) {
 		conditions = append(conditions, x.op()+" <> "+literal(declared.OpTruncate))
+	}
+	if x.feed.Each != nil && len(x.feed.Each.PlaceholderElements) > 0 {
+		conditions = append(conditions, "("+x.unchangedArray()+") IS NOT TRUE")
 	}
 	if len(conditions) > 0 {
 		from += "\nWHERE " + strings.Join(conditions, " AND ")

@@ -75,7 +75,7 @@ func (t Type) DecimalFromText(text string) (Number, error) {
 		return Number{}, t.unreadable(text)
 	}
 	if match := infinitySyntax.FindStringSubmatch(text); match != nil && t.Precision > 0 {
-		return t.largest(match[1] == "-"), nil
+		return t.largest(isNegative(match[1])), nil
 	}
 	match := decimalTextSyntax.FindStringSubmatch(text)
 	if match == nil {

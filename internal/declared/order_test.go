@@ -104,3 +104,11 @@ func TestDebeziumsExtremesBecomeAColumnsOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestInfinitiesOfDecimalsThatAreSentAsText(t *testing.T) {
+	for sent, want := range map[string]string{"POSITIVE_INFINITY": "999.99", "NEGATIVE_INFINITY": "-999.99"} {
+		if got, err := (Type{Kind: Decimal, Precision: 5, Scale: 2}).DecimalFromText(sent); err != nil || got.String() != want {
+			t.Errorf("%s is %v, %v", sent, got, err)
+		}
+	}
+}

@@ -8,18 +8,48 @@ import (
 	"countersign/internal/document"
 )
 
+const connectUUID = "io.debezium.data.Uuid"
+
 // neverLarge are the names of text that a database does not store apart from its row.
-var neverLarge = []string{"io.debezium.data.Uuid", "io.debezium.data.Enum"}
+var neverLarge = []string{connectUUID, "io.debezium.data.Enum"}
+
+func (e *Event) inRow(path string) bool {
+	return e.Document.Envelope == document.Debezium && (strings.HasPrefix(path, document.After+".") || strings.HasPrefix(path, document.Before+"."))
+}
 
 // MayBePlaceholder reports whether Debezium can send Placeholder at a path, whose type is s.
 func (e *Event) MayBePlaceholder(path string, s *avro.Schema) bool {
-	inRow := strings.HasPrefix(path, document.After+".") || strings.HasPrefix(path, document.Before+".")
-	return e.Document.Envelope == document.Debezium && inRow && (s.Kind == avro.String || s.Kind == avro.Bytes) &&
+	return e.inRow(path) && (s.Kind == avro.String || s.Kind == avro.Bytes) &&
 		s.Logical == "" && ConnectType(s).Kind == "" && !slices.Contains(neverLarge, ConnectName(s))
 }
 
-// IsPlaceholder reports whether a decoded string or bytes is Placeholder.
+// What Debezium makes of Placeholder in an hstore, which it sends as JSON, and in an array of UUIDs.
+const (
+	HstorePlaceholder = `{"` + Placeholder + `":"` + Placeholder + `"}`
+	uuidPlaceholder   = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
+)
+
+// PlaceholderElements lists what Debezium sends in the place of a large array of the row that did not change:
+// strings, bytes or int64s. It is nil if there is no such stand-in at the path, whose type is the array s.
+func (e *Event) PlaceholderElements(path string, s *avro.Schema) (elements []any) {
+	switch element, _ := s.Element.Optional(); {
+	case !e.inRow(path):
+	case ConnectName(element) == connectUUID:
+		elements = []any{uuidPlaceholder}
+	case element.Kind == avro.String:
+		elements = []any{Placeholder}
+	case element.Kind == avro.Bytes && element.Logical == "":
+		elements = []any{[]byte(Placeholder)}
+	case (element.Kind == avro.Int || element.Kind == avro.Long) && element.Logical == "":
+		for _, letter := range Placeholder {
+			elements = append(elements, int64(letter))
+		}
+	}
+	return elements
+}
+
+// IsPlaceholder reports whether a decoded string or bytes is Placeholder or HstorePlaceholder.
 func IsPlaceholder(decoded any) bool {
 	data, isBytes := decoded.([]byte)
-	return decoded == any(Placeholder) || isBytes && string(data) == Placeholder
+	return decoded == any(Placeholder) || decoded == any(HstorePlaceholder) || isBytes && string(data) == Placeholder
 }

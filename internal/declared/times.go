@@ -33,8 +33,10 @@ const (
 	NumberPattern = `^\s*(-?[0-9]{1,19}(?:\.[0-9]{1,9})?)\s*$`
 	// ISOPattern has the groups year, month, day, hour, minute, second, fraction, and the sign, hours and minutes of the offset.
 	ISOPattern = `^\s*([0-9]{4})-?([0-9]{2})-?([0-9]{2})(?:[Tt ]` + clockPattern + `|[Zz]?)` + offsetPattern + `(?:\[[\w/+-]+\])?\s*$`
-	// InfinityPattern has the sign as its group.
-	InfinityPattern = `^\s*([+-]?)(?i:infinity)\s*$`
+	// InfinityPattern has the sign as its group, which is - or NegativeWord for the lower one.
+	InfinityPattern = `^\s*([+-]?|POSITIVE_|` + NegativeWord + `)(?i:infinity)\s*$`
+	// NegativeWord is the sign that Debezium writes when it sends decimals as text.
+	NegativeWord = "NEGATIVE_"
 
 	clockPattern  = `([01][0-9]|2[0-4]):?([0-5][0-9])(?::?([0-5][0-9])(?:[.,]([0-9]+))?)?(?: ?(?:[Zz]|UTC))?`
 	offsetPattern = `(?: ?([+-])([01][0-9]|2[0-3])(?::?([0-5][0-9]))?)?`
@@ -140,10 +142,12 @@ func (t Type) FromText(text string) (int64, error) {
 		return t.fromISO(text, match[1:])
 	}
 	if match := infinitySyntax.FindStringSubmatch(text); match != nil {
-		return t.bound(match[1] == "-"), nil
+		return t.bound(isNegative(match[1])), nil
 	}
 	return 0, t.unreadable(text)
 }
+
+func isNegative(sign string) bool { return sign == "-" || sign == NegativeWord }
 
 func (t Type) unreadable(text string) error {
 	example := "digits, such as 1792420200"
