@@ -15,6 +15,7 @@ import (
 const (
 	factory = "../examples/factory/"
 	shop    = "../examples/shop/"
+	crm     = "../examples/crm/"
 )
 
 func TestExamplesEndInTheirDocumentedRows(t *testing.T) {
@@ -24,6 +25,8 @@ func TestExamplesEndInTheirDocumentedRows(t *testing.T) {
 		{shop, "order_line", "events.jsonl", "order_line.rows.jsonl"},
 		{shop, "customer", "events.jsonl", "customer.rows.jsonl"},
 		{shop, "stock", "events.jsonl", "stock.rows.jsonl"},
+		{crm, "customer", "events.jsonl", "customer.rows.jsonl"},
+		{crm, "contract", "events.jsonl", "contract.rows.jsonl"},
 	}
 	for _, c := range cases {
 		catalog := ontologytest.Load(t, c.example+"contracts")
