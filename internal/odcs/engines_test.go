@@ -15,7 +15,7 @@ import (
 )
 
 func TestDatacontractCLIAcceptsTheExport(t *testing.T) {
-	events, contracts := exported(t, "testdata/events.yaml", "../../examples/factory/contracts")
+	events, contracts := exported(t, "testdata/events.yaml", "../../examples/factory/contracts", "../../examples/crm/contracts")
 	// The last one is broken, to show that the linter can fail.
 	contracts = append(contracts, bytes.Replace(contracts[0], []byte("logicalType: number"), []byte("logicalType: money"), 1))
 	args := []string{"testdata/lint.py"}

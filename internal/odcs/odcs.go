@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/internal/document"
 )
 
@@ -55,6 +56,7 @@ type property struct {
 	Options        map[string]any `json:"logicalTypeOptions,omitempty"`
 	Required       bool           `json:"required"`
 	PrimaryKey     bool           `json:"primaryKey,omitempty"`
+	KeyPosition    int            `json:"primaryKeyPosition,omitempty"`
 	Classification string         `json:"classification,omitempty"`
 	Description    string         `json:"description,omitempty"`
 	Properties     []property     `json:"properties,omitempty"`
@@ -77,11 +79,12 @@ type custom struct {
 // Export writes the contract as YAML.
 func Export(event Event) ([]byte, error) {
 	doc, schema := event.Document, event.Schema
+	meaning := declared.Of(doc, schema)
+	properties := describer{event: meaning, entered: map[*avro.Schema]bool{}}
 	topic := object{Name: document.SnakeCase(doc.Name), PhysicalName: doc.TopicName(), LogicalType: "object", PhysicalType: "topic", Description: schema.Doc}
-	if schema.Kind == avro.Record {
-		topic.Name, topic.Properties = schema.ShortName(), describe(doc, schema, "", nil).Properties
+	if value := properties.describe(schema, "", nil); schema.Kind == avro.Record {
+		topic.Name, topic.Properties = schema.ShortName(), value.Properties
 	} else {
-		value := describe(doc, schema, "", nil)
 		value.Name = "value"
 		topic.Properties = []property{value}
 	}
@@ -100,8 +103,15 @@ func Export(event Event) ([]byte, error) {
 	if doc.Doc != "" {
 		c.Description = map[string]string{"purpose": doc.Doc}
 	}
-	if !doc.Time.IsZero() {
-		c.Custom = append(c.Custom, custom{"eventTime", doc.Time})
+	if doc.Envelope != "" {
+		c.Custom = append(c.Custom, custom{"envelope", doc.Envelope})
+	}
+	// A single field is the primary key, and needs no more words.
+	if !doc.ID.IsZero() && meaning.IDForm() != declared.ByField {
+		c.Custom = append(c.Custom, custom{"eventId", doc.ID})
+	}
+	if when := meaning.Time(); !when.IsZero() {
+		c.Custom = append(c.Custom, custom{"eventTime", when})
 	}
 	c.Custom = append(c.Custom, custom{"avroSchema", schema.Inlined()})
 	raw, err := json.Marshal(c)
@@ -111,17 +121,37 @@ func Export(event Event) ([]byte, error) {
 	return document.ToYAML(raw)
 }
 
+type describer struct {
+	event *declared.Event
+	// entered holds the branches that have been described. Each is described once, since unions that refer to one another have very many paths.
+	entered map[*avro.Schema]bool
+}
+
 // describe gives the property at a path. Inside lists the records around it, at which recursion ends.
-func describe(doc *document.Event, declared *avro.Schema, path string, inside []*avro.Schema) property {
-	schema, nullable := declared.Optional()
+func (d describer) describe(written *avro.Schema, path string, inside []*avro.Schema) property {
+	doc := d.event.Document
+	schema, nullable := written.Optional()
 	p := property{
 		LogicalType: logicalType(schema), PhysicalType: string(schema.Kind),
 		Required: !nullable, PrimaryKey: doc.ID.Has(path),
 	}
+	if doc.ID.List {
+		p.KeyPosition = slices.Index(doc.ID.Items, path) + 1
+	}
 	if slices.Contains(doc.PersonalPaths(), path) {
 		p.Classification = "personal"
 	}
-	switch {
+	switch meant := d.event.TypeAt(path, schema); {
+	case meant.Kind != "" && schema.Logical != avro.Decimal:
+		p.LogicalType, p.Custom = logicalType(meant.Schema()), []custom{{"declaredType", meant.String()}}
+		if meant.Kind == declared.Decimal {
+			p.LogicalType = "number"
+		}
+		if meant.IsTimestamp() {
+			p.Options = map[string]any{"timezone": true}
+		}
+	case schema.Kind == avro.Union:
+		p.LogicalType, p.Properties = "object", d.describeBranches(schema, path, inside)
 	case schema.Logical == avro.Decimal:
 		p.PhysicalType, p.Custom = "decimal", []custom{{"precision", schema.Precision}, {"scale", schema.Scale}}
 	case schema.Logical != "":
@@ -132,21 +162,44 @@ func describe(doc *document.Event, declared *avro.Schema, path string, inside []
 	case schema.Kind == avro.Enum && len(schema.Symbols) > 0:
 		p.Quality = []quality{{Metric: "invalidValues", Arguments: map[string][]string{"validValues": schema.Symbols}}}
 	case schema.Kind == avro.Array:
-		items := describe(doc, schema.Element, avro.JoinPath(path, schema.ElementStep()), inside)
+		items := d.describe(schema.Element, avro.JoinPath(path, schema.ElementStep()), inside)
 		p.Items = &items
 	case schema.Kind == avro.Map:
 		p.Custom = []custom{{"values", schema.Element.Inlined()}}
-		if slices.ContainsFunc(doc.PersonalPaths(), func(other string) bool { return strings.HasPrefix(other, path+schema.ElementStep()) }) {
-			p.Classification = "personal"
-		}
-	case schema.Kind == avro.Record && !slices.Contains(inside, schema):
+		p.Classification = cmp.Or(p.Classification, d.classificationWithin(path+schema.ElementStep()))
+	case slices.Contains(inside, schema):
+		p.Classification = cmp.Or(p.Classification, d.classificationWithin(path+"."))
+	case schema.Kind == avro.Record:
 		for _, field := range schema.Fields {
-			member := describe(doc, field.Type, avro.JoinPath(path, field.Name), append(slices.Clip(inside), schema))
+			member := d.describe(field.Type, avro.JoinPath(path, field.Name), append(slices.Clip(inside), schema))
 			member.Name, member.Description = field.Name, field.Doc
 			p.Properties = append(p.Properties, member)
 		}
 	}
 	return p
+}
+
+// classificationWithin is for a property whose parts the contract does not list.
+func (d describer) classificationWithin(prefix string) string {
+	if slices.ContainsFunc(d.event.Document.PersonalPaths(), func(path string) bool { return strings.HasPrefix(path, prefix) }) {
+		return "personal"
+	}
+	return ""
+}
+
+// describeBranches gives a union a property for each branch, named as paths name it. A record has one of them.
+func (d describer) describeBranches(union *avro.Schema, path string, inside []*avro.Schema) (branches []property) {
+	for _, name := range union.BranchNames() {
+		schema, around := union.Branch(name), inside
+		if d.entered[schema] {
+			around = append(slices.Clip(inside), schema)
+		}
+		d.entered[schema] = true
+		branch := d.describe(schema, avro.JoinPath(path, name), around)
+		branch.Name, branch.Required = name, false
+		branches = append(branches, branch)
+	}
+	return branches
 }
 
 var logicalTypes = map[string]string{
@@ -155,7 +208,7 @@ var logicalTypes = map[string]string{
 	"decimal": "number", "big-decimal": "number", "uuid": "string", "date": "date",
 }
 
-// logicalType is empty for bytes and unions, which the standard has no word for.
+// logicalType is empty for bytes, which the standard has no word for.
 func logicalType(schema *avro.Schema) string {
 	switch {
 	case schema.Logical.IsInstant(), schema.Logical.IsLocalTimestamp():

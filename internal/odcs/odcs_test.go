@@ -1,6 +1,9 @@
 package odcs
 
 import (
+	"bytes"
+	"regexp"
+	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
@@ -58,5 +61,19 @@ func TestExportKeepsKeyTopicAndPersonalData(t *testing.T) {
 	if got.Version != "3.0.0" || got.Status != "active" || got.Schema[0].Topic != "orders" || !id.PrimaryKey || !id.Required || due.Required ||
 		buyer.Classification != "" || buyer.Properties[0].Classification != "personal" || notes.Classification != "personal" {
 		t.Errorf("got\n%s", contracts[0])
+	}
+}
+
+func TestExportShowsWhatTheDocumentDeclares(t *testing.T) {
+	_, contracts := exported(t, "testdata/events.yaml", "../../examples/crm/contracts")
+	all := strings.Join(strings.Fields(string(bytes.Join(contracts, nil))), " ")
+	for _, want := range []string{
+		"name: at, logicalType: timestamp, physicalType: string", "name: fee, logicalType: number, physicalType: double",
+		"declaredType, value: timestamp-iso", "primaryKeyPosition: 2", "name: by, logicalType: string, physicalType: string, required: true, classification: personal",
+		"envelope, value: debezium", "eventTime, value: source.ts_ms", "name: ends_on, logicalType: date, physicalType: int",
+	} {
+		if !regexp.MustCompile(strings.ReplaceAll(want, ",", ",?")).MatchString(all) {
+			t.Errorf("no contract has %s", want)
+		}
 	}
 }

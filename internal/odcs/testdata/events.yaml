@@ -39,3 +39,14 @@ kind: event
 name: order-key
 module: commerce
 schema: string
+---
+kind: event
+name: paused
+module: commerce
+id: [Paused.order, Resumed.order]
+time: [Paused.at, $timestamp]
+types: {Paused.at: timestamp-iso, Paused.fee: "decimal(9,2)"}
+personal: [Paused.by]
+schema:
+  - {type: record, name: Paused, fields: [{name: order, type: string}, {name: at, type: string}, {name: fee, type: double}, {name: by, type: string}]}
+  - {type: record, name: Resumed, fields: [{name: order, type: string}]}

@@ -21,3 +21,12 @@ func (s *Server) Add(principal auth.Principal, scopes ...auth.Scope) (token stri
 	s.tokens.Store(principal.Name, made.Token)
 	return made.Token
 }
+
+// AddModules makes modules, each with one approver who is called as in the demo: NAME-owner.
+func (s *Server) AddModules(names ...string) {
+	s.t.Helper()
+	for _, name := range names {
+		s.Add(auth.Principal{Name: name + "-owner", Kind: auth.Human, Module: name})
+		s.Apply(s.Changes("{kind: module, name: " + name + ", approvers: [" + name + "-owner]}")...)
+	}
+}

@@ -16,7 +16,21 @@ import (
 // Changes makes a change of each document in some YAML or JSON.
 func (s *Server) Changes(text string) []registry.Change {
 	s.t.Helper()
-	files := document.Read("test.yaml", []byte(text))
+	return s.changesOf(document.Read("test.yaml", []byte(text)))
+}
+
+// Files makes a change of each document in a file or a folder.
+func (s *Server) Files(path string) []registry.Change {
+	s.t.Helper()
+	files, err := document.Load(path)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return s.changesOf(files)
+}
+
+func (s *Server) changesOf(files *document.Files) []registry.Change {
+	s.t.Helper()
 	if len(files.Findings) > 0 {
 		s.t.Fatal(files.Findings)
 	}
