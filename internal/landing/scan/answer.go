@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"slices"
 
-	"countersign/internal/landing/datafile"
 	"countersign/internal/landing/row"
 	"countersign/register"
 )
@@ -80,7 +79,7 @@ func (a *answer) add(selected []int, columns [][]row.Value) error {
 func (a *answer) tally(t *tally, columns [][]row.Value, i int) {
 	t.count++
 	for n, place := range a.sums {
-		t.sums[n].add(columns[place][i])
+		t.sums[n].add(a.columns[place], columns[place][i])
 	}
 }
 
@@ -91,7 +90,7 @@ func (a *answer) list(columns [][]row.Value, i int) error {
 	values, err := a.spell(a.listed, func(n int) (json.RawMessage, error) {
 		v := columns[a.listed[n]][i]
 		a.held += len(v.Data)
-		return row.ToJSON(a.Reads[a.listed[n]].Column().Type, v)
+		return a.columns[a.listed[n]].toJSON(v)
 	})
 	a.rows = append(a.rows, values)
 	return err
@@ -100,14 +99,18 @@ func (a *answer) list(columns [][]row.Value, i int) error {
 func (a *answer) group(columns [][]row.Value, i int) error {
 	a.key = a.key[:0]
 	for n, place := range a.groupBy {
-		a.key = row.Append(a.key, n, columns[place][i])
+		a.key = row.Append(a.key, n, a.columns[place].canonical(columns[place][i]))
 	}
 	t := a.groups[string(a.key)]
 	if t == nil {
 		if a.held += len(a.key) + 32*len(a.sums); len(a.groups) == maxGroups || a.held > maxHeldBytes {
 			return errorf("group_by: there are more than %d groups. Narrow the scan with `where`, or query the register through /iceberg.", len(a.groups))
 		}
-		t = &tally{key: slices.Clone(a.key), sums: make([]sum, len(a.sums))}
+		// The group is shown as its first row spells it.
+		t = &tally{sums: make([]sum, len(a.sums))}
+		for n, place := range a.groupBy {
+			t.key = row.Append(t.key, n, columns[place][i])
+		}
 		a.groups[string(a.key)] = t
 	}
 	a.tally(t, columns, i)
@@ -128,7 +131,7 @@ func (a *answer) spell(places []int, value func(n int) (json.RawMessage, error))
 }
 
 func (a *answer) spellSums(t *tally) (Values, error) {
-	return a.spell(a.sums, func(n int) (json.RawMessage, error) { return t.sums[n].json(a.Reads[a.sums[n]].Column().Type) })
+	return a.spell(a.sums, func(n int) (json.RawMessage, error) { return t.sums[n].json(a.columns[a.sums[n]]) })
 }
 
 func (a *answer) result(statistics Statistics) (result *Result, err error) {
@@ -151,7 +154,7 @@ func (a *answer) result(statistics Statistics) (result *Result, err error) {
 func (a *answer) largestGroups() ([]Group, error) {
 	var orders []func(a, b row.Value) int
 	for _, place := range a.groupBy {
-		orders = append(orders, datafile.Order(a.Reads[place].Column()))
+		orders = append(orders, nullsFirst(comparison(a.columns[place], a.columns[place])))
 	}
 	tallies := slices.SortedFunc(maps.Values(a.groups), func(x, y *tally) int {
 		order := cmp.Compare(y.count, x.count)
@@ -163,7 +166,7 @@ func (a *answer) largestGroups() ([]Group, error) {
 	groups := []Group{}
 	for _, t := range tallies[:min(len(tallies), a.limit)] {
 		key, err := a.spell(a.groupBy, func(n int) (json.RawMessage, error) {
-			return row.ToJSON(a.Reads[a.groupBy[n]].Column().Type, row.Get(t.key, n))
+			return a.columns[a.groupBy[n]].toJSON(row.Get(t.key, n))
 		})
 		if err != nil {
 			return nil, err
@@ -177,18 +180,35 @@ func (a *answer) largestGroups() ([]Group, error) {
 	return groups, nil
 }
 
+func nullsFirst(compare func(x, y row.Value) int) func(x, y row.Value) int {
+	return func(x, y row.Value) int {
+		if x.Form == row.Null || y.Form == row.Null {
+			return row.Compare(x, y)
+		}
+		return compare(x, y)
+	}
+}
+
 // sum adds integers and decimals exactly: what would overflow small goes to large.
 type sum struct {
 	small int64
 	large *big.Int
+	// scale is that of large in a column whose values each have their own.
+	scale int
 	float float64
 	used  bool
 }
 
-func (s *sum) add(v row.Value) {
+func (s *sum) add(c *column, v row.Value) {
 	s.used = s.used || v.Form != row.Null
 	switch total := s.small + v.Int; {
 	case v.Form == row.Null:
+	case c.encodedNumber():
+		n, _ := c.number(v) // The values have been checked.
+		if s.large != nil {
+			n = n.plus(number{s.large, s.scale})
+		}
+		s.large, s.scale = n.digits, n.scale
 	case v.Form == row.Float:
 		s.float += v.Float64()
 	case v.Form == row.Number && (total > s.small) == (v.Int > 0):
@@ -201,14 +221,16 @@ func (s *sum) add(v row.Value) {
 }
 
 // json spells the sum. As in SQL, that of no values is null.
-func (s *sum) json(t register.Type) (json.RawMessage, error) {
-	total := big.NewInt(s.small)
+func (s *sum) json(c *column) (json.RawMessage, error) {
+	t, total := c.Type, big.NewInt(s.small)
 	if s.large != nil {
 		total.Add(total, s.large)
 	}
 	switch {
 	case !s.used:
 		return row.ToJSON(t, row.Value{})
+	case c.encodedNumber():
+		return json.Marshal(number{total, s.scale}.String())
 	case approximate(t):
 		return row.ToJSON(register.Double, row.FloatOf(s.float))
 	case whole(t):

@@ -3,12 +3,10 @@ package scan
 import (
 	"cmp"
 	"math"
-	"math/big"
 	"slices"
 
 	"countersign/internal/landing/datafile"
 	"countersign/internal/landing/row"
-	"countersign/register"
 )
 
 // operator is the set of outcomes of a comparison that pass.
@@ -35,35 +33,44 @@ func outcome(order int) operator { return less << (order + 1) }
 func (op operator) passes(order int) bool { return op&outcome(order) != 0 }
 
 type filter struct {
-	column *register.Column
+	column *column
 	op     operator
 	// place and other are places in the plan's columns. Other is -1 unless two columns are compared.
 	place, other int
 	// values are sorted. There are several only for `in`.
 	values  []row.Value
 	compare func(a, b row.Value) int
+	// stored are the values as files spell them. It is empty if the order of the stored bytes says nothing about the condition.
+	stored []row.Value
 }
 
 // comparison orders a value of one column and one of another, neither null. It is nil if their types do not compare.
-func comparison(a, b *register.Column) func(x, y row.Value) int {
+func comparison(a, b *column) func(x, y row.Value) int {
 	switch {
+	case a.numeric() != b.numeric():
+		return nil
 	case approximate(a.Type) || approximate(b.Type):
-		if !numeric(a.Type) || !numeric(b.Type) {
-			return nil
-		}
-		left, right := asFloat(a.Type), asFloat(b.Type)
-		return func(x, y row.Value) int { return compareFloats(left(x), right(y)) }
+		return func(x, y row.Value) int { return compareFloats(a.float(x), b.float(y)) }
 	case whole(a.Type) && whole(b.Type):
 		return func(x, y row.Value) int { return cmp.Compare(x.Int, y.Int) }
-	case a.Type == b.Type:
-		return datafile.Order(a)
-	case numeric(a.Type) && numeric(b.Type):
-		left, right := unit(a.Type), unit(b.Type)
+	case a.numeric() && (a.Type != b.Type || a.encodedNumber()):
 		return func(x, y row.Value) int {
-			return new(big.Int).Mul(x.Digits(), right).Cmp(new(big.Int).Mul(y.Digits(), left))
+			// The values have been checked.
+			left, _ := a.number(x)
+			right, _ := b.number(y)
+			return left.compare(right)
 		}
+	case a.Type != b.Type || (a.meaning == duration) != (b.meaning == duration):
+		return nil
+	case a.meaning == uuidText || b.meaning == uuidText:
+		return compareUUIDs
 	}
-	return nil
+	return datafile.Order(a.Column)
+}
+
+func compareUUIDs(x, y row.Value) int {
+	uuids := column{meaning: uuidText}
+	return row.Compare(uuids.canonical(x), uuids.canonical(y))
 }
 
 // compareFloats puts NaN above every number, as query engines do.
@@ -74,21 +81,13 @@ func compareFloats(x, y float64) int {
 	return cmp.Compare(x, y)
 }
 
-// unit is the digits that stand for 1 in an integer or a decimal.
-func unit(t register.Type) *big.Int {
-	_, scale, _ := t.Decimal()
-	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-}
-
-func asFloat(t register.Type) func(row.Value) float64 {
-	if approximate(t) {
-		return row.Value.Float64
+func (c *column) float(v row.Value) float64 {
+	if v.Form == row.Float {
+		return v.Float64()
 	}
-	one := unit(t)
-	return func(v row.Value) float64 {
-		f, _ := new(big.Rat).SetFrac(v.Digits(), one).Float64()
-		return f
-	}
+	n, _ := c.number(v) // The values have been checked.
+	f, _ := n.rat().Float64()
+	return f
 }
 
 // keep narrows a selection of rows to those that pass. As in SQL, a null passes no comparison.
@@ -125,13 +124,17 @@ func (f *filter) judge(e datafile.Extent) verdict {
 		return allPass
 	case e.Nulls == e.Count, e.Nulls == 0 && f.op == isNull:
 		return nonePass
-	case len(f.values) == 0 || e.Lower.Form == row.Null || e.Upper.Form == row.Null || e.Lower.Form == row.Float:
+	case len(f.stored) == 0 || e.Lower.Form == row.Null || e.Upper.Form == row.Null || e.Lower.Form == row.Float:
 		return somePass
 	}
 	result := nonePass
-	for _, v := range f.values {
+	compare := f.compare
+	if f.column.meaning == uuidText {
+		compare = row.Compare
+	}
+	for _, v := range f.stored {
 		var possible operator
-		for order := f.compare(e.Lower, v); order <= f.compare(e.Upper, v); order++ {
+		for order := compare(e.Lower, v); order <= compare(e.Upper, v); order++ {
 			possible |= outcome(order)
 		}
 		switch {

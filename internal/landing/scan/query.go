@@ -11,13 +11,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
-	"countersign/internal/avro"
 	"countersign/internal/document"
-	"countersign/internal/landing/row"
 	"countersign/register"
 )
 
@@ -66,15 +63,12 @@ type Plan struct {
 	Reads []register.Path
 
 	versions              Versions
+	columns               []*column
 	filters               []*filter
 	listed, groupBy, sums []int
 	count                 bool
 	limit                 int
 }
-
-// Versions yields the schemas of a register's event, the current one first. They say what a column
-// holds where Iceberg has no type for it. It may be nil if the query names no such column.
-type Versions = iter.Seq[*avro.Schema]
 
 // Compile checks a query. The error is an Error.
 func Compile(layout *register.Layout, versions Versions, q Query) (*Plan, error) {
@@ -97,10 +91,8 @@ func Compile(layout *register.Layout, versions Versions, q Query) (*Plan, error)
 	if p.sums, err = p.places("sum", q.Sum); err != nil {
 		return nil, err
 	}
-	for _, place := range p.sums {
-		if path := p.Reads[place]; !numeric(path.Column().Type) {
-			return nil, errorf("sum: %s is of type %s, and only numbers can be summed.", path, path.Column().Type)
-		}
+	if err := p.checkAggregates(); err != nil {
+		return nil, err
 	}
 	for i, given := range q.Where {
 		f, err := p.filter(fmt.Sprintf("where[%d]", i), given)
@@ -114,20 +106,33 @@ func Compile(layout *register.Layout, versions Versions, q Query) (*Plan, error)
 	return p, nil
 }
 
+func (p *Plan) checkAggregates() error {
+	for _, place := range p.groupBy {
+		if err := p.columns[place].compute("group_by"); err != nil {
+			return err
+		}
+	}
+	for _, place := range p.sums {
+		c := p.columns[place]
+		if err := c.compute("sum"); err != nil {
+			return err
+		}
+		if !c.numeric() {
+			return errorf("sum: %s is of type %s, and only numbers can be summed.", p.Reads[place], c.typeName())
+		}
+	}
+	return nil
+}
+
 // Selective lists the columns that are compared with values, which are those that a sort order could help with.
 func (p *Plan) Selective() []register.Path {
 	var paths []register.Path
 	for _, f := range p.filters {
-		if len(f.values) > 0 && f.op != notEqual {
+		if len(f.stored) > 0 && f.op != notEqual {
 			paths = append(paths, p.Reads[f.place])
 		}
 	}
 	return paths
-}
-
-func numeric(t register.Type) bool {
-	_, _, decimal := t.Decimal()
-	return decimal || whole(t) || approximate(t)
 }
 
 func whole(t register.Type) bool       { return t == register.Int || t == register.Long }
@@ -155,6 +160,7 @@ func (p *Plan) place(key, name string) (int, error) {
 	place := slices.IndexFunc(p.Reads, func(read register.Path) bool { return read.Column() == path.Column() })
 	if place < 0 {
 		place, p.Reads = len(p.Reads), append(p.Reads, path)
+		p.columns = append(p.columns, newColumn(path, p.versions))
 	}
 	return place, nil
 }
@@ -177,7 +183,7 @@ func (p *Plan) filter(key string, given Filter) (f *filter, err error) {
 	if f.place, err = p.place(key+".column", given.Column); err != nil {
 		return nil, err
 	}
-	f.column = p.Reads[f.place].Column()
+	f.column = p.columns[f.place]
 	var known bool
 	if f.op, known = operators[given.Op]; !known {
 		return nil, errorf("%s.op must be one of =, !=, <, <=, >, >=, in, is_null and is_not_null, and is %.40q.", key, given.Op)
@@ -191,17 +197,25 @@ func (p *Plan) filter(key string, given Filter) (f *filter, err error) {
 		return f, nil
 	case hasValue == hasOther || hasOther && given.Op == "in":
 		return nil, errorf("%s needs either `value`, or `other` with the name of a column. For `in` it is `value`, an array.", key)
-	case hasOther:
+	}
+	other := f.column
+	if hasOther {
 		if f.other, err = p.place(key+".other", given.Other); err != nil {
 			return nil, err
 		}
-		other := p.Reads[f.other].Column()
-		if f.compare = comparison(f.column, other); f.compare == nil {
-			return nil, errorf("%s: %s is of type %s, and cannot be compared with %s, of type %s.", key, given.Column, f.column.Type, given.Other, other.Type)
-		}
+		other = p.columns[f.other]
+	}
+	if err := cmp.Or(f.column.compute(key), other.compute(key)); err != nil {
+		return nil, err
+	}
+	switch f.compare = comparison(f.column, other); {
+	case f.compare == nil:
+		return nil, errorf("%s: %s is of type %s, and cannot be compared with %s, of type %s.", key, given.Column, f.column.typeName(), given.Other, other.typeName())
+	case f.column.meaning == duration && f.op != equal && f.op != notEqual:
+		return nil, errorf("%s: %s is a duration, which has no order, since months differ in length. Use =, != or in.", key, given.Column)
+	case hasOther:
 		return f, nil
 	}
-	f.compare = comparison(f.column, f.column)
 	return f, f.readValues(key+".value", given)
 }
 
@@ -216,11 +230,14 @@ func (f *filter) readValues(key string, given Filter) error {
 		if string(text) == "null" {
 			return errorf("%s: nothing compares with null. Use the op is_null or is_not_null.", key)
 		}
-		v, err := row.FromJSON(f.column.Type, text)
+		v, err := f.column.fromJSON(text)
 		if err != nil {
-			return errorf("%s: %s is of type %s: %v", key, given.Column, f.column.Type, err)
+			return errorf("%s: %s is of type %s: %v", key, given.Column, f.column.typeName(), err)
 		}
 		f.values = append(f.values, v)
+		if f.column.meaning != uuidText || f.op == equal {
+			f.stored = append(f.stored, f.column.spellings(v)...)
+		}
 	}
 	slices.SortFunc(f.values, f.compare)
 	return nil

@@ -36,7 +36,7 @@ type run struct {
 	*Plan
 	answer     *answer
 	statistics Statistics
-	columns    [][]row.Value
+	values     [][]row.Value
 	selected   []int
 	// shown is the places of the columns that the answer is made of.
 	shown []int
@@ -44,9 +44,9 @@ type run struct {
 
 // Run answers from some data files.
 func (p *Plan) Run(ctx context.Context, files []*metadata.File, open Opener) (*Result, error) {
-	r := &run{Plan: p, answer: newAnswer(p), columns: make([][]row.Value, len(p.Reads)), shown: slices.Concat(p.listed, p.groupBy, p.sums)}
-	for i := range r.columns {
-		r.columns[i] = make([]row.Value, blockRows)
+	r := &run{Plan: p, answer: newAnswer(p), values: make([][]row.Value, len(p.Reads)), shown: slices.Concat(p.listed, p.groupBy, p.sums)}
+	for i := range r.values {
+		r.values[i] = make([]row.Value, blockRows)
 	}
 	s := &r.statistics
 	for _, f := range files {
@@ -144,10 +144,10 @@ func (r *run) group(ctx context.Context, chunks []*datafile.Chunk, rows int64, f
 
 // pages finds the rows of a chunk that may pass.
 func (f *filter) pages(chunk *datafile.Chunk) ([]datafile.Span, error) {
-	possible := f.op != equal
-	for i := 0; i < len(f.values) && !possible; i++ {
+	possible := f.op != equal || len(f.stored) == 0
+	for i := 0; i < len(f.stored) && !possible; i++ {
 		var err error
-		if possible, err = chunk.MayHold(f.values[i]); err != nil {
+		if possible, err = chunk.MayHold(f.stored[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -168,8 +168,11 @@ func (r *run) span(span datafile.Span, chunks []*datafile.Chunk, filters []*filt
 				if place < 0 || len(r.selected) == 0 || next[place] == block.End {
 					continue
 				}
-				if err := readBlock(chunks[place], r.columns[place], next[place], block, span.End); err != nil {
+				if err := readBlock(chunks[place], r.values[place], next[place], block, span.End); err != nil {
 					return fmt.Errorf("the column %s: %w", r.Reads[place], err)
+				}
+				if err := r.columns[place].check(r.values[place], r.selected); err != nil {
+					return err
 				}
 				next[place] = block.End
 			}
@@ -184,12 +187,12 @@ func (r *run) span(span datafile.Span, chunks []*datafile.Chunk, filters []*filt
 			if err := read(f.place, f.other); err != nil {
 				return err
 			}
-			r.selected = f.keep(r.selected, r.columns)
+			r.selected = f.keep(r.selected, r.values)
 		}
 		if err := read(r.shown...); err != nil {
 			return err
 		}
-		if err := r.answer.add(r.selected, r.columns); err != nil {
+		if err := r.answer.add(r.selected, r.values); err != nil {
 			return err
 		}
 	}
