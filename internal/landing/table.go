@@ -41,10 +41,11 @@ func (t *Table) Locate(path string) string { return t.Metadata.Location + "/" + 
 // MetadataLocation is the file that an Iceberg reader starts from.
 func (t *Table) MetadataLocation() string { return t.Locate(t.MetadataPath) }
 
-// Misfiled lists the files that have yet to be rewritten in the approved partitioning and order.
+// Misfiled lists the files that have yet to be rewritten in the approved partitioning and order, or in the present format.
 func (t *Table) Misfiled() []*metadata.File {
 	spec, order := t.Metadata.SpecID(t.Register.Layout), t.Metadata.SortOrderID(t.Register.Layout)
-	return slices.DeleteFunc(slices.Clone(t.Files), func(f *metadata.File) bool { return f.Spec == spec && f.SortOrder == order })
+	outdated := outdatedFiles(t.Register.Layout)
+	return slices.DeleteFunc(slices.Clone(t.Files), func(f *metadata.File) bool { return f.Spec == spec && f.SortOrder == order && !outdated(f) })
 }
 
 // Table returns a register's table, with the approved layout: if the table does not

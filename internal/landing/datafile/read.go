@@ -27,6 +27,9 @@ func Open(source io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := restoreBounds(file); err != nil {
+		return nil, err
+	}
 	f := &File{source: source, parquet: file, leaves: map[int]int{}, buffer: make([]parquet.Value, shredRows)}
 	f.index(file.Root())
 	return f, nil

@@ -1,7 +1,6 @@
 package datafile
 
 import (
-	"hash/maphash"
 	"io"
 	"slices"
 	"sync"
@@ -51,13 +50,16 @@ type Statistics struct {
 	Upper     []byte        `json:"upper"`
 	Nulls     map[int]int64 `json:"nulls"`
 	RowGroups int           `json:"row_groups"`
+	// PrivateUUIDBounds says that the file has columns of the type uuid, and hides their bounds from other readers.
+	PrivateUUIDBounds bool `json:"private_uuid_bounds,omitempty"`
 }
 
 // Write sorts rows and writes them as one file.
 func Write(out io.Writer, layout *register.Layout, rows [][]byte) (Statistics, error) {
 	order := sortOrder(layout, rows)
 	s := newShredder(layout)
-	w := parquet.NewWriter(out, writerOptions(layout, rows, len(s.columns))...)
+	file := &sink{out: out}
+	w := parquet.NewWriter(file, writerOptions(layout, rows, len(s.columns))...)
 	for group := range slices.Chunk(order, layout.RowGroup.Rows) {
 		for page := range slices.Chunk(group, pageRows) {
 			if err := writePage(w.ColumnWriters(), s, rows, page); err != nil {
@@ -68,10 +70,7 @@ func Write(out io.Writer, layout *register.Layout, rows [][]byte) (Statistics, e
 			return Statistics{}, err
 		}
 	}
-	if err := w.Close(); err != nil {
-		return Statistics{}, err
-	}
-	return statistics(layout, w.File()), nil
+	return file.finish(w, layout)
 }
 
 func writePage(writers []*parquet.ColumnWriter, s *shredder, rows [][]byte, page []int32) error {
@@ -97,13 +96,7 @@ func writePage(writers []*parquet.ColumnWriter, s *shredder, rows [][]byte, page
 }
 
 func writerOptions(layout *register.Layout, rows [][]byte, leaves int) []parquet.WriterOption {
-	builder := schemaBuilder{dictionary: map[int]bool{}}
-	for _, name := range layout.Dictionary.Columns {
-		// A map's key has no path to be found by, and always repeats.
-		if path := layout.Find(name); path != nil {
-			builder.dictionary[path.Column().ID] = path.Repeated() || repeats(rows, row.IDs(path))
-		}
-	}
+	builder := schemaBuilder{dictionary: chooseDictionaries(layout, rows)}
 	var sorting []parquet.SortingColumn
 	for _, name := range layout.Sort.Columns {
 		sorting = append(sorting, parquet.NullsFirst(parquet.Ascending(namesOf(layout.Find(name))...)))
@@ -122,22 +115,6 @@ func writerOptions(layout *register.Layout, rows [][]byte, leaves int) []parquet
 		parquet.SortingWriterConfig(parquet.SortingColumns(sorting...)),
 		parquet.BloomFilters(filters...),
 	}
-}
-
-var sampleSeed = maphash.MakeSeed()
-
-// repeats judges from a sample whether a dictionary would pay.
-func repeats(rows [][]byte, ids []int) bool {
-	const sample = 1024
-	var hashes []uint64
-	for i := 0; i < len(rows); i += len(rows)/sample + 1 {
-		hashes = append(hashes, maphash.Bytes(sampleSeed, row.Get(rows[i], ids...).Data))
-	}
-	slices.Sort(hashes)
-	taken := len(hashes)
-	pairs := taken - len(slices.Compact(hashes))
-	// Among n values that are drawn from d, some n²/2d repeat an earlier one. It pays if d is under a third of the rows.
-	return 2*pairs*len(rows) > 3*taken*taken || 2*pairs > taken
 }
 
 func statistics(layout *register.Layout, file parquet.FileView) Statistics {

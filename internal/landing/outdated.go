@@ -1,0 +1,24 @@
+package landing
+
+import (
+	"slices"
+
+	"countersign/internal/landing/metadata"
+	"countersign/register"
+)
+
+// outdatedFiles recognises the files that still show engines the bounds of a uuid column, which some of them misread.
+func outdatedFiles(layout *register.Layout) func(*metadata.File) bool {
+	var uuids []int
+	for path := range layout.Paths() {
+		if path.Column().Type == register.UUID {
+			uuids = append(uuids, path.Column().ID)
+		}
+	}
+	return func(f *metadata.File) bool {
+		return !f.PrivateUUIDBounds && slices.ContainsFunc(uuids, func(id int) bool {
+			_, written := f.Nulls[id]
+			return written
+		})
+	}
+}
