@@ -64,22 +64,16 @@ func scrape(r *http.Request, s *service.Service) (*prometheus.Registry, error) {
 }
 
 func (g gauges) addProposals(ctx context.Context, s *service.Service, caller auth.Caller) error {
+	backlog, err := s.Backlog(ctx, caller)
 	states := g.add("proposals", "Proposals that are not closed.", "state")
 	for _, state := range []approvals.State{approvals.Open, approvals.Blocked, approvals.Stale, approvals.ChangesRequested} {
-		states.WithLabelValues(string(state))
+		states.WithLabelValues(string(state)).Set(float64(backlog.States[state]))
 	}
 	waits := g.add("proposal_longest_wait_seconds", "The age of the oldest open proposal that a module has yet to sign.", "module")
-	return each(func(page service.Page) (service.List[service.ProposalSummary], error) {
-		return s.Proposals(ctx, caller, service.ProposalFilter{Live: true}, page)
-	}, func(p service.ProposalSummary) {
-		states.WithLabelValues(string(p.State)).Inc()
-		for _, signature := range p.Signatures {
-			if p.State == approvals.Open && !signature.Complete {
-				// The list ends with the oldest.
-				waits.WithLabelValues(signature.Module).Set(time.Since(p.CreatedAt).Seconds())
-			}
-		}
-	})
+	for module, opened := range backlog.Oldest {
+		waits.WithLabelValues(module).Set(time.Since(opened).Seconds())
+	}
+	return err
 }
 
 func (g gauges) addRegisters(ctx context.Context, s *service.Service, caller auth.Caller) error {

@@ -36,8 +36,12 @@ func (s *Service) Decide(ctx context.Context, caller auth.Caller, id int64, requ
 	if !slices.Contains(verdicts, request.Verdict) {
 		return nil, Refuse(Invalid, "`verdict` must be approve, reject or request_changes.")
 	}
+	loaded, at, err := s.loadProposal(ctx, id, nil)
+	if err != nil {
+		return nil, err
+	}
 	var refusal *Refusal
-	err := s.writeProposal(ctx, caller, id, func(w *writer, p *proposal) error {
+	err = s.writeProposal(ctx, caller, loaded, at, func(w *writer, p *proposal) error {
 		var modules []string
 		if modules, refusal = p.admit(caller, request); refusal != nil {
 			return w.recordRefusal(ctx, caller, p, request, refusal)
@@ -124,14 +128,14 @@ func (s *Service) decide(ctx context.Context, w *writer, caller auth.Caller, p *
 		return err
 	}
 	p.decisions = append(p.decisions, decision)
-	p.judgeBy(w.snapshot, p.plan)
+	p.judgeBy(w.snapshot, p.planned)
 	switch {
 	case request.Verdict == approvals.Reject:
 		return w.close(ctx, p, approvals.Rejected, p.entry(ledger.ProposalRejected, caller.Name), nil)
 	case p.status.Ready():
 		return s.apply(ctx, w, caller, p)
 	}
-	return nil
+	return w.tx.SaveStanding(ctx, p.indexEntry(w.snapshot))
 }
 
 // apply publishes a proposal whose plan was made at the locked head. A writer can apply only one.
@@ -174,7 +178,11 @@ func (w *writer) close(ctx context.Context, p *proposal, outcome approvals.State
 	if err != nil {
 		return err
 	}
+	outline, err := json.Marshal(p.outline)
+	if err != nil {
+		return err
+	}
 	p.Outcome, p.status.State = outcome, outcome
-	p.Plan, p.Signatures, p.UpdatedAt, p.Modules = string(plan), string(signatures), w.now, p.required()
-	return w.tx.CloseProposal(ctx, p.Proposal)
+	p.Outline, p.Signatures, p.UpdatedAt, p.Modules = string(outline), string(signatures), w.now, p.required()
+	return w.tx.CloseProposal(ctx, p.Proposal, string(plan))
 }

@@ -12,23 +12,21 @@ import (
 // draft is a request, pinned to the versions that it builds on and planned. It has no number yet.
 type draft struct {
 	store.Draft
-	changes   []registry.Change
-	plan      *registry.Plan
-	documents []string
+	planned
+	changesJSON string
+	documents   []string
 	// holds is what its pins keep of registers, by source.
 	holds map[string]*store.Hold
 }
 
 // draftAhead plans a request before the write lock is taken, so that a large one does not hold up the other
 // writers. The function that it returns gives the draft at the locked head, and plans again only if it must.
-func (s *Service) draftAhead(request ProposalRequest) func(locked *snapshot) (draft, error) {
+func (s *Service) draftAhead(request ProposalRequest) func(*writer) (draft, error) {
+	var ahead memo[draft]
 	early := s.current.Load()
-	ahead, err := early.draft(request)
-	return func(locked *snapshot) (draft, error) {
-		if locked.planKey(ahead.Digest) == early.planKey(ahead.Digest) {
-			return ahead, err
-		}
-		return locked.draft(request)
+	_, _ = ahead.at(early, "", func() (draft, error) { return early.draft(request) }) // The write finds any error too.
+	return func(w *writer) (draft, error) {
+		return ahead.in(w, "", func(store.Queries) (draft, error) { return w.draft(request) })
 	}
 }
 
@@ -49,8 +47,8 @@ func (at *snapshot) draft(request ProposalRequest) (d draft, err error) {
 	if err != nil {
 		return draft{}, err
 	}
-	d.Changes, d.changes = string(changes), request.Changes
-	d.plan = at.plan(d.changes, d.Addressee)
+	d.changesJSON, d.Size = string(changes), len(changes)
+	d.planned = at.planChanges(request.Changes, d.Addressee)
 	d.documents = documentsOf(d.changes, d.plan)
 	return d, nil
 }
@@ -80,7 +78,7 @@ func documentsOf(changes []registry.Change, plan *registry.Plan) []string {
 // adopt makes a draft, which was planned at this snapshot, the next one of the proposal.
 func (p *proposal) adopt(at *snapshot, next draft, now time.Time) {
 	next.Number = p.Number + 1
-	p.Draft, p.changes, p.holds, p.Documents, p.UpdatedAt = next.Draft, next.changes, next.holds, next.documents, now
-	p.judgeBy(at, next.plan)
+	p.Draft, p.changesJSON, p.holds, p.Documents, p.UpdatedAt = next.Draft, next.changesJSON, next.holds, next.documents, now
+	p.judgeBy(at, next.planned)
 	p.Modules = p.required()
 }

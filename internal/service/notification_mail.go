@@ -23,42 +23,65 @@ const (
 	mailPause = time.Hour
 )
 
-// queueMail queues the e-mails that some entries call for.
-func (s *Service) queueMail(ctx context.Context, q store.Queries, at *snapshot, passed store.LedgerFilter) error {
-	entries, err := q.Entries(ctx, passed)
+// dueMail is the e-mail that some entries of the ledger call for.
+type dueMail struct {
+	warnings []ledger.Entry
+	// proposals are those that may wait for somebody new, and causes has the entry to name for each.
+	proposals []*proposal
+	causes    map[int64]ledger.Entry
+}
+
+// mailFor may have to plan proposals, so it is called before the transaction that queues the mail.
+func (s *Service) mailFor(ctx context.Context, passed store.LedgerFilter) (dueMail, error) {
+	entries, err := s.store.Entries(ctx, passed)
 	if err != nil {
-		return err
+		return dueMail{}, err
 	}
-	// causes holds the last entry about each proposal. Under 0 is one that can change whom any proposal waits for.
-	causes := map[int64]ledger.Entry{}
+	mail := dueMail{causes: map[int64]ledger.Entry{}}
+	// general are the entries that can change whom any proposal waits for.
+	var general []ledger.Entry
 	for _, entry := range entries {
+		noun, _, _ := strings.Cut(entry.Type, ".")
 		if entry.Proposal != 0 {
-			causes[entry.Proposal] = entry
+			mail.causes[entry.Proposal] = entry
 		}
-		switch noun, _, _ := strings.Cut(entry.Type, "."); {
-		case noun == "recovery":
-			causes[0] = entry
-			if err := queueWarnings(ctx, q, at, entry); err != nil {
-				return err
-			}
-		case isAlert(entry):
-			if err := queueWarnings(ctx, q, at, entry); err != nil {
-				return err
-			}
-		case noun == "principal", entry.Type == ledger.ProposalApplied:
-			causes[0] = entry
+		if noun == "recovery" || isAlert(entry) {
+			mail.warnings = append(mail.warnings, entry)
+		}
+		if noun == "recovery" || noun == "principal" || entry.Type == ledger.ProposalApplied {
+			general = append(general, entry)
 		}
 	}
-	// From the highest, so that a proposal's own entry is named as the cause if it has one.
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(causes))) {
-		live, err := s.loadProposals(ctx, q, at, store.ProposalFilter{ID: id, Live: true}, math.MaxInt32)
+	if len(general) > 0 {
+		affected, err := s.proposals.index.reviewedSince(ctx, general[0].Seq)
 		if err != nil {
+			return dueMail{}, err
+		}
+		for _, id := range affected {
+			if _, hasOwn := mail.causes[id]; !hasOwn {
+				mail.causes[id] = general[len(general)-1]
+			}
+		}
+	}
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(mail.causes)), batchSize) {
+		found, err := s.proposals.index.find(ctx, proposalQuery{ProposalFilter: store.ProposalFilter{IDs: ids, Live: true}}, len(ids))
+		if err != nil {
+			return dueMail{}, err
+		}
+		mail.proposals = append(mail.proposals, found...)
+	}
+	return mail, nil
+}
+
+func (m dueMail) queue(ctx context.Context, q store.Queries, at *snapshot) error {
+	for _, entry := range m.warnings {
+		if err := queueWarnings(ctx, q, at, entry); err != nil {
 			return err
 		}
-		for _, p := range live {
-			if err := queueRequests(ctx, q, p, causes[id]); err != nil {
-				return err
-			}
+	}
+	for _, p := range m.proposals {
+		if err := queueRequests(ctx, q, p, m.causes[p.ID]); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -66,18 +89,7 @@ func (s *Service) queueMail(ctx context.Context, q store.Queries, at *snapshot, 
 
 // queueRequests asks each person whom a proposal waits for, unless they have been asked.
 func queueRequests(ctx context.Context, q store.Queries, p *proposal, cause ledger.Entry) error {
-	var people []string
-	for _, signature := range p.status.Signatures {
-		people = slices.Concat(people, signature.Missing, signature.Signed)
-	}
-	for _, objection := range p.status.Objections {
-		people = append(people, objection.Principal)
-	}
-	slices.Sort(people)
-	for _, person := range slices.Compact(people) {
-		if !p.status.Awaits(person) {
-			continue
-		}
+	for _, person := range p.awaited() {
 		recent, err := q.MailsAbout(ctx, person, p.ID, mailPause)
 		if err != nil {
 			return err
@@ -155,7 +167,7 @@ func toWarn(ctx context.Context, q store.Queries, at *snapshot, entry ledger.Ent
 }
 
 func (s *Service) sendMail(ctx context.Context, at *snapshot, delivery store.Delivery) error {
-	letter, err := s.letterFor(ctx, at, delivery)
+	letter, err := s.letterFor(ctx, delivery)
 	if err != nil {
 		return err
 	}
@@ -166,7 +178,7 @@ func (s *Service) sendMail(ctx context.Context, at *snapshot, delivery store.Del
 	return s.notifications.mailer.Send(ctx, letter, s.now())
 }
 
-func (s *Service) letterFor(ctx context.Context, at *snapshot, delivery store.Delivery) (notify.Letter, error) {
+func (s *Service) letterFor(ctx context.Context, delivery store.Delivery) (notify.Letter, error) {
 	if delivery.Proposal == 0 {
 		entry, err := s.entryOf(ctx, delivery)
 		if isAlert(entry) {
@@ -174,7 +186,7 @@ func (s *Service) letterFor(ctx context.Context, at *snapshot, delivery store.De
 		}
 		return s.warningLetter(entry), err
 	}
-	p, err := s.loadProposal(ctx, s.store.Queries, at, delivery.Proposal)
+	p, at, err := s.loadProposal(ctx, delivery.Proposal, nil)
 	if err != nil {
 		return notify.Letter{}, err
 	}

@@ -134,7 +134,7 @@ func (st *Stream) read(ctx context.Context, current *snapshot) ([]Notification, 
 	}
 	batch := make([]Notification, len(entries))
 	for i, entry := range entries {
-		if batch[i], err = st.service.notificationOf(ctx, current, entry); err != nil {
+		if batch[i], err = st.service.notificationOf(ctx, entry); err != nil {
 			return nil, err
 		}
 	}

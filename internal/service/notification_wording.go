@@ -9,10 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"countersign/approvals"
 	"countersign/internal/ledger"
 	"countersign/internal/notify"
-	"countersign/internal/store"
 )
 
 // wording is how a summary tells of a type of entry, after its actor's name and before what it is about.
@@ -78,11 +76,11 @@ func toldFactsOf(entry ledger.Entry) (facts toldFacts) {
 	return facts
 }
 
-func (s *Service) notificationOf(ctx context.Context, current *snapshot, entry ledger.Entry) (notify.Notification, error) {
+func (s *Service) notificationOf(ctx context.Context, entry ledger.Entry) (notify.Notification, error) {
 	data := notify.Data{Seq: entry.Seq, Actor: entry.Actor, URL: s.PublicURL() + "/ui", Modules: entry.Modules, Documents: entry.Documents}
 	if entry.Proposal != 0 {
 		var err error
-		if data.Proposal, err = s.announcedProposal(ctx, current, entry); err != nil {
+		if data.Proposal, err = s.announcedProposal(ctx, entry); err != nil {
 			return notify.Notification{}, err
 		}
 		data.URL = s.ProposalURL(entry.Proposal)
@@ -95,18 +93,12 @@ func (s *Service) notificationOf(ctx context.Context, current *snapshot, entry l
 }
 
 // announcedProposal is nil for an entry that names a proposal which does not exist, as a refused decision may.
-func (s *Service) announcedProposal(ctx context.Context, at *snapshot, entry ledger.Entry) (*notify.Proposal, error) {
-	found, err := s.loadProposals(ctx, s.store.Queries, at, store.ProposalFilter{ID: entry.Proposal}, 1)
-	if err != nil || len(found) == 0 {
+func (s *Service) announcedProposal(ctx context.Context, entry ledger.Entry) (*notify.Proposal, error) {
+	p, err := s.proposals.index.findOne(ctx, entry.Proposal)
+	if p == nil {
 		return nil, err
 	}
-	p := found[0]
-	announced := &notify.Proposal{ID: p.ID, Title: p.Texts[titleText], State: string(p.status.State)}
-	for _, signature := range p.status.Signatures {
-		if p.status.State == approvals.Open && !signature.Complete {
-			announced.WaitingFor = append(announced.WaitingFor, signature.Module)
-		}
-	}
+	announced := &notify.Proposal{ID: p.ID, Title: p.Texts[titleText], State: string(p.status.State), WaitingFor: p.unsigned()}
 	if entry.Type == ledger.ActionApproved {
 		announced.Action = actionOf(p.Draft)
 	}

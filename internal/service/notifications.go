@@ -153,12 +153,19 @@ func (s *Service) advance(ctx context.Context, current *snapshot, lease *store.L
 		return s.store.Renew(ctx, *lease, leaseTerm)
 	}
 	lease.Cursor = passed.Before - 1
+	var mail dueMail
+	if lease.Channel == store.MailChannel {
+		var err error
+		if mail, err = s.mailFor(ctx, passed); err != nil {
+			return err
+		}
+	}
 	return s.store.Transact(ctx, func(tx *store.Tx) error {
 		if err := tx.Renew(ctx, *lease, leaseTerm); err != nil {
 			return err
 		}
 		if lease.Channel == store.MailChannel {
-			return s.queueMail(ctx, tx.Queries, current, passed)
+			return mail.queue(ctx, tx.Queries, current)
 		}
 		return queueWebhook(ctx, tx.Queries, lease.Channel, passed)
 	})
@@ -195,7 +202,7 @@ func (s *Service) sendWebhook(ctx context.Context, current *snapshot, delivery s
 	if err != nil {
 		return err
 	}
-	notification, err := s.notificationOf(ctx, current, entry)
+	notification, err := s.notificationOf(ctx, entry)
 	if err != nil {
 		return err
 	}

@@ -66,9 +66,9 @@ func (s *Service) untag(ctx context.Context, pin store.Pin) error {
 		if first, err := w.tx.SettlePin(ctx, pin); err != nil || !first {
 			return err
 		}
-		p, err := s.loadProposal(ctx, w.tx.Queries, w.snapshot, pin.Proposal)
-		if err == nil {
-			_, err = w.record(ctx, p.entry(ledger.PinLost, serverName), ledger.Unpinned{Draft: pin.Draft, Pinned: pinned, Cause: pin.Lost})
+		found, err := s.proposals.index.findIn(ctx, w, proposalQuery{ProposalFilter: store.ProposalFilter{IDs: []int64{pin.Proposal}}}, 1)
+		if len(found) > 0 {
+			_, err = w.record(ctx, found[0].entry(ledger.PinLost, serverName), ledger.Unpinned{Draft: pin.Draft, Pinned: pinned, Cause: pin.Lost})
 		}
 		return err
 	})

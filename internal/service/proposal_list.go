@@ -32,51 +32,54 @@ var states = []approvals.State{
 
 // Proposals lists proposals.
 func (s *Service) Proposals(ctx context.Context, caller auth.Caller, filter ProposalFilter, page Page) (List[ProposalSummary], error) {
-	var items []ProposalSummary
-	stored, err := filter.stored(caller, page)
+	query, err := filter.query(caller, page)
 	if err == nil {
 		err = need(caller, auth.ScopeRead)
 	}
 	if err != nil {
 		return List[ProposalSummary]{}, err
 	}
-	// The states before closing are not stored, so they are sifted here, a batch at a time.
-	err = s.view(ctx, func(q store.Queries, at *snapshot) error {
-		for batch := page.size() + 1; len(items) < batch; {
-			found, err := s.loadProposals(ctx, q, at, stored, batch)
-			for _, p := range found {
-				stored.Past = p.ID
-				if (filter.State == "" || p.status.State == filter.State) && (!filter.Inbox || p.status.Awaits(caller.Name)) &&
-					(filter.Module == "" || slices.Contains(p.required(), filter.Module)) {
-					items = append(items, s.summarize(at, caller, p))
-				}
-			}
-			if len(found) < batch {
-				return err
-			}
-		}
-		return nil
-	})
-	return listOf(page, items, func(p ProposalSummary) string { return strconv.FormatInt(p.ID, 10) }), err
+	found, err := s.proposals.index.find(ctx, query, page.size()+1)
+	if err != nil {
+		return List[ProposalSummary]{}, err
+	}
+	at, items := s.current.Load(), make([]ProposalSummary, len(found))
+	for i, p := range found {
+		items[i] = s.summarize(at, caller, p)
+	}
+	return listOf(page, items, func(p ProposalSummary) string { return strconv.FormatInt(p.ID, 10) }), nil
 }
 
-func (f ProposalFilter) stored(caller auth.Caller, page Page) (stored store.ProposalFilter, err error) {
+func (f ProposalFilter) query(caller auth.Caller, page Page) (query proposalQuery, err error) {
 	if f.State != "" && !slices.Contains(states, f.State) {
-		return stored, Refuse(Malformed, "There is no state %q. The states are %v.", f.State, states)
+		return query, Refuse(Malformed, "There is no state %q. The states are %v.", f.State, states)
 	}
-	stored = store.ProposalFilter{
-		Author: f.Author, Module: f.Module, NewestFirst: !f.Inbox,
+	query.ProposalFilter = store.ProposalFilter{
+		Author: f.Author, Module: f.Module, Document: f.Document, NewestFirst: !f.Inbox,
 		Live: f.Live || f.Inbox || f.State != "" && !f.State.Closed(),
 	}
 	if f.State.Closed() {
-		stored.Outcome = f.State
+		query.Outcome = f.State
+	} else {
+		query.State = f.State
 	}
-	if f.Document != "" {
-		stored.Documents = []string{f.Document}
+	if f.Inbox {
+		query.Awaits = caller.Name
 	}
 	if f.Mine {
-		stored.Behind = caller.Name
+		query.Behind = caller.Name
 	}
-	stored.Past, err = page.number()
-	return stored, err
+	query.Past, err = page.number()
+	return query, err
+}
+
+// ProposalBacklog sums up the proposals that are not closed.
+type ProposalBacklog = store.Backlog
+
+// Backlog counts the proposals that are not closed, and says since when each module is awaited.
+func (s *Service) Backlog(ctx context.Context, caller auth.Caller) (ProposalBacklog, error) {
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return ProposalBacklog{}, err
+	}
+	return s.proposals.index.backlog(ctx)
 }

@@ -127,6 +127,14 @@ func (r ProposalRequest) texts() map[string]string {
 	return texts
 }
 
+// size is about how many bytes its documents have.
+func (r ProposalRequest) size() (bytes int) {
+	for _, change := range r.Changes {
+		bytes += len(change.Document)
+	}
+	return bytes
+}
+
 func (r ProposalRequest) addressee() (module, action string) {
 	if r.Action == nil {
 		return "", ""

@@ -8,18 +8,15 @@ import (
 	"fmt"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"countersign/approvals"
 	"countersign/internal/auth"
+	"countersign/internal/memory"
 	"countersign/internal/store"
 	"countersign/registry"
 )
 
 // DefaultMaxOpenProposals is the default of ProposalConfig.MaxOpen.
 const DefaultMaxOpenProposals = 100
-
-const cachedPlans = 2048
 
 // ProposalConfig holds the settings of the proposals.
 type ProposalConfig struct {
@@ -28,16 +25,22 @@ type ProposalConfig struct {
 }
 
 type proposalState struct {
-	plans *lru.Cache[int64, cachedPlan]
+	plans  planCache
+	index  *proposalIndex
+	budget *memory.Budget
 }
 
-func (s *Service) openProposals(context.Context) (err error) {
+func (s *Service) openProposals(context.Context) error {
 	if s.config.Proposals.MaxOpen < 0 {
 		return errors.New("--max-open-proposals must be positive")
 	}
 	s.config.Proposals.MaxOpen = cmp.Or(s.config.Proposals.MaxOpen, DefaultMaxOpenProposals)
-	s.proposals.plans, err = lru.New[int64, cachedPlan](cachedPlans)
-	return err
+	s.proposals.plans, s.proposals.budget = newPlanCache(), memory.NewBudget(workBudget, transitBudget)
+	if err := s.openProposalIndex(); err != nil {
+		return err
+	}
+	s.spawn(s.tendIndex)
+	return nil
 }
 
 // Action is a business step that changes no document.
@@ -104,21 +107,18 @@ func (s *Service) Proposal(ctx context.Context, caller auth.Caller, id int64) (*
 }
 
 func (s *Service) readProposal(ctx context.Context, caller auth.Caller, id int64) (view *Proposal, err error) {
-	var p *proposal
 	var comments []store.Comment
 	var pins []Pin
-	var now *snapshot
-	err = s.view(ctx, func(q store.Queries, at *snapshot) error {
-		if p, err = s.loadProposal(ctx, q, at, id); err != nil {
-			return err
-		}
+	p, now, err := s.loadProposal(ctx, id, func(q store.Queries, p *proposal) (err error) {
 		if pins, err = s.pinsOf(ctx, q, p); err != nil {
 			return err
 		}
-		now = at
 		comments, err = q.Comments(ctx, id)
 		return err
 	})
+	if err == nil {
+		err = p.completeOutline(ctx, s.store.Queries)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -147,33 +147,55 @@ func (s *Service) Draft(ctx context.Context, caller auth.Caller, id, number int6
 		return ProposalRequest{}, err
 	}
 	request := ProposalRequest{Title: d.Texts[titleText], Reasoning: d.Texts[reasoningText], Evidence: jsonText(d.Texts[evidenceText]), Pin: sourcesOf(d.Pins), Action: actionOf(d)}
-	return request, json.Unmarshal([]byte(d.Changes), &request.Changes)
+	if err := memory.Reserve(ctx, d.Size); err != nil {
+		return ProposalRequest{}, err
+	}
+	request.Changes, err = storedChanges(ctx, s.store.Queries, id, d.Number)
+	return request, err
 }
 
 // Await returns a proposal as soon as it is no longer open, or else when the time is up.
 // It fails once the caller's credential no longer holds.
 func (s *Service) Await(ctx context.Context, caller auth.Caller, id int64, patience time.Duration) (*Proposal, error) {
-	deadline := time.After(min(patience, maxPatience))
+	if err := need(caller, auth.ScopeRead); err != nil {
+		return nil, err
+	}
+	if patience > 0 {
+		if err := s.waitWhileOpen(ctx, caller, id, min(patience, maxPatience)); err != nil {
+			return nil, err
+		}
+	}
+	view, err := s.readProposal(ctx, caller, id)
+	if err == nil {
+		err = s.stillHolds(s.current.Load(), caller)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return view, nil
+}
+
+// waitWhileOpen watches the index, so that waiting takes no plan and holds none.
+func (s *Service) waitWhileOpen(ctx context.Context, caller auth.Caller, id int64, patience time.Duration) error {
+	deadline := time.After(patience)
 	for {
 		changed := s.Changed()
-		view, err := s.Proposal(ctx, caller, id)
+		p, err := s.proposals.index.findOne(ctx, id)
 		if err == nil {
 			err = s.stillHolds(s.current.Load(), caller)
 		}
-		if err != nil {
-			return nil, err
+		if err != nil || p == nil || p.status.State != approvals.Open {
+			return err
 		}
-		if view.State != approvals.Open || patience <= 0 {
-			return view, nil
-		}
+		memory.Release(ctx)
 		select {
 		case <-changed:
 		case <-deadline:
-			return view, nil
+			return nil
 		case <-s.Draining():
-			return view, nil
+			return nil
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 	}
 }

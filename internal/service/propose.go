@@ -3,12 +3,11 @@ package service
 import (
 	"cmp"
 	"context"
-	"math"
-	"slices"
 
 	"countersign/approvals"
 	"countersign/internal/auth"
 	"countersign/internal/ledger"
+	"countersign/internal/memory"
 	"countersign/internal/store"
 	"countersign/registry"
 )
@@ -19,6 +18,9 @@ func (s *Service) Plan(ctx context.Context, caller auth.Caller, request Proposal
 		return nil, err
 	}
 	if err := request.checkAction(); err != nil {
+		return nil, err
+	}
+	if err := memory.Reserve(ctx, request.size()); err != nil {
 		return nil, err
 	}
 	at, err := s.fresh(ctx)
@@ -34,12 +36,15 @@ func (s *Service) Propose(ctx context.Context, caller auth.Caller, request Propo
 	if err := need(caller, auth.ScopePropose); err != nil {
 		return nil, false, err
 	}
-	var p *proposal
+	if err := memory.Reserve(ctx, request.size()); err != nil {
+		return nil, false, err
+	}
+	var id int64
 	draftIn := s.pinnedDraft(ctx, caller, request)
 	err = s.writeAs(ctx, caller, func(w *writer) error {
 		first, err := draftIn(w)
 		if err == nil {
-			p, opened, err = s.propose(ctx, w, caller, first)
+			id, opened, err = s.propose(ctx, w, caller, first)
 		}
 		return err
 	})
@@ -49,7 +54,7 @@ func (s *Service) Propose(ctx context.Context, caller auth.Caller, request Propo
 	if len(request.Pin) > 0 {
 		s.settleNow(ctx)
 	}
-	view, err = s.readProposal(ctx, caller, p.ID)
+	view, err = s.readProposal(ctx, caller, id)
 	return view, opened, err
 }
 
@@ -58,7 +63,7 @@ func (s *Service) pinnedDraft(ctx context.Context, caller auth.Caller, request P
 	draftAt := s.draftAhead(request)
 	seen, unseen := s.look(ctx, caller, request.Pin)
 	return func(w *writer) (draft, error) {
-		d, err := draftAt(w.snapshot)
+		d, err := draftAt(w)
 		if err := cmp.Or(err, unseen); err != nil {
 			return d, err
 		}
@@ -67,43 +72,43 @@ func (s *Service) pinnedDraft(ctx context.Context, caller auth.Caller, request P
 	}
 }
 
-// propose returns the caller's proposal that says this, which it opens if there is none.
-func (s *Service) propose(ctx context.Context, w *writer, caller auth.Caller, first draft) (p *proposal, opened bool, err error) {
-	p = &proposal{Proposal: store.Proposal{Author: caller.Name, Sponsor: caller.Sponsor, CreatedAt: w.now}}
+// propose returns the ID of the caller's proposal that says this, which it opens if there is none.
+func (s *Service) propose(ctx context.Context, w *writer, caller auth.Caller, first draft) (id int64, opened bool, err error) {
+	p := &proposal{Proposal: store.Proposal{Author: caller.Name, Sponsor: caller.Sponsor, CreatedAt: w.now}}
 	p.adopt(w.snapshot, first, w.now)
 	same := store.ProposalFilter{Author: caller.Name, Live: true, Digest: p.Digest}
 	if len(p.Pins) > 0 {
 		// A request that is sent again is the same one, though its tables have moved on.
-		same = store.ProposalFilter{Author: caller.Name, Live: true, Request: p.Request, Changes: p.Changes}
+		same = store.ProposalFilter{Author: caller.Name, Live: true, Request: p.Request, Changes: p.changesJSON}
 	}
 	if p.Addressee == "" && (p.plan.Empty() || p.plan.Stale() && len(p.plan.Documents) == 0) {
 		// The catalog holds all this, perhaps because this very request was applied.
 		same = store.ProposalFilter{Author: caller.Name, Outcome: approvals.Applied, Request: p.Request, NewestFirst: true}
 	}
-	earlier, err := s.loadProposals(ctx, w.tx.Queries, w.snapshot, same, 1)
+	earlier, err := w.tx.ProposalIDs(ctx, same, 1)
 	if err != nil {
-		return nil, false, err
+		return 0, false, err
 	}
 	if len(earlier) > 0 {
 		return earlier[0], false, nil
 	}
 	if err := p.checkNotEmpty(); err != nil {
-		return nil, false, err
+		return 0, false, err
 	}
 	routine, err := s.autoAccepts(ctx, w, caller, p)
 	if err == nil && !routine {
 		err = s.checkOpenLimit(ctx, w, caller)
 	}
 	if err != nil {
-		return nil, false, err
+		return 0, false, err
 	}
 	if p.ID, err = w.tx.NextProposalID(ctx); err != nil {
-		return nil, false, err
+		return 0, false, err
 	}
 	if err := s.saveDraft(ctx, w, p, ledger.ProposalOpened); err != nil || !routine {
-		return p, true, err
+		return p.ID, true, err
 	}
-	return p, true, s.apply(ctx, w, caller, p)
+	return p.ID, true, s.apply(ctx, w, caller, p)
 }
 
 func (p *proposal) checkNotEmpty() error {
@@ -126,21 +131,29 @@ func (s *Service) autoAccepts(ctx context.Context, w *writer, caller auth.Caller
 	if !approvals.AutoAccepts(p.plan, w.directory.principals[caller.Name].Module) {
 		return false, nil
 	}
-	others, err := s.loadProposals(ctx, w.tx.Queries, w.snapshot, store.ProposalFilter{Live: true, Documents: p.Documents}, math.MaxInt32)
-	return !slices.ContainsFunc(others, func(other *proposal) bool {
-		return other.status.State == approvals.Open || other.status.State == approvals.ChangesRequested
-	}), err
+	for _, ref := range p.Documents {
+		for _, state := range []approvals.State{approvals.Open, approvals.ChangesRequested} {
+			query := proposalQuery{ProposalFilter: store.ProposalFilter{Live: true, Document: ref}, State: state}
+			if others, err := s.proposals.index.findIn(ctx, w, query, 1); err != nil || len(others) > 0 {
+				return false, err
+			}
+		}
+	}
+	return true, nil
 }
 
 func (s *Service) saveDraft(ctx context.Context, w *writer, p *proposal, entryType string) (err error) {
-	s.proposals.plans.Add(p.ID, cachedPlan{w.planKey(p.Digest), p.plan})
+	s.proposals.plans.add(w.planKey(p.Digest), p.planned, p.Size)
 	entry := p.entry(entryType, p.Author)
 	entry.Texts = p.Texts
 	p.nameTags()
 	if p.Entry, err = w.record(ctx, entry, p.drafted()); err != nil {
 		return err
 	}
-	if err := w.tx.SaveDraft(ctx, p.Proposal); err != nil {
+	if err := w.tx.SaveDraft(ctx, p.Proposal, p.changesJSON); err != nil {
+		return err
+	}
+	if err := w.tx.SaveStanding(ctx, p.indexEntry(w.snapshot)); err != nil {
 		return err
 	}
 	return w.savePins(ctx, p)
@@ -157,20 +170,21 @@ func (p *proposal) drafted() ledger.Drafted {
 	}
 }
 
-// writeProposal runs a write on a proposal as it stands at the locked head.
-func (s *Service) writeProposal(ctx context.Context, caller auth.Caller, id int64, work func(*writer, *proposal) error) error {
-	// Reading it first leaves its plan in the cache, so the lock is held for planning only if the catalog moves meanwhile.
-	err := s.view(ctx, func(q store.Queries, at *snapshot) error {
-		_, err := s.loadProposal(ctx, q, at, id)
-		return err
-	})
-	if err != nil {
-		return err
-	}
+// writeProposal runs a write on a proposal as it stands at the locked head. It takes the proposal
+// as it was loaded at an earlier snapshot, and plans it again only if that or the proposal has moved.
+func (s *Service) writeProposal(ctx context.Context, caller auth.Caller, loaded *proposal, at *snapshot, work func(*writer, *proposal) error) error {
+	id, ahead := loaded.ID, memo[planned]{key: new(at.planKey(loaded.Digest)), value: loaded.planned}
 	return s.writeAs(ctx, caller, func(w *writer) error {
-		p, err := s.loadProposal(ctx, w.tx.Queries, w.snapshot, id)
+		p, err := readOneProposal(ctx, w.tx.Queries, id)
 		if err != nil {
 			return err
+		}
+		if p.Outcome == "" {
+			made, err := ahead.in(w, p.Digest, func(q store.Queries) (planned, error) { return s.proposals.plans.of(ctx, q, w.snapshot, p.Proposal) })
+			if err != nil {
+				return err
+			}
+			p.judgeBy(w.snapshot, made)
 		}
 		return work(w, p)
 	})
@@ -178,7 +192,11 @@ func (s *Service) writeProposal(ctx context.Context, caller auth.Caller, id int6
 
 // change runs a write on a proposal, and returns the proposal as it then is.
 func (s *Service) change(ctx context.Context, caller auth.Caller, id int64, work func(*writer, *proposal) error) (*Proposal, error) {
-	if err := s.writeProposal(ctx, caller, id, work); err != nil {
+	loaded, at, err := s.loadProposal(ctx, id, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.writeProposal(ctx, caller, loaded, at, work); err != nil {
 		return nil, err
 	}
 	return s.readProposal(ctx, caller, id)
@@ -188,6 +206,9 @@ func (s *Service) change(ctx context.Context, caller auth.Caller, id int64, work
 // A change without a base builds on the present version, which is how a stale proposal is renewed. What it pins is pinned afresh.
 func (s *Service) Amend(ctx context.Context, caller auth.Caller, id int64, request ProposalRequest) (*Proposal, error) {
 	if err := need(caller, auth.ScopePropose); err != nil {
+		return nil, err
+	}
+	if err := memory.Reserve(ctx, request.size()); err != nil {
 		return nil, err
 	}
 	if len(request.Pin) > 0 {

@@ -10,7 +10,7 @@ import (
 
 	"countersign/approvals"
 	"countersign/internal/auth"
-	"countersign/internal/finding"
+	"countersign/internal/memory"
 	"countersign/internal/store"
 	"countersign/registry"
 )
@@ -25,38 +25,50 @@ const (
 	commentText    = "comment"
 )
 
-// proposal is a stored proposal, judged at one snapshot. A closed one has no review.
+// proposal is a stored proposal, and where it stands at one snapshot.
 type proposal struct {
 	store.Proposal
-	changes   []registry.Change
-	holds     map[string]*store.Hold
 	decisions []approvals.Decision
-	plan      *registry.Plan
-	review    approvals.Review
 	status    approvals.Status
+	outline   outline
+	// deciders has the modules that each person may decide it for.
+	deciders map[string][]string
+
+	// One that comes from a list has none of the rest, and a closed one has only its changes and its plan.
+	planned
+	review approvals.Review
+	// inputs are the keys of the people that its review has asked about.
+	inputs []string
+	// changesJSON and holds are set for a draft that is yet to be saved.
+	changesJSON string
+	holds       map[string]*store.Hold
 }
 
-// cachedPlan holds while all three that a plan depends on stay the same.
-type cachedPlan struct {
-	key  planKey
-	plan *registry.Plan
-}
-
-type planKey struct {
-	digest             string
-	revision, identity int64
-}
-
-func (at *snapshot) planKey(digest string) planKey {
-	return planKey{digest, at.head.Revision, at.head.Identity}
-}
-
-func (s *Service) loadProposal(ctx context.Context, q store.Queries, at *snapshot, id int64) (*proposal, error) {
-	var found []*proposal
-	var err error
-	if id > 0 {
-		found, err = s.loadProposals(ctx, q, at, store.ProposalFilter{ID: id}, 1)
+// readProposals reads proposals with their decisions. It gives only the closed ones their status.
+func readProposals(ctx context.Context, q store.Queries, ids []int64, texts store.Texts) ([]*proposal, error) {
+	rows, err := q.Proposals(ctx, ids, texts)
+	if err != nil {
+		return nil, err
 	}
+	decisions, err := q.Decisions(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]*proposal, len(rows))
+	for i, row := range rows {
+		found[i] = &proposal{Proposal: row, decisions: decisions[row.ID]}
+		if row.Outcome == "" {
+			continue
+		}
+		if err := found[i].readClosing(ctx, q); err != nil {
+			return nil, fmt.Errorf("reading how proposal %d ended: %w", row.ID, err)
+		}
+	}
+	return found, nil
+}
+
+func readOneProposal(ctx context.Context, q store.Queries, id int64) (*proposal, error) {
+	found, err := readProposals(ctx, q, []int64{id}, store.AllTexts)
 	if err != nil {
 		return nil, err
 	}
@@ -66,81 +78,107 @@ func (s *Service) loadProposal(ctx context.Context, q store.Queries, at *snapsho
 	return found[0], nil
 }
 
-func (s *Service) loadProposals(ctx context.Context, q store.Queries, at *snapshot, filter store.ProposalFilter, limit int) ([]*proposal, error) {
-	rows, err := q.Proposals(ctx, filter, limit)
-	if err != nil || len(rows) == 0 {
-		return nil, err
+// loadProposal reads a proposal with its plan. If also is given, it reads more at the same moment of the database.
+func (s *Service) loadProposal(ctx context.Context, id int64, also func(store.Queries, *proposal) error) (p *proposal, now *snapshot, err error) {
+	err = s.view(ctx, func(q store.Queries, at *snapshot) error {
+		now = at
+		if p, err = readOneProposal(ctx, q, id); err != nil || also == nil {
+			return err
+		}
+		return also(q, p)
+	})
+	if err == nil {
+		err = memory.Reserve(ctx, max(p.Size, p.PlanSize))
 	}
-	ids := make([]int64, len(rows))
-	for i, row := range rows {
-		ids[i] = row.ID
-	}
-	decisions, err := q.Decisions(ctx, ids)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	found := make([]*proposal, len(rows))
-	for i, row := range rows {
-		p := &proposal{Proposal: row, decisions: decisions[row.ID]}
-		found[i] = p
-		if err := json.Unmarshal([]byte(row.Changes), &p.changes); err != nil {
-			return nil, fmt.Errorf("proposal %d: %w", row.ID, err)
+	if p.Outcome != "" {
+		if p.changes, err = storedChanges(ctx, s.store.Queries, id, p.Number); err != nil {
+			return nil, nil, err
 		}
-		if row.Outcome == "" {
-			s.judge(at, p)
-			continue
-		}
-		s.proposals.plans.Remove(row.ID) // A plan holds all that it changes, several times over.
-		if err := p.thaw(ctx, q); err != nil {
-			return nil, fmt.Errorf("proposal %d: %w", row.ID, err)
-		}
+		p.plan, err = p.closedPlan(ctx, s.store.Queries)
+		return p, now, err
 	}
-	return found, nil
+	made, err := s.proposals.plans.of(ctx, s.store.Queries, now, p.Proposal)
+	if err != nil {
+		return nil, nil, err
+	}
+	p.judgeBy(now, made)
+	return p, now, nil
 }
 
-// judge plans a proposal against a snapshot, and works out where it stands.
-func (s *Service) judge(at *snapshot, p *proposal) {
-	key := at.planKey(p.Digest)
-	cached, ok := s.proposals.plans.Get(p.ID)
-	if !ok || cached.key != key {
-		cached = cachedPlan{key, at.plan(p.changes, p.Addressee)}
-		s.proposals.plans.Add(p.ID, cached)
-	}
-	p.judgeBy(at, cached.plan)
-}
-
-func (at *snapshot) plan(changes []registry.Change, addressee string) *registry.Plan {
-	if addressee != "" {
-		return at.catalog.PlanAction(addressee)
-	}
-	return at.catalog.Plan(changes, at.directory.people)
-}
-
-func (p *proposal) judgeBy(at *snapshot, plan *registry.Plan) {
-	p.plan = plan
+// judgeBy works out where a proposal stands, from its plan at this snapshot.
+func (p *proposal) judgeBy(at *snapshot, made planned) {
+	p.planned, p.outline, p.inputs = made, outlineOf(made.plan), []string{personKey(p.Author)}
 	p.review = approvals.Review{
-		Plan: plan, Draft: p.Number, Author: p.Author, Decisions: p.decisions, People: at.directory.people,
+		Plan: made.plan, Draft: p.Number, Author: p.Author, Decisions: p.decisions, People: at.directory.notingPeople(&p.inputs),
 		Sponsors: []string{p.Sponsor, at.directory.principals[p.Author].Sponsor},
 	}
-	if slices.Contains(p.required(), registry.Administrators) {
-		p.review.Administrators = at.directory.administrators()
+	var panelists []string
+	for _, approver := range made.plan.Approvers {
+		if approver.Module == registry.Administrators {
+			p.review.Administrators = at.directory.administrators()
+			p.inputs = append(p.inputs, administratorsKey)
+		} else if module := made.plan.Signers(approver.Module); module != nil {
+			panelists = append(panelists, module.Approvers...)
+		}
 	}
-	p.status = p.review.Status()
+	p.status, p.deciders = p.review.Status(), map[string][]string{}
+	for _, person := range append(panelists, p.review.Administrators...) {
+		if modules, _ := p.review.Modules(person); len(modules) > 0 {
+			p.deciders[person] = modules
+		}
+	}
 }
 
 // required names the modules that must sign.
 func (p *proposal) required() []string {
-	modules := make([]string, len(p.plan.Approvers))
-	for i, approver := range p.plan.Approvers {
-		modules[i] = approver.Module
+	modules := make([]string, len(p.status.Signatures))
+	for i, signature := range p.status.Signatures {
+		modules[i] = signature.Module
 	}
 	return modules
 }
 
-// thaw reads how a closed proposal stood at its end.
-func (p *proposal) thaw(ctx context.Context, q store.Queries) error {
+// underReview reports whether people can still carry a proposal through as it is.
+func (p *proposal) underReview() bool {
+	return p.status.State == approvals.Open || p.status.State == approvals.ChangesRequested
+}
+
+func (p *proposal) closedPlan(ctx context.Context, q store.Queries) (plan *registry.Plan, err error) {
+	text, err := q.ClosedPlan(ctx, p.ID)
+	if err == nil {
+		err = json.Unmarshal(text, &plan)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the plan of proposal %d: %w", p.ID, err)
+	}
+	return plan, nil
+}
+
+// completeOutline takes the outline from the plan of a proposal that was closed without one.
+func (p *proposal) completeOutline(ctx context.Context, q store.Queries) (err error) {
+	if p.Outcome == "" || p.Outline != "" {
+		return nil
+	}
+	plan := p.plan
+	if plan == nil {
+		if err := memory.Reserve(ctx, p.PlanSize); err != nil {
+			return err
+		}
+		if plan, err = p.closedPlan(ctx, q); err != nil {
+			return err
+		}
+	}
+	p.outline = outlineOf(plan)
+	return nil
+}
+
+// readClosing reads how a closed proposal stood at its end.
+func (p *proposal) readClosing(ctx context.Context, q store.Queries) error {
 	p.status = approvals.Status{State: p.Outcome, Objections: []approvals.Decision{}}
-	if err := cmp.Or(json.Unmarshal([]byte(p.Plan), &p.plan), json.Unmarshal([]byte(p.Signatures), &p.status.Signatures)); err != nil {
+	if err := cmp.Or(json.Unmarshal([]byte(cmp.Or(p.Outline, "{}")), &p.outline), json.Unmarshal([]byte(p.Signatures), &p.status.Signatures)); err != nil {
 		return err
 	}
 	switch last := len(p.decisions) - 1; {
@@ -160,13 +198,21 @@ func (p *proposal) thaw(ctx context.Context, q store.Queries) error {
 	return nil
 }
 
-// modulesFor lists the modules that a caller may decide a proposal for, or says why there are none.
-func (p *proposal) modulesFor(caller auth.Caller) ([]string, *Refusal) {
+// mayDecide says why a caller can decide on no proposal at all.
+func mayDecide(caller auth.Caller) *Refusal {
 	if caller.Kind != auth.Human {
-		return nil, Refuse(Forbidden, "Only people decide, and %s is not one. Wait for the approvers that the proposal names.", caller.Name)
+		return Refuse(Forbidden, "Only people decide, and %s is not one. Wait for the approvers that the proposal names.", caller.Name)
 	}
 	if !caller.Has(auth.ScopeDecide) {
-		return nil, Refuse(Forbidden, "This token of %s was not made with the scope `decide`. Decide in the browser, or make a token with that scope.", caller.Name)
+		return Refuse(Forbidden, "This token of %s was not made with the scope `decide`. Decide in the browser, or make a token with that scope.", caller.Name)
+	}
+	return nil
+}
+
+// modulesFor lists the modules that a caller may decide a proposal for, or says why there are none.
+func (p *proposal) modulesFor(caller auth.Caller) ([]string, *Refusal) {
+	if refusal := mayDecide(caller); refusal != nil {
+		return nil, refusal
 	}
 	if p.Outcome != "" {
 		return nil, p.closed()
@@ -182,40 +228,18 @@ func (p *proposal) closed() *Refusal {
 	return Refuse(Conflict, "Proposal %d is %s, which is final. Make a new proposal.", p.ID, p.Outcome)
 }
 
-const summaryLines = 5
-
 func (s *Service) summarize(at *snapshot, caller auth.Caller, p *proposal) ProposalSummary {
 	summary := ProposalSummary{
 		ID: p.ID, URL: s.ProposalURL(p.ID), Status: p.status, Title: p.Texts[titleText],
 		Author: p.Author, AuthorKind: at.directory.principals[p.Author].Kind, Sponsor: p.Sponsor,
 		Draft: p.Number, Digest: p.Digest, CreatedAt: p.CreatedAt.UTC(), UpdatedAt: p.UpdatedAt.UTC(), Revision: p.Revision,
-		Documents: p.Documents, Action: actionOf(p.Draft), Summary: plainWords(p.plan),
-		Errors: len(finding.Of(finding.Error, p.plan.Findings)), Hazards: len(finding.Of(finding.Hazard, p.plan.Findings)),
-		Rebuild: slices.ContainsFunc(p.plan.Tables, func(t registry.TableChange) bool { return t.Rebuild }),
+		Documents: p.Documents, Action: actionOf(p.Draft), Summary: p.outline.Summary,
+		Errors: p.outline.Errors, Hazards: p.outline.Hazards, Rebuild: p.outline.Rebuild, DecidesFor: []string{},
 	}
-	modules, _ := p.modulesFor(caller)
-	summary.DecidesFor = append([]string{}, modules...)
+	if mayDecide(caller) == nil {
+		summary.DecidesFor = append(summary.DecidesFor, p.deciders[caller.Name]...)
+	}
 	return summary
-}
-
-func plainWords(plan *registry.Plan) []string {
-	lines := []string{}
-	for _, change := range plan.Documents {
-		if change.Action != registry.Update {
-			lines = append(lines, change.Diff[0].Summary)
-			continue
-		}
-		for _, difference := range change.SchemaDiff {
-			lines = append(lines, change.Name+": "+difference.Summary)
-		}
-		for _, difference := range change.Diff {
-			lines = append(lines, change.Name+": "+difference.Summary)
-		}
-	}
-	if len(lines) > summaryLines {
-		return append(lines[:summaryLines-1], fmt.Sprintf("And %d more changes.", len(lines)-summaryLines+1))
-	}
-	return lines
 }
 
 func actionOf(draft store.Draft) *Action {

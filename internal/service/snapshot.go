@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"hash/maphash"
 	"time"
 
 	"countersign/internal/store"
@@ -18,6 +19,8 @@ type snapshot struct {
 	head      store.Head
 	catalog   *registry.Catalog
 	directory *directory
+	// people is a digest of what a plan can learn from the directory.
+	people uint64
 	// outdated is closed when a newer snapshot takes this one's place.
 	outdated chan struct{}
 }
@@ -50,7 +53,7 @@ func (s *Service) fresh(ctx context.Context) (*snapshot, error) {
 
 // catchUp brings the current snapshot up to a committed head, unless it is there already.
 func (s *Service) catchUp(ctx context.Context, q store.Queries, head store.Head) (*snapshot, error) {
-	next, err := advance(ctx, q, s.current.Load(), head)
+	next, _, err := advance(ctx, q, s.current.Load(), head)
 	if err != nil {
 		return nil, err
 	}
@@ -58,27 +61,47 @@ func (s *Service) catchUp(ctx context.Context, q store.Queries, head store.Head)
 	return next, nil
 }
 
-// advance loads what a snapshot lacks of a committed head.
-func advance(ctx context.Context, q store.Queries, last *snapshot, head store.Head) (next *snapshot, err error) {
+// advance loads what a snapshot lacks of a head. It also lists the keys of what has moved, unless the snapshot was the empty first one.
+func advance(ctx context.Context, q store.Queries, last *snapshot, head store.Head) (next *snapshot, moved []string, err error) {
 	if last.head.Serial >= head.Serial {
-		return last, nil
+		return last, nil, nil
 	}
-	next = &snapshot{head: head, catalog: last.catalog, directory: last.directory, outdated: make(chan struct{})}
-	if head.Identity != last.head.Identity {
-		if next.directory, err = loadDirectory(ctx, q); err != nil {
-			return nil, err
-		}
-	}
+	first := last.directory == nil
+	next = &snapshot{head: head, catalog: last.catalog, directory: last.directory, people: last.people, outdated: make(chan struct{})}
 	if head.Revision != last.head.Revision {
 		delta, err := q.Delta(ctx, last.head.Revision, head.Revision)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if next.catalog, err = last.catalog.Apply(delta); err != nil {
-			return nil, err
+		if first {
+			next.catalog, err = last.catalog.Apply(delta)
+		} else {
+			next.catalog, moved, err = last.catalog.Advance(delta)
+		}
+		if err != nil {
+			return nil, nil, err
 		}
 	}
-	return next, nil
+	if head.Identity != last.head.Identity {
+		if next.directory, err = loadDirectory(ctx, q); err != nil {
+			return nil, nil, err
+		}
+		next.people = digestOfPeople(next.directory)
+		if !first {
+			moved = append(moved, movedPeople(last.directory, next.directory)...)
+		}
+	}
+	return next, moved, nil
+}
+
+var peopleSeed = maphash.MakeSeed()
+
+// digestOfPeople is a sum, so that the order of the names does not count.
+func digestOfPeople(d *directory) (sum uint64) {
+	for name := range d.principals {
+		sum += maphash.String(peopleSeed, name+" "+d.people(name))
+	}
+	return sum
 }
 
 // install makes a snapshot the current one, unless that is as new.
@@ -107,7 +130,7 @@ func (s *Service) view(ctx context.Context, read func(store.Queries, *snapshot) 
 		if latest := s.current.Load(); latest.head.Serial <= head.Serial {
 			known = latest
 		}
-		at, err := advance(ctx, q, known, head)
+		at, _, err := advance(ctx, q, known, head)
 		if err != nil {
 			return err
 		}

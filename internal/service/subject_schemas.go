@@ -123,14 +123,17 @@ func (s *Service) ExplainMiss(ctx context.Context, caller auth.Caller, subject s
 		return &SubjectRefusal{miss.Cause, strings.TrimSpace(miss.Message + " " + known.Message)}
 	}
 	hint := new(SubjectRefusal)
-	earlier, _, err := s.earlierWish(ctx, s.store.Queries, subjects.at, caller, wish)
+	find := func(query proposalQuery, limit int) ([]*proposal, error) {
+		return s.proposals.index.find(ctx, query, limit)
+	}
+	earlier, _, err := wish.earlier(ctx, wishContext{at: subjects.at, q: s.store.Queries, find: find}, caller)
 	if err != nil {
 		return err
 	}
 	if earlier != nil {
 		hint = s.standing(earlier)
 	}
-	s.subjects.answers.Add(key, answer{subjects.at.head, hint})
+	s.subjects.remember(key, subjects.at, hint)
 	return &SubjectRefusal{miss.Cause, strings.TrimSpace(miss.Message + " " + hint.Message)}
 }
 

@@ -9,13 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"countersign/approvals"
 	"countersign/internal/auth"
-	"countersign/internal/document"
-	"countersign/internal/finding"
 	"countersign/internal/ledger"
+	"countersign/internal/memory"
 	"countersign/internal/store"
 	"countersign/registry"
 )
@@ -28,37 +25,35 @@ type wish struct {
 	request ProposalRequest
 	// key is a digest of what was sent. Unlike the request, it stays the same when the event's document moves.
 	key string
-	// documents names the event, if the wish is about one.
-	documents []string
 	// blockedAs is the cause to refuse with if the plan has errors. Without one, the proposal is opened even so.
 	blockedAs SubjectCause
 	// lasting says that a rejection stands even after the event has changed.
 	lasting bool
-	// grantedIn, if set, recognises another proposal that would grant the wish too.
-	grantedIn func(after *registry.Catalog) bool
+	// schema, if set, is from subjectSchema, and recognises another proposal that would grant the wish too.
+	// Such a proposal changes the event, which is named as "kind/name".
+	schema, event string
 }
 
-func newWish(event *document.Event, change registry.Change, title, purpose string, sent ...any) *wish {
+func newWish(change registry.Change, title, purpose string, sent ...any) *wish {
 	text, _ := json.Marshal(sent) // Strings, numbers and booleans only.
 	w := &wish{key: fmt.Sprintf("%x", sha256.Sum256(text)), blockedAs: NotPermitted}
 	w.request = ProposalRequest{
 		Title: title, Changes: []registry.Change{change},
 		Reasoning: "A client of the Confluent protocol asked to " + purpose + ". The protocol has no place for a reason, so ask the author if it is not plain.",
 	}
-	if event != nil {
-		w.documents = []string{event.Ref().String()}
-	}
 	return w
 }
 
 const (
-	rememberedAnswers = 4096
+	answerCacheBytes = 4 << 20
+	// answerOverhead is about what a remembered answer takes beside its message.
+	answerOverhead = 512
 	// comparedProposals bounds the open proposals that one wish is compared with.
 	comparedProposals = 200
 )
 
 type subjectState struct {
-	answers *lru.Cache[answerKey, answer]
+	answers *memory.Cache[answerKey, answer]
 }
 
 type answerKey struct {
@@ -71,9 +66,13 @@ type answer struct {
 	refusal *SubjectRefusal
 }
 
-func (s *Service) openSubjects(context.Context) (err error) {
-	s.subjects.answers, err = lru.New[answerKey, answer](rememberedAnswers)
-	return err
+func (s *Service) openSubjects(context.Context) error {
+	s.subjects.answers = memory.NewCache[answerKey, answer](answerCacheBytes)
+	return nil
+}
+
+func (s subjectState) remember(key answerKey, now *snapshot, refusal *SubjectRefusal) {
+	s.answers.Add(key, answer{now.head, refusal}, answerOverhead+len(refusal.Message))
 }
 
 func (s subjectState) recall(key answerKey, now *snapshot) *SubjectRefusal {
@@ -103,19 +102,42 @@ func (s *Service) grant(ctx context.Context, caller auth.Caller, wishAt func(Sub
 	if known := s.subjects.recall(key, now.at); known != nil {
 		return known
 	}
+	if err := memory.Reserve(ctx, wished.request.size()); err != nil {
+		return err
+	}
 	// First without the lock, since most calls that come this far have nothing to write.
-	if _, _, err := s.weigh(ctx, s.store.Queries, now.at, caller, wished); err != nil {
+	var ahead memo[draft]
+	unlocked := wishContext{
+		at: now.at, q: s.store.Queries,
+		find: func(query proposalQuery, limit int) ([]*proposal, error) {
+			return s.proposals.index.find(ctx, query, limit)
+		},
+		draft: func() (draft, error) {
+			return ahead.at(now.at, wished.key, func() (draft, error) { return now.at.draft(wished.request) })
+		},
+	}
+	if _, _, err := s.weigh(ctx, unlocked, caller, wished); err != nil {
 		if refusal, ok := errors.AsType[*SubjectRefusal](err); ok {
-			s.subjects.answers.Add(key, answer{now.at.head, refusal})
+			s.subjects.remember(key, now.at, refusal)
 		}
 		return err
 	}
 	var p *proposal
 	err = s.writeAs(ctx, caller, func(w *writer) error {
 		wished, err := wishAt(Subjects{w.snapshot})
-		if wished != nil && err == nil {
-			p, err = s.pursue(ctx, w, caller, wished)
+		if wished == nil || err != nil {
+			return err
 		}
+		locked := wishContext{
+			at: w.snapshot, q: w.tx.Queries,
+			find: func(query proposalQuery, limit int) ([]*proposal, error) {
+				return s.proposals.index.findIn(ctx, w, query, limit)
+			},
+			draft: func() (draft, error) {
+				return ahead.in(w, wished.key, func(store.Queries) (draft, error) { return w.draft(wished.request) })
+			},
+		}
+		p, err = s.pursue(ctx, w, locked, caller, wished)
 		return err
 	})
 	if err != nil || p == nil || p.Outcome == approvals.Applied {
@@ -124,9 +146,17 @@ func (s *Service) grant(ctx context.Context, caller auth.Caller, wishAt func(Sub
 	return s.standing(p)
 }
 
+// wishContext is how a wish reads and plans, which differs inside and outside a write.
+type wishContext struct {
+	at    *snapshot
+	q     store.Queries
+	find  func(query proposalQuery, limit int) ([]*proposal, error)
+	draft func() (draft, error)
+}
+
 // pursue opens or renews a wish's proposal, and signs it for a caller whose signature is all that it needs.
-func (s *Service) pursue(ctx context.Context, w *writer, caller auth.Caller, wished *wish) (*proposal, error) {
-	p, signs, err := s.weigh(ctx, w.tx.Queries, w.snapshot, caller, wished)
+func (s *Service) pursue(ctx context.Context, w *writer, in wishContext, caller auth.Caller, wished *wish) (*proposal, error) {
+	p, signs, err := s.weigh(ctx, in, caller, wished)
 	if err != nil {
 		return nil, err
 	}
@@ -148,15 +178,15 @@ func (s *Service) pursue(ctx context.Context, w *writer, caller auth.Caller, wis
 }
 
 // weigh returns the draft that a wish calls for, or the refusal if there is nothing to write. It only reads.
-func (s *Service) weigh(ctx context.Context, q store.Queries, at *snapshot, caller auth.Caller, wished *wish) (p *proposal, signs bool, err error) {
-	earlier, own, err := s.earlierWish(ctx, q, at, caller, wished)
+func (s *Service) weigh(ctx context.Context, in wishContext, caller auth.Caller, wished *wish) (p *proposal, signs bool, err error) {
+	earlier, own, err := wished.earlier(ctx, in, caller)
 	if err != nil {
 		return nil, false, err
 	}
 	if earlier != nil && !caller.Has(auth.ScopeDecide) {
 		return nil, false, s.standing(earlier)
 	}
-	next, err := at.draft(wished.request)
+	next, err := in.draft()
 	if err != nil {
 		return nil, false, err
 	}
@@ -164,17 +194,17 @@ func (s *Service) weigh(ctx context.Context, q store.Queries, at *snapshot, call
 	if own != nil {
 		p = new(*own)
 	}
-	p.adopt(at, next, s.now())
+	p.adopt(in.at, next, s.now())
 	p.Request = wished.key
 	switch signs = p.needsOnly(caller); {
 	case earlier != nil && (!signs || earlier.Outcome != "" || len(earlier.status.Objections) > 0):
 		return nil, false, s.standing(earlier)
-	case wished.refusedBy(p.plan):
+	case wished.refuses(p):
 		return nil, false, wished.blockedBy(p.plan)
 	case signs || own != nil:
 		return p, signs, nil
 	}
-	open, err := q.CountLiveProposals(ctx, caller.Name)
+	open, err := in.q.CountLiveProposals(ctx, caller.Name)
 	if err == nil && open >= s.config.Proposals.MaxOpen {
 		err = refuseSubject(TooManyOpen, "This needs approval, and no proposal was opened: %s has %d that are not closed, which is the limit. "+
 			"Have some decided or withdrawn at %s/ui.", caller.Name, open, s.PublicURL())
@@ -182,43 +212,55 @@ func (s *Service) weigh(ctx context.Context, q store.Queries, at *snapshot, call
 	return p, false, err
 }
 
-// earlierWish returns the proposal that answers a wish already, by waiting or by its rejection,
+// earlier returns the proposal that answers a wish already, by waiting or by its rejection,
 // and the caller's own open one, which may be the same or may be stale.
-func (s *Service) earlierWish(ctx context.Context, q store.Queries, at *snapshot, caller auth.Caller, wished *wish) (earlier, own *proposal, err error) {
-	found, err := s.loadProposals(ctx, q, at, store.ProposalFilter{Request: wished.key, Live: true}, comparedProposals)
+func (w *wish) earlier(ctx context.Context, in wishContext, caller auth.Caller) (earlier, own *proposal, err error) {
+	found, err := in.find(proposalQuery{ProposalFilter: store.ProposalFilter{Request: w.key, Live: true}}, comparedProposals)
 	if err != nil {
 		return nil, nil, err
 	}
 	if i := slices.IndexFunc(found, func(p *proposal) bool { return p.Author == caller.Name }); i >= 0 {
 		own = found[i]
 	}
-	if own != nil && !own.plan.Stale() && !wished.refusedBy(own.plan) {
+	if own != nil && own.status.State != approvals.Stale && !w.refuses(own) {
 		return own, own, nil
 	}
-	waits := func(p *proposal) bool {
-		return p.status.State == approvals.Open || p.status.State == approvals.ChangesRequested
-	}
-	if i := slices.IndexFunc(found, waits); i >= 0 {
-		return found[i], own, nil
-	}
-	if wished.grantedIn != nil {
-		if found, err = s.loadProposals(ctx, q, at, store.ProposalFilter{Documents: wished.documents, Live: true}, comparedProposals); err != nil {
+	if w.schema != "" && !slices.ContainsFunc(found, (*proposal).underReview) {
+		query := proposalQuery{ProposalFilter: store.ProposalFilter{Live: true, Document: w.event}, Schema: w.schema}
+		if found, err = in.find(query, comparedProposals); err != nil {
 			return nil, nil, err
 		}
-		if i := slices.IndexFunc(found, func(p *proposal) bool { return waits(p) && wished.grantedIn(p.plan.After()) }); i >= 0 {
-			return found[i], own, nil
-		}
 	}
-	last, err := s.loadProposals(ctx, q, at, store.ProposalFilter{Request: wished.key, NewestFirst: true}, 1)
-	if len(last) == 1 && last[0].Outcome == approvals.Rejected && (wished.lasting || !last[0].outdated(at.catalog)) {
-		earlier = last[0]
+	if i := slices.IndexFunc(found, (*proposal).underReview); i >= 0 {
+		return found[i], own, nil
 	}
+	earlier, err = w.rejection(ctx, in)
 	return earlier, own, err
 }
 
-// outdated reports whether a document of a closed proposal has moved since.
-func (p *proposal) outdated(catalog *registry.Catalog) bool {
-	return slices.ContainsFunc(p.plan.Documents, func(change registry.DocumentChange) bool {
+// rejection returns the wish's last proposal, if that was rejected and the rejection still stands.
+func (w *wish) rejection(ctx context.Context, in wishContext) (*proposal, error) {
+	ids, err := in.q.ProposalIDs(ctx, store.ProposalFilter{Request: w.key, NewestFirst: true}, 1)
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	last, err := readOneProposal(ctx, in.q, ids[0])
+	if err != nil || last.Outcome != approvals.Rejected {
+		return nil, err
+	}
+	if w.lasting {
+		return last, nil
+	}
+	plan, err := last.closedPlan(ctx, in.q)
+	if err != nil || hasMoved(in.at.catalog, plan) {
+		return nil, err
+	}
+	return last, nil
+}
+
+// hasMoved reports whether a document of a closed proposal's plan has moved since.
+func hasMoved(catalog *registry.Catalog, plan *registry.Plan) bool {
+	return slices.ContainsFunc(plan.Documents, func(change registry.DocumentChange) bool {
 		entry := catalog.Entry(change.Ref)
 		return entry != nil && entry.Version != change.Base
 	})
@@ -252,13 +294,13 @@ func (s *Service) standing(p *proposal) *SubjectRefusal {
 		return refuseSubject(AwaitsApproval, "Proposal %d is blocked: %s - %s", p.ID, link, p.status.Explanation)
 	}
 	hazards := ""
-	if found := finding.Of(finding.Hazard, p.plan.Findings); len(found) > 0 {
-		hazards = "An approver must acknowledge its hazards there. The first: " + found[0].Message
+	if p.outline.Hazards > 0 {
+		hazards = "An approver must acknowledge its hazards there. The first: " + p.outline.FirstHazard
 	}
 	return refuseSubject(AwaitsApproval, "Proposal %d awaits approval: %s - %s %s", p.ID, link, p.status.Explanation, hazards)
 }
 
-func (w *wish) refusedBy(plan *registry.Plan) bool { return w.blockedAs != 0 && plan.Blocked() }
+func (w *wish) refuses(p *proposal) bool { return w.blockedAs != 0 && p.outline.Errors > 0 }
 
 func (w *wish) blockedBy(plan *registry.Plan) *SubjectRefusal {
 	const shown = 5

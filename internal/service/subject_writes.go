@@ -74,9 +74,9 @@ func (s Subjects) wishSchema(caller auth.Caller, subject string, c candidate) (*
 		title = "Create the subject %.200s"
 	}
 	change, err := changeOf(c.in(*event))
-	w := newWish(event, change, fmt.Sprintf(title, subject), "register this schema", "schema", event.Module, subject, c.Identity())
+	w := newWish(change, fmt.Sprintf(title, subject), "register this schema", "schema", event.Module, subject, c.Identity())
 	w.lasting = true
-	w.grantedIn = func(after *registry.Catalog) bool { return c.match(after.Subject(subject), LiveOnly) != nil }
+	w.schema, w.event = subjectSchema(subject, c.Identity()), event.Ref().String()
 	if entry != nil {
 		w.blockedAs = Incompatible
 	}
@@ -131,7 +131,7 @@ func (s Subjects) wishLevel(entry *registry.Entry, level document.Level) (*wish,
 	}
 	event.Compatibility = level
 	change, err := changeOf(&event)
-	return newWish(&event, change, fmt.Sprintf("Set the subject %.200s to %s", subject, level), "change this level", "level", subject, level), err
+	return newWish(change, fmt.Sprintf("Set the subject %.200s to %s", subject, level), "change this level", "level", subject, level), err
 }
 
 func (s Subjects) wishDefaultLevel(caller auth.Caller, wanted registry.DefaultLevel) (w *wish, err error) {
@@ -150,7 +150,7 @@ func (s Subjects) wishDefaultLevel(caller auth.Caller, wanted registry.DefaultLe
 	if wanted.Compatibility == "" {
 		title = fmt.Sprintf("Start %s at the default level", scope)
 	}
-	return newWish(nil, registry.Change{DefaultLevel: &wanted}, title, "change this level", "default-level", wanted, level), nil
+	return newWish(registry.Change{DefaultLevel: &wanted}, title, "change this level", "default-level", wanted, level), nil
 }
 
 // DeleteSubject proposes to delete a subject's event, or, once that is done, to stop listing it as deleted. It returns the versions that went.
@@ -224,7 +224,7 @@ func (s Subjects) wishDeletion(entry *registry.Entry, numbers []int, permanent b
 				number, event.SubjectName(), users[0].Version, users[0].Event.SubjectName())
 		}
 	}
-	w = newWish(&event, change, title, "delete this", "delete", event.SubjectName(), named, permanent)
+	w = newWish(change, title, "delete this", "delete", event.SubjectName(), named, permanent)
 	w.blockedAs = 0 // Its proposal shows who still uses the event, and opens once they have left.
 	return w, err
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"countersign/internal/auth"
@@ -16,25 +17,54 @@ type writer struct {
 	tx     *store.Tx
 	ledger *ledgerState
 	now    time.Time
+	// mayPostpone says that the write should not plan while it holds its connection, but return a store.Postponed.
+	mayPostpone bool
+	// pool is for that postponed work.
+	pool store.Queries
 }
+
+// maxPostponements keeps a busy instance from starving another's large proposal. After so many, a write plans while it holds the lock.
+const maxPostponements = 8
 
 // write is the one write path. If work fails, nothing of it is kept.
 func (s *Service) write(ctx context.Context, work func(w *writer) error) error {
-	head, err := s.store.Write(ctx, func(tx *store.Tx) error {
+	var next *snapshot
+	attempts := 0
+	_, err := s.store.Write(ctx, func(tx *store.Tx) error {
 		current, err := s.catchUp(ctx, tx.Queries, *tx.Head)
 		if err != nil {
 			return err
 		}
-		return work(&writer{snapshot: current, tx: tx, ledger: &s.ledger, now: s.now()})
-	})
-	if err != nil {
+		build, err := thisBuild()
+		if err == nil {
+			err = tx.ClaimIndex(ctx, build, tx.Head.Serial+1)
+		}
+		if err != nil {
+			return fmt.Errorf("claiming the index of proposals: %w", err)
+		}
+		attempts++
+		w := &writer{snapshot: current, tx: tx, ledger: &s.ledger, now: s.now(), mayPostpone: attempts <= maxPostponements, pool: s.store.Queries}
+		if err := work(w); err != nil {
+			return err
+		}
+		next, err = w.finish(ctx)
 		return err
+	})
+	if err == nil {
+		s.install(next)
 	}
-	// The write stands whatever happens here, and the poll makes up for a failure.
-	if _, err := s.catchUp(context.WithoutCancel(ctx), s.store.Queries, head); err != nil {
-		s.Log().Warn("reading back a write failed", "error", err)
+	return err
+}
+
+// finish reads back the snapshot that the write will leave, and marks the proposals that depend on what it has moved.
+func (w *writer) finish(ctx context.Context) (*snapshot, error) {
+	head := *w.tx.Head
+	head.Serial++
+	next, moved, err := advance(ctx, w.tx.Queries, w.snapshot, head)
+	if err != nil || len(moved) == 0 {
+		return next, err
 	}
-	return nil
+	return next, w.tx.OutdateStandings(ctx, moved)
 }
 
 // record adds an entry to the ledger, with facts as its data, and returns its number.

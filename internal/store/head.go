@@ -40,24 +40,38 @@ func (q Queries) ReadHead(ctx context.Context) (Head, error) {
 	return scanHead(q.db.QueryRow(ctx, selectHead))
 }
 
+// Postponed is an error by which a write asks for something slow to be done while it holds no connection.
+// The write is rolled back, the function runs, and the write starts again. It keeps its turn meanwhile, so only another instance can come between.
+type Postponed func() error
+
+func (Postponed) Error() string { return "the write was postponed" }
+
 // Write runs work while it holds the head row, stores the head that work
 // leaves, wakes the other instances, and returns that head.
-func (s *Store) Write(ctx context.Context, work func(*Tx) error) (head Head, err error) {
+func (s *Store) Write(ctx context.Context, work func(*Tx) error) (Head, error) {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
 	case <-ctx.Done():
 		return Head{}, ctx.Err()
 	}
+	for {
+		head, err := s.writeOnce(ctx, work)
+		prepare, postponed := errors.AsType[Postponed](err)
+		if !postponed {
+			return head, err
+		}
+		if err := prepare(); err != nil {
+			return Head{}, err
+		}
+	}
+}
+
+func (s *Store) writeOnce(ctx context.Context, work func(*Tx) error) (head Head, err error) {
 	err = s.Transact(ctx, func(tx *Tx) error {
-		// An instance that is cut off cannot say so, and would keep all others from writing.
-		if _, err := tx.db.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '1min'`); err != nil {
+		if err := tx.lockHead(ctx); err != nil {
 			return err
 		}
-		if head, err = scanHead(tx.db.QueryRow(ctx, selectHead+" FOR UPDATE")); err != nil {
-			return err
-		}
-		tx.Head = &head
 		if err := work(tx); err != nil {
 			return err
 		}
@@ -66,6 +80,7 @@ func (s *Store) Write(ctx context.Context, work func(*Tx) error) (head Head, err
 			// this proposal. So they are renewed: the idle ones now, and the others when their work is done.
 			s.pool.Reset()
 		}
+		head = *tx.Head
 		head.Serial++
 		_, err := tx.db.Exec(ctx, `WITH moved AS (
 				UPDATE head SET serial = $1, revision = $2, ledger_size = $3, identity = $4, demo = $5
@@ -74,6 +89,16 @@ func (s *Store) Write(ctx context.Context, work func(*Tx) error) (head Head, err
 		return err
 	})
 	return head, err
+}
+
+func (tx *Tx) lockHead(ctx context.Context) error {
+	// An instance that is cut off cannot say so, and would keep all others from writing.
+	if _, err := tx.db.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '1min'`); err != nil {
+		return err
+	}
+	head, err := scanHead(tx.db.QueryRow(ctx, selectHead+" FOR UPDATE"))
+	tx.Head = &head
+	return err
 }
 
 // Listen calls wake after each Write of any instance, until ctx ends. A call

@@ -46,8 +46,9 @@ func TestOnlyABulkyProposalRenewsTheConnections(t *testing.T) {
 	}
 	defer db.Close()
 	for size, renews := range map[int]bool{bulkyBytes / 2: false, bulkyBytes: true} {
-		closing := Closing{Outcome: approvals.Withdrawn, Plan: `"` + strings.Repeat("x", size) + `"`, Signatures: "[]"}
-		written, err := db.Write(ctx, func(tx *Tx) error { return tx.CloseProposal(ctx, Proposal{Closing: closing}) })
+		closing := Closing{Outcome: approvals.Withdrawn, Signatures: "[]"}
+		plan := `"` + strings.Repeat("x", size) + `"`
+		written, err := db.Write(ctx, func(tx *Tx) error { return tx.CloseProposal(ctx, Proposal{Closing: closing}, plan) })
 		if err != nil {
 			t.Fatal(err)
 		}

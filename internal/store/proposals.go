@@ -18,6 +18,9 @@ type Proposal struct {
 	// Documents and Modules are what the present draft touched when it was made.
 	Documents []string
 	Modules   []string
+	// Standing is the JSON of its entry in the index, which counts only unless it is Outdated. A closed one has neither.
+	Standing string
+	Outdated bool
 	Closing
 	Draft
 }
@@ -28,9 +31,11 @@ type Closing struct {
 	// ClosedBy is the ledger entry that closed it, and Revision what an applied one made of the catalog.
 	ClosedBy int64
 	Revision int64
-	// Plan and Signatures are JSON, as they stood at the end.
-	Plan       string
+	// Outline and Signatures are JSON, as they stood at the end. Those that an earlier release closed have no outline.
+	Outline    string
 	Signatures string
+	// PlanSize is the length of the plan that ClosedPlan reads.
+	PlanSize int
 }
 
 // Draft is what the author wrote, at first or in an amendment.
@@ -39,7 +44,8 @@ type Draft struct {
 	Entry   int64
 	Digest  string
 	Request string
-	Changes string
+	// Size is the length of the changes, which Changes reads.
+	Size int
 	// Addressee and Action are the module and the name of an action.
 	Addressee string
 	Action    string
@@ -48,62 +54,107 @@ type Draft struct {
 	Texts map[string]string
 }
 
-// textsOf is an expression for the free texts of the entry in a column, as a JSON object.
-func textsOf(column string) string {
-	return `(SELECT COALESCE(json_object_agg(field, text), '{}') FROM ledger_texts WHERE seq = ` + column + `)`
-}
+// Texts says which of a draft's free texts are read.
+type Texts bool
 
-var draftColumns = `d.draft, d.entry, d.digest, d.request, d.changes, d.addressee, d.action, d.pins, ` + textsOf("d.entry")
+// A list shows neither the reasoning nor the evidence, which can be long.
+const (
+	AllTexts    Texts = true
+	ListedTexts Texts = false
+)
 
-// ProposalFilter selects proposals. A zero field selects all.
+// draftColumns are those of a Draft, from the table d. They take the Texts as $1.
+const draftColumns = `d.draft, d.entry, d.digest, d.request, octet_length(d.changes), d.addressee, d.action, d.pins,
+	(SELECT COALESCE(json_object_agg(field, text), '{}') FROM ledger_texts WHERE seq = d.entry AND ($1 OR field NOT IN ('reasoning', 'evidence')))`
+
+// ProposalFilter selects proposals by what is stored of them. A zero field selects all.
 type ProposalFilter struct {
-	ID int64
-	// Live keeps those that are not closed.
-	Live    bool
-	Outcome approvals.State
-	Author  string
+	IDs []int64
+	// Live keeps those that are not closed, and Closed the others.
+	Live, Closed bool
+	// Outdated keeps those whose entry in the index is.
+	Outdated bool
+	Outcome  approvals.State
+	Author   string
 	// Behind keeps those that a person wrote or sponsors.
 	Behind string
 	// Module keeps the closed ones that it had to sign, and all others, whose approvers can still change.
 	Module string
-	// Documents keeps those that touch any of these.
-	Documents []string
-	Digest    string
-	Request   string
-	Changes   string
+	// Document keeps those that touch it.
+	Document string
+	Digest   string
+	Request  string
+	Changes  string
 	// Past leaves out those up to an ID, in the order asked for.
 	Past        int64
 	NewestFirst bool
 }
 
-// Proposals reads up to limit proposals.
-func (q Queries) Proposals(ctx context.Context, filter ProposalFilter, limit int) ([]Proposal, error) {
+// page adds the condition on the column of IDs, and returns the clauses that order and limit them.
+func (f ProposalFilter) page(where *conditions, id string, limit int) string {
+	past, order := id+` > ?`, ` ORDER BY `+id
+	if f.NewestFirst {
+		past, order = id+` < ?`, order+` DESC`
+	}
+	where.addIf(f.Past != 0, past, f.Past)
+	return order + ` LIMIT ` + where.parameter(limit)
+}
+
+// ProposalIDs returns the IDs of up to limit proposals.
+func (q Queries) ProposalIDs(ctx context.Context, filter ProposalFilter, limit int) ([]int64, error) {
 	var where conditions
-	where.addIf(filter.ID != 0, `p.id = ?`, filter.ID)
-	where.addIf(filter.Live, `p.outcome IS NULL`)
+	where.addIf(len(filter.IDs) > 0, `p.id = ANY (?)`, filter.IDs)
+	where.addIf(filter.Live && !filter.Outdated, `p.outcome IS NULL`)
+	where.addIf(filter.Closed, `p.outcome IS NOT NULL`)
 	where.addIf(filter.Outcome != "", `p.outcome = ?`, filter.Outcome)
 	where.addIf(filter.Author != "", `p.author = ?`, filter.Author)
 	where.addIf(filter.Behind != "", `? IN (p.author, p.sponsor)`, filter.Behind)
 	where.addIf(filter.Module != "", `(? = ANY (p.modules) OR p.outcome IS NULL)`, filter.Module)
-	where.addIf(len(filter.Documents) > 0, `p.documents && ?`, filter.Documents)
+	where.addIf(filter.Document != "", `p.documents @> ?`, []string{filter.Document})
 	where.addIf(filter.Digest != "", `d.digest = ?`, filter.Digest)
 	where.addIf(filter.Request != "", `d.request = ?`, filter.Request)
 	where.addIf(filter.Changes != "", `d.changes = ?`, filter.Changes)
-	past, order := `p.id > ?`, ` ORDER BY p.id`
-	if filter.NewestFirst {
-		past, order = `p.id < ?`, ` ORDER BY p.id DESC`
+	from, id := `proposals p`, `p.id`
+	if filter.Outdated {
+		// As a rule there are none. OFFSET keeps the planner from walking the proposals to find that out.
+		from, id = `proposal_standings s, LATERAL (SELECT * FROM proposals WHERE id = s.proposal OFFSET 0) p`, `s.proposal`
+		where.addIf(true, `s.outdated`)
 	}
-	where.addIf(filter.Past != 0, past, filter.Past)
-	sql := `SELECT p.id, p.author, p.sponsor, p.created_at, p.updated_at, p.documents, p.modules,
-			COALESCE(p.outcome, ''), COALESCE(p.closed_by, 0), COALESCE(p.revision, 0), COALESCE(p.plan, ''), COALESCE(p.signatures, ''),
-			` + draftColumns + ` FROM proposals p JOIN drafts d ON d.proposal = p.id AND d.draft = p.draft` +
-		where.clause() + order + ` LIMIT ` + where.parameter(limit)
-	return collect[Proposal](ctx, q, sql, where.arguments...)
+	if filter.Digest+filter.Request+filter.Changes != "" {
+		from += ` JOIN drafts d ON d.proposal = p.id AND d.draft = p.draft`
+	}
+	order := filter.page(&where, id, limit)
+	return column[int64](ctx, q, `SELECT p.id FROM `+from+where.clause()+order, where.arguments...)
+}
+
+// Proposals reads those of some proposals that exist, in the order given.
+func (q Queries) Proposals(ctx context.Context, ids []int64, texts Texts) ([]Proposal, error) {
+	// OFFSET makes each a look-up by its key, whatever the planner believes of the tables' sizes.
+	return collect[Proposal](ctx, q, `SELECT one.* FROM unnest($2::bigint[]) WITH ORDINALITY AS wanted (id, place), LATERAL (
+			SELECT p.id, p.author, p.sponsor, p.created_at, p.updated_at, p.documents, p.modules,
+				COALESCE(s.standing, ''), COALESCE(s.outdated, p.outcome IS NULL),
+				COALESCE(p.outcome, ''), COALESCE(p.closed_by, 0), COALESCE(p.revision, 0),
+				COALESCE(p.outline, ''), COALESCE(p.signatures, ''), COALESCE(octet_length(p.plan), 0), `+draftColumns+`
+			FROM proposals p JOIN drafts d ON d.proposal = p.id AND d.draft = p.draft LEFT JOIN proposal_standings s ON s.proposal = p.id
+			WHERE p.id = wanted.id OFFSET 0
+		) one ORDER BY place`, bool(texts), ids)
 }
 
 // Draft reads one draft of a proposal, or returns ErrNotFound.
 func (q Queries) Draft(ctx context.Context, proposal, number int64) (Draft, error) {
-	return only(collect[Draft](ctx, q, `SELECT `+draftColumns+` FROM drafts d WHERE proposal = $1 AND draft = $2::bigint`, proposal, number))
+	return only(collect[Draft](ctx, q, `SELECT `+draftColumns+` FROM drafts d WHERE proposal = $2 AND draft = $3::bigint`, bool(AllTexts), proposal, number))
+}
+
+// Changes reads the JSON of a draft's changes, which never change.
+func (q Queries) Changes(ctx context.Context, proposal int64, draft int) (text []byte, err error) {
+	err = q.db.QueryRow(ctx, `SELECT changes FROM drafts WHERE proposal = $1 AND draft = $2`, proposal, draft).Scan(&text)
+	return text, err
+}
+
+// ClosedPlan reads the JSON of a closed proposal's plan, as it stood at the end.
+func (q Queries) ClosedPlan(ctx context.Context, proposal int64) (text []byte, err error) {
+	err = q.db.QueryRow(ctx, `SELECT plan FROM proposals WHERE id = $1`, proposal).Scan(&text)
+	return text, err
 }
 
 // CountLiveProposals counts an author's proposals that are not closed.
@@ -118,8 +169,9 @@ func (tx *Tx) NextProposalID(ctx context.Context) (id int64, err error) {
 	return id, err
 }
 
-// SaveDraft stores a new proposal, or the next draft of one.
-func (tx *Tx) SaveDraft(ctx context.Context, p Proposal) error {
+// SaveDraft stores a new proposal, or the next draft of one, with the JSON of its changes.
+func (tx *Tx) SaveDraft(ctx context.Context, p Proposal, changes string) error {
+	tx.bulky = tx.bulky || len(changes) > bulkyBytes
 	_, err := tx.db.Exec(ctx, `WITH saved AS (
 			INSERT INTO proposals (id, author, sponsor, created_at, updated_at, draft, documents, modules)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
@@ -127,16 +179,18 @@ func (tx *Tx) SaveDraft(ctx context.Context, p Proposal) error {
 		) INSERT INTO drafts (proposal, draft, entry, digest, request, changes, addressee, action, pins)
 		VALUES ($1, $6, $9, $10, $11, $12, $13, $14, $15)`,
 		p.ID, p.Author, p.Sponsor, p.CreatedAt, p.UpdatedAt, p.Number, list(p.Documents), list(p.Modules),
-		p.Entry, p.Digest, p.Request, p.Changes, p.Addressee, p.Action, p.Pins)
+		p.Entry, p.Digest, p.Request, changes, p.Addressee, p.Action, p.Pins)
 	return err
 }
 
-// CloseProposal stores how a proposal ended.
-func (tx *Tx) CloseProposal(ctx context.Context, p Proposal) error {
-	tx.bulky = tx.bulky || len(p.Changes)+len(p.Plan) > bulkyBytes
-	_, err := tx.db.Exec(ctx, `UPDATE proposals SET outcome = $2, closed_by = $3, revision = NULLIF($4::bigint, 0),
-		plan = $5, signatures = $6, updated_at = $7, modules = $8 WHERE id = $1`,
-		p.ID, p.Outcome, p.ClosedBy, p.Revision, p.Plan, p.Signatures, p.UpdatedAt, list(p.Modules))
+// CloseProposal stores how a proposal ended, with the JSON of its plan, and takes it out of the index.
+func (tx *Tx) CloseProposal(ctx context.Context, p Proposal, plan string) error {
+	tx.bulky = tx.bulky || p.Size+len(plan) > bulkyBytes
+	_, err := tx.db.Exec(ctx, `WITH entry AS (DELETE FROM proposal_standings WHERE proposal = $1),
+			keys AS (DELETE FROM proposal_keys WHERE proposal = $1)
+		UPDATE proposals SET outcome = $2, closed_by = $3, revision = NULLIF($4::bigint, 0),
+			plan = $5, signatures = $6, updated_at = $7, modules = $8, outline = $9 WHERE id = $1`,
+		p.ID, p.Outcome, p.ClosedBy, p.Revision, plan, p.Signatures, p.UpdatedAt, list(p.Modules), p.Outline)
 	return err
 }
 

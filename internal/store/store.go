@@ -91,7 +91,7 @@ type Tx struct {
 	Queries
 	// Head is the locked head row, which Write stores again at the end. It is nil under Transact.
 	Head *Head
-	// bulky says that it closed a proposal of more than bulkyBytes.
+	// bulky says that it stored or closed a proposal of more than bulkyBytes.
 	bulky bool
 }
 

@@ -1,0 +1,12 @@
+package service
+
+import "countersign/internal/memory"
+
+// The budget of the large requests, in bytes of text. Work on a text takes many times its size.
+const (
+	workBudget    = 4 << 20
+	transitBudget = 32 << 20
+)
+
+// Budget is the memory that large requests share. The server opens a share of it for each request.
+func (s *Service) Budget() *memory.Budget { return s.proposals.budget }
