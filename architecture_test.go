@@ -23,7 +23,7 @@ type layer struct {
 
 var (
 	leaves     = []string{"internal/document", "internal/finding", "internal/avro", "internal/jsontext", "internal/memory", "internal/declared", "internal/mergerule"}
-	derivers   = []string{"compatibility", "ontology", "statetables", "register", "internal/lineage"}
+	derivers   = []string{"compatibility", "ontology", "statetables", "register", "internal/lineage", "internal/erasure"}
 	core       = slices.Concat(derivers, []string{"registry", "approvals"})
 	vocabulary = slices.Concat(leaves, core, []string{"internal/auth", "internal/ledger"})
 	adapters   = []string{"internal/store", "internal/ledger", "internal/auth", "internal/landing", "internal/postgres",

@@ -1040,7 +1040,7 @@ paths:
       operationId: erase
       tags: [Registers]
       summary: Erase a person's fields from every register that knows their kind
-      description: For a person of a module that has such a register, or a service. It needs the scope `erase`. Never for an agent.
+      description: For a person of a module that has such a register or event, or a service. A subject that no record can have is refused with 422. It needs the scope `erase`. Never for an agent.
       requestBody:
         required: true
         content:
@@ -1049,7 +1049,7 @@ paths:
               type: object
               required: [of, subject]
               properties:
-                of: {type: string, description: "The kind of person, as registers list it under `erasure`."}
+                of: {type: string, description: "The kind of person, as events and registers list it under `erasure`."}
                 subject: {description: "The value that names them, exactly as the events have it.", oneOf: [{type: string}, {type: integer}]}
       responses:
         "201": {description: It is done., content: {application/json: {schema: {$ref: "#/components/schemas/ErasureAnswer"}}}}
@@ -2076,7 +2076,7 @@ components:
             row_groups_total: {type: integer}
     Erasure:
       type: object
-      required: [id, of, requested_by, requested_at, state, registers]
+      required: [id, of, requested_by, requested_at, state, registers, unreached, warnings]
       properties:
         id: {type: integer}
         of: {type: string}
@@ -2092,6 +2092,19 @@ components:
               name: {type: string}
               rows: {type: integer, description: The rows that lost a value.}
               done: {type: boolean}
+        unreached:
+          type: array
+          description: The personal fields that no `erasure` lists, by the catalog as it is now. Nothing says whose they are, so they may be this person's.
+          items:
+            type: object
+            required: [event, module, fields, topic, tables]
+            properties:
+              event: {type: string}
+              module: {type: string, description: The event's owner.}
+              fields: {type: array, items: {type: string}}
+              topic: {type: string}
+              tables: {type: array, description: The state tables that store any of them., items: {type: string}}
+        warnings: {type: array, description: "Why the person may not be gone from the registers, as when no row named them.", items: {type: string}}
     ErasureAnswer:
       allOf:
         - {$ref: "#/components/schemas/Erasure"}
@@ -2109,6 +2122,7 @@ components:
                   fields: {type: array, items: {type: string}}
                   statements: {type: array, items: {type: string}}
                   note: {type: string}
+                  folder: {type: string, description: "For a table that is no longer served, its folder in the warehouse's state.db."}
             topics:
               type: array
               description: The topics whose records hold the fields until Kafka's own retention drops them.

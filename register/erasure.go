@@ -47,24 +47,45 @@ func (d *derivation) resolveErasure() {
 	d.layout.Erasure = []document.Erasable{}
 	listed := map[*Column]bool{}
 	for i, entry := range d.doc.Erasure {
-		at := fmt.Sprintf("erasure[%d]", i)
-		resolved := document.Erasable{Of: entry.Of}
-		inNewRows := false
-		for _, name := range entry.Fields {
-			path := d.known(at+".fields", name)
-			if path == nil {
-				continue
-			}
-			listed[path.Column()] = true
-			path.Column().Required = false
-			inNewRows = inNewRows || !path.retired()
-			resolved.Fields = append(resolved.Fields, path.String())
-		}
-		resolved.Subject = d.subject(at+".subject", entry.Subject, inNewRows).String()
-		d.layout.Erasure = append(d.layout.Erasure, resolved)
+		mirrored := d.event.MirroredErasure(document.Erasure{entry})
+		d.addErasable(fmt.Sprintf("erasure[%d]", i), mirrored[0], listed)
+		d.inherit(mirrored[1:], listed)
 	}
+	d.inherit(d.event.MirroredErasure(d.event.Erasure), listed)
 	d.checkListed(listed)
 	d.checkNarrowed()
+}
+
+func (d *derivation) addErasable(at string, entry document.Erasable, listed map[*Column]bool) {
+	resolved := document.Erasable{Of: entry.Of}
+	inNewRows := false
+	for _, name := range entry.Fields {
+		path := d.known(at+".fields", name)
+		if path == nil {
+			continue
+		}
+		listed[path.Column()] = true
+		path.Column().Required = false
+		inNewRows = inNewRows || !path.retired()
+		resolved.Fields = append(resolved.Fields, path.String())
+	}
+	resolved.Subject = d.subject(at+".subject", entry.Subject, inNewRows).String()
+	d.layout.Erasure = append(d.layout.Erasure, resolved)
+}
+
+// inherit adds what the register's document does not spell out: the event's own entries, and those for the other copy of a Debezium row.
+// It passes over a path without a column, which is reported where it is written.
+func (d *derivation) inherit(entries document.Erasure, listed map[*Column]bool) {
+	for _, entry := range entries {
+		subject := d.layout.Find(entry.Subject)
+		entry.Fields = slices.DeleteFunc(slices.Clone(entry.Fields), func(name string) bool {
+			field := d.layout.Find(name)
+			return field == nil || d.layout.erases(entry.Of, subject, field)
+		})
+		if subject != nil && len(entry.Fields) > 0 {
+			d.addErasable("erasure", entry, listed)
+		}
+	}
 }
 
 // known finds a column that the document names, or says that there is none.

@@ -146,8 +146,11 @@ func (c *Catalog) TableAccess(name string, among func(module string) bool) Acces
 	access := Access{Open: slices.DeleteFunc(sortedSet(open), func(module string) bool { return module == "" || !among(module) })}
 	for _, stored := range c.lineages.get(name) {
 		sources := c.personalSources(stored)
-		if len(sources) == 0 && !stored.Personal {
-			continue
+		if len(sources) == 0 {
+			if !stored.Personal {
+				continue
+			}
+			sources = stored.Sources // The layout does not say which of them made it personal.
 		}
 		column := PersonalColumn{Generation: stored.Generation, ID: stored.ID, Name: stored.Name, Field: stored.Field(), Removed: stored.Dropped,
 			readers: map[string]grant{}, sources: sources}

@@ -57,9 +57,10 @@ type LayoutRow struct {
 	JSON string
 }
 
-// ClaimRow gives a subject to an event, a topic to a module, a value to a setting of the catalog, or a removed column to its readers.
+// ClaimRow gives a subject to an event, a topic to a module, or a value to a setting of the catalog.
+// It also keeps what must outlast a removed personal field: its readers, and its mark.
 type ClaimRow struct {
-	// Space is "subject", "topic", "setting" or "former-readers".
+	// Space is "subject", "topic", "setting", "former-readers" or "personal-source".
 	Space  string
 	Name   string
 	Holder string

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -113,15 +112,11 @@ func (p *planner) eventGains(ref document.Ref, among func(module string) bool) [
 		return nil
 	}
 	before := p.before.personalReads(ref, among)
+	_, schema := p.after.Event(ref.Name)
 	isNew := p.before.Entry(ref) == nil
 	var gains []gain
 	for _, module := range slices.Sorted(maps.Keys(after)) {
-		var had []string
-		for path := range before[module] {
-			if now := p.after.followRenames(ref.Name, path); now != "" {
-				had = append(had, now)
-			}
-		}
+		had := presentNames(schema, slices.Collect(maps.Keys(before[module])))
 		for _, path := range slices.Sorted(maps.Keys(after[module])) {
 			if covers(had, path) || p.readOpenly(ref, module, path) {
 				continue
@@ -223,7 +218,10 @@ func (p *planner) tableGains(ref document.Ref, among func(module string) bool) [
 	stored, fed := map[place]bool{}, map[place][]origin{}
 	for _, column := range p.before.lineages.get(ref.Name) {
 		at := place{column.Generation, column.ID}
-		stored[at], fed[at] = true, p.origins(column.Sources)
+		stored[at] = true
+		if p.before.Table(ref.Name) != nil {
+			fed[at] = p.origins(slices.DeleteFunc(slices.Clone(column.Sources), isFormer))
+		}
 	}
 	had := p.readOrigins(before, fed)
 	var gains []gain
@@ -237,7 +235,8 @@ func (p *planner) tableGains(ref document.Ref, among func(module string) bool) [
 	}
 	for _, column := range after.Personal {
 		at := place{column.Generation, column.ID}
-		fresh := slices.DeleteFunc(p.origins(column.sources), func(o origin) bool { return slices.Contains(fed[at], o) })
+		feeding := slices.DeleteFunc(slices.Clone(column.sources), func(source lineage.Source) bool { return isFormer(source) || p.after.Table(ref.Name) == nil })
+		fresh := slices.DeleteFunc(p.origins(feeding), func(o origin) bool { return slices.Contains(fed[at], o) })
 		for _, module := range slices.Sorted(maps.Keys(column.readers)) {
 			unread := slices.DeleteFunc(slices.Clone(fresh), func(o origin) bool { return had[module][o] })
 			if len(unread) > 0 {
@@ -247,6 +246,8 @@ func (p *planner) tableGains(ref document.Ref, among func(module string) bool) [
 	}
 	return gains
 }
+
+func isFormer(source lineage.Source) bool { return source.Former }
 
 // readOrigins has, for each module, the fields of events that reached it through a table before the plan.
 func (p *planner) readOrigins(before Access, fed map[place][]origin) map[string]map[origin]bool {
@@ -271,7 +272,10 @@ func (p *planner) readOrigins(before Access, fed map[place][]origin) map[string]
 func (p *planner) origins(sources []lineage.Source) []origin {
 	var origins []origin
 	for _, source := range sources {
-		o := origin{source.Event, cmp.Or(p.after.followRenames(source.Event, source.Path), source.Path)}
+		o := origin{source.Event, source.Path}
+		if names := p.after.namesNow(source); len(names) > 0 {
+			o.path = names[0]
+		}
 		if !slices.Contains(origins, o) {
 			origins = append(origins, o)
 		}

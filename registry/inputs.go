@@ -61,6 +61,7 @@ func (c *Catalog) traced(read, written keySet) *Catalog {
 		"entries:": &copied.entries.trace, schemasIndex: &copied.schemas.trace, contentsIndex: &copied.contents.trace,
 		guidsIndex: &copied.guids.trace, "usages:": &copied.usages.trace, "borrowers:": &copied.borrowers.trace,
 		claimsIndex: &copied.claims.trace, "uses:": &copied.uses.trace, "tables:": &copied.tables.trace, "registers:": &copied.registers.trace,
+		"lineages:": &copied.lineages.trace, "fed:": &copied.everFed.trace,
 	} {
 		*t = trace{name, read, written}
 	}

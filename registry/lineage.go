@@ -3,6 +3,7 @@ package registry
 import (
 	"slices"
 
+	"countersign/internal/avro"
 	"countersign/internal/document"
 	"countersign/internal/lineage"
 	"countersign/statetables"
@@ -26,45 +27,73 @@ func (c *Catalog) objectsEverFed(event string) []string {
 	return names
 }
 
-// followRenames returns the present name of a path of any earlier version of an event, or "" if the field is gone.
-func (c *Catalog) followRenames(event, path string) string {
-	_, schema := c.Event(event)
-	if schema == nil || path == "" {
-		return ""
+// namesNow lists the fields that a source may be in its event's present schema. It is empty if the field is gone.
+// There are several if the field was renamed and another has taken its name.
+func (c *Catalog) namesNow(source lineage.Source) []string {
+	_, schema := c.Event(source.Event)
+	if schema == nil || source.Path == "" {
+		return nil
 	}
-	if now := presentName(schema, path); now != "" {
-		return now
+	if _, err := schema.Lookup(source.Path); err == nil && !source.Former {
+		return []string{source.Path}
 	}
 	// A schema need not keep the aliases of the versions before it.
-	for _, version := range c.Entry(eventRef(event)).Schemas {
-		model, err := version.Parse()
-		if err != nil {
-			continue
-		}
-		if renamed := presentName(model, path); renamed != "" {
-			path = renamed
+	names := []string{source.Path}
+	for _, version := range c.Entry(eventRef(source.Event)).Schemas {
+		if model, err := version.Parse(); err == nil {
+			names = sortedSet(append(names, presentNames(model, names)...))
 		}
 	}
-	return presentName(schema, path)
+	return sortedSet(presentNames(schema, names))
 }
 
-// personalSources lists the sources that make a column of a state table personal. It is empty for an open column.
+// presentNames follows paths into a schema, and leaves out those that are gone.
+func presentNames(schema *avro.Schema, paths []string) []string {
+	var names []string
+	for _, path := range paths {
+		if now := presentName(schema, path); now != "" {
+			names = append(names, now)
+		}
+	}
+	return names
+}
+
+// personalSources lists the sources that have put personal values into a column of a state table.
 //
 // A field that its event still has is personal if it is marked now. So a mark also
 // covers the values that the field left in columns which it no longer feeds.
 func (c *Catalog) personalSources(column lineage.Column) []lineage.Source {
-	sources := slices.DeleteFunc(slices.Clone(column.Sources), func(source lineage.Source) bool {
+	return slices.DeleteFunc(slices.Clone(column.Sources), func(source lineage.Source) bool {
 		event, _ := c.Document(eventRef(source.Event)).(*document.Event)
-		if source.Path == "" || !source.FedPersonal && (event == nil || len(event.Personal) == 0) {
+		wasPersonal := source.FedPersonal || c.claims.get(markClaim+"/"+source.Event+"/"+source.Path) != ""
+		if source.Path == "" || !wasPersonal && (event == nil || len(event.Personal) == 0) {
 			return true
 		}
-		if now := c.followRenames(source.Event, source.Path); now != "" {
-			return !covers(event.PersonalPaths(), now)
+		if names := c.namesNow(source); len(names) > 0 {
+			return !slices.ContainsFunc(names, func(name string) bool { return covers(event.PersonalPaths(), name) })
 		}
-		return !source.FedPersonal
+		return !wasPersonal
 	})
-	if len(sources) == 0 && column.Personal {
-		return column.Sources
+}
+
+// markClaim holds the marks of fields that have left their event, where no layout has recorded them.
+// That is when a field was marked only after it had stopped feeding a column.
+const markClaim = "personal-source"
+
+// keepMarks leaves such values personal when their field, and its mark with it, is removed.
+func (p *planner) keepMarks() {
+	for _, e := range p.edits {
+		if e.ref.Kind != document.KindEvent {
+			continue
+		}
+		for _, object := range p.before.objectsEverFed(e.ref.Name) {
+			for _, column := range p.before.lineages.get(object) {
+				for _, source := range p.before.personalSources(column) {
+					if !source.FedPersonal && source.Event == e.ref.Name && len(p.after.namesNow(source)) == 0 {
+						p.grant(markClaim, source.Event+"/"+source.Path, "marked")
+					}
+				}
+			}
+		}
 	}
-	return sources
 }

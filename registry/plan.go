@@ -111,6 +111,8 @@ func (c *Catalog) Plan(changes []Change, people People) *Plan {
 		p.versionSchema(e)
 	}
 	p.checkAll()
+	p.keepMarks()
+	p.checkErasures()
 	p.route()
 	return p.finish()
 }

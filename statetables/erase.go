@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"countersign/internal/document"
 	"countersign/ontology"
 )
 
@@ -17,7 +16,11 @@ type Erasure struct {
 	Subject, Value string
 	// Fields are the paths to erase.
 	Fields []string
+	// Also lists other spellings of Value that name the same person, as a UUID has in another letter case.
+	Also []string
 }
+
+func (e Erasure) spellings() []string { return append([]string{e.Value}, e.Also...) }
 
 // Clearing is what an erasure means for one table.
 type Clearing struct {
@@ -30,59 +33,63 @@ type Clearing struct {
 }
 
 // Erase writes the statements that clear a person's data from a table, and
-// reports false if the erased paths feed none of its fields.
-//
-// They rewrite the table, which is the one way that works under every engine,
-// and then expire the tags and the snapshots that still refer to the old files.
-func Erase(layout *Layout, obj *ontology.Object, request Erasure) (Clearing, bool) {
-	clearing := Clearing{Statements: []string{}}
-	in := obj.Input(request.Event)
-	if in == nil {
-		return clearing, false
-	}
-	var matches []string
-	identified := false
-	for _, f := range obj.Fields {
-		if layout.column(f.Name) == nil {
-			continue
-		}
-		if fedFrom(in, f, request.Fields...) {
-			clearing.Fields = append(clearing.Fields, f.Name)
-		}
-		if fedFrom(in, f, request.Subject) && !f.Rule.Traits().CountsRepeats {
-			identified = true
-			if person := personAs(f.Type, request.Value); person != nil {
-				matches = append(matches, is("t."+identifier(f.Name), f.Type, person))
-			}
-		}
-	}
-	if !identified {
-		clearing.Note = fmt.Sprintf("No field of %s is fed from %s, so the person's rows cannot be found. Rebuild the table once the topic no longer holds their events.",
-			layout.Table, request.Subject)
-	} else if len(matches) > 0 {
-		clearing.Statements = layout.clear(clearing.Fields, "("+strings.Join(matches, " OR ")+") IS TRUE")
-		clearing.Note = "Stop the table's job first. These find the rows that name the person now. They delete all its tags. A subscriber that lags keeps old snapshots, " +
-			"and a job that reads the person's events again brings the values back, so the topic must drop them too."
-	}
-	return clearing, len(clearing.Fields) > 0 && clearing.Note != ""
-}
-
-func fedFrom(in *ontology.Input, f *ontology.Field, paths ...string) bool {
-	return slices.ContainsFunc(in.Feeds, func(feed *ontology.Feed) bool {
-		path := feed.Set[f.Name].Path
-		return path != nil && path.Within(paths...)
-	})
+// reports false if the erased paths feed none of its fields. It goes by this one layout.
+func Erase(layout *Layout, _ *ontology.Object, request Erasure) (Clearing, bool) {
+	held := layout.FedFrom(request.Event, request.Fields...)
+	clearing := layout.Clear(held, layout.FedFrom(request.Event, request.Subject), request)
+	return clearing, len(held) > 0 && clearing.Note != ""
 }
 
 // FedFrom lists the columns that the layout's job sets from some paths of an event, or from what lies inside them.
 func (l *Layout) FedFrom(event string, paths ...string) []Column {
 	dotted := func(path string) string { return strings.ReplaceAll(path, "[]", "") + "." }
 	return slices.DeleteFunc(slices.Clone(l.Columns), func(c Column) bool {
-		return !slices.ContainsFunc(l.input(event).Feeds, func(feed Feed) bool {
-			source := strings.Replace(strings.TrimPrefix(feed.Set[c.Name], "negated "), document.Each, feed.Each, 1)
-			return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(dotted(source), dotted(path)) })
+		return c.Hidden() || !slices.ContainsFunc(l.Sources(c), func(source Source) bool {
+			inside := func(path string) bool { return strings.HasPrefix(dotted(source.Path), dotted(path)) }
+			return source.Event == event && !source.Decides && slices.ContainsFunc(paths, inside)
 		})
 	})
+}
+
+// Clear writes the statements that remove a person from the held columns, in the rows where one of the
+// subject columns names them. A held column may be one that an earlier layout of this table had.
+//
+// The statements rewrite the table, which is the one way that works under every engine,
+// and then expire the tags and the snapshots that still refer to the old files.
+// The note is empty if the table cannot have a row of that person.
+func (l *Layout) Clear(held, subjects []Column, request Erasure) Clearing {
+	const howToRun = "Stop the table's job first. These find the rows that name the person now. They delete all its tags. A subscriber that lags keeps old snapshots, " +
+		"and a job that reads the person's events again brings the values back, so the topic must drop them too."
+	clearing := Clearing{Statements: []string{}}
+	for _, c := range held {
+		clearing.Fields = append(clearing.Fields, c.Name)
+	}
+	present := slices.DeleteFunc(slices.Clone(l.Columns), func(c Column) bool { return !hasID(held, c.ID) })
+	subjects = slices.DeleteFunc(slices.Clone(l.Columns), func(c Column) bool { return !hasID(subjects, c.ID) || c.Hidden() || c.Rule.Traits().CountsRepeats })
+	var matches []string
+	for _, c := range subjects {
+		t, _ := ontology.ParseType(c.FieldType)
+		for _, spelling := range request.spellings() {
+			if person := personAs(t, spelling); person != nil {
+				matches = append(matches, is("t."+identifier(c.Name), t, person))
+			}
+		}
+	}
+	switch {
+	case len(present) == 0:
+		clearing.Statements = append(slices.Clone(inBatchModeInUTC), overwrite(l.Table, "SELECT * FROM "+qualified(l.Table))...)
+		clearing.Note = "The table has dropped these fields, but its older files keep the values. Stop the table's job first. These write the table again without them, and delete all its tags."
+	case len(subjects) == 0:
+		clearing.Note = fmt.Sprintf("No field of %s is fed from %s, so the person's rows cannot be found. Rebuild the table once the topic no longer holds their events.",
+			l.Table, request.Subject)
+	case len(matches) > 0:
+		clearing.Statements, clearing.Note = l.clear(present, "("+strings.Join(matches, " OR ")+") IS TRUE"), howToRun
+	}
+	return clearing
+}
+
+func hasID(columns []Column, id int) bool {
+	return slices.ContainsFunc(columns, func(c Column) bool { return c.ID == id })
 }
 
 // personAs is nil if no value of the type can name the person.
@@ -97,19 +104,27 @@ func personAs(t ontology.Type, name string) ontology.Value {
 }
 
 // clear nulls the fields in the rows of t that match or, if one is part of the key, removes those rows.
-func (l *Layout) clear(fields []string, match string) []string {
-	erased := func(name string) bool { return slices.Contains(fields, name) }
-	wholeRow := slices.ContainsFunc(l.PrimaryKey, erased)
+func (l *Layout) clear(erased []Column, match string) []string {
+	wholeRow := slices.ContainsFunc(erased, func(c Column) bool { return c.Role == RoleKey })
 	statements := slices.Clone(inBatchModeInUTC)
 
 	if wholeRow {
 		return append(statements, overwrite(l.Table, fmt.Sprintf("SELECT * FROM %s AS t WHERE NOT (%s)", qualified(l.Table), match))...)
 	}
 	cells := mapped(l.Columns, func(c Column) string {
-		if erased(c.Name) {
+		switch {
+		case !hasID(erased, c.ID):
+			return "t." + columnName(c)
+		case c.Hidden():
+			// Paimon passes over a value whose age is null, so the age is blanked instead.
+			blank := "0"
+			if c.Type == "STRING" {
+				blank = "''"
+			}
+			return fmt.Sprintf("CASE WHEN %s AND t.%s IS NOT NULL THEN %s ELSE t.%[2]s END", match, columnName(c), cast(blank, c.Type))
+		default:
 			return fmt.Sprintf("CASE WHEN NOT (%s) THEN t.%s END", match, columnName(c))
 		}
-		return "t." + columnName(c)
 	})
 	return append(statements, overwrite(l.Table, "SELECT"+lines(cells)+"FROM "+qualified(l.Table)+" AS t")...)
 }

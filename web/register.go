@@ -175,22 +175,3 @@ func cells(values map[string]json.RawMessage, columns []string) []string {
 	}
 	return texts
 }
-
-func (u *ui) erase(v *visit) error {
-	if v.field("sure") == "" {
-		return service.Refuse(service.Invalid, "Tick that you know that an erasure cannot be undone.")
-	}
-	answer, err := u.service.Erase(v.ctx, v.caller, service.ErasureRequest{Of: v.field("of"), Subject: quoted(v.word("subject"))})
-	if err != nil {
-		return err
-	}
-	return v.show("erasure", "Erasure", answer)
-}
-
-func (u *ui) erasure(v *visit) error {
-	erasure, err := u.service.Erasure(v.ctx, v.caller, v.number("id"))
-	if err != nil {
-		return err
-	}
-	return v.show("erasure", "Erasure", &service.ErasureAnswer{ErasureView: erasure})
-}

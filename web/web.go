@@ -82,7 +82,7 @@ func (u *ui) routes() map[string]handler {
 		"POST /catalog/{kind:register}/{name}/dismiss":          form(u.dismissAlert, u.document),
 		"GET /catalog/{kind:register}/{name}/scan":              u.scanRegister,
 		"POST /catalog/{kind:register}/{name}/scan":             u.scanRegister,
-		"POST /catalog/{kind:register}/{name}/erasures":         form(u.erase, u.document),
+		"POST /catalog/{kind:register|event}/{name}/erasures":   form(u.erase, u.document),
 		"POST /catalog/{kind:register}/{name}/sort":             form(u.proposeOrder, u.document),
 		"GET /erasures/{id}":                                    u.erasure,
 		"GET /map":                                              u.ontologyMap,

@@ -38,6 +38,7 @@ var templateFuncs = template.FuncMap{
 	"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"count":     count,
 	"and_list":  func(words []string) string { return english.WordSeries(words, "and") },
+	"kinds":     kindsOfPerson,
 	"has":       slices.Contains[[]string],
 	"phrases":   phrases,
 	"indented":  indented,

@@ -88,6 +88,7 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 		adminCommand(),
 		checkCommand(),
 		deriveCommand(),
+		eraseCommand(),
 		exportCommand(),
 		impactCommand(),
 		importCommand(),
@@ -115,7 +116,7 @@ The exit code is 0 for yes, 1 for no, and 2 if the command could not run.`,
 var groups = []struct{ title, commands string }{
 	{"Write documents:", "init check derive simulate export json-schema"},
 	{"Propose and decide:", "login logout pull impact propose proposals mcp"},
-	{"Work with events:", "send scan"},
+	{"Work with events:", "send scan erase"},
 	{"Run a server:", "serve admin import ledger"},
 }
 

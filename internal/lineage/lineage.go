@@ -34,7 +34,7 @@ type Column struct {
 // Source is a path of an event that has fed a column.
 type Source struct {
 	statetables.Source
-	// Former says that the column's last layout no longer has this source.
+	// Former says that the last layout no longer feeds the column from this source. The path may since have been renamed, or reused.
 	Former bool
 	// FedPersonal says that the column was personal in the last layout that had this source.
 	FedPersonal bool
@@ -53,6 +53,7 @@ func (l Lineage) With(layout *statetables.Layout) Lineage {
 	next := slices.Clone(l)
 	places := map[int]int{}
 	for i, c := range next {
+		next[i].Sources = former(c.Sources)
 		if c.Generation == layout.Generation {
 			places[c.ID] = i
 			next[i].Dropped = true
@@ -81,9 +82,16 @@ func (c Column) continuedAs(column statetables.Column, sources []statetables.Sou
 	}
 	for _, source := range c.Sources {
 		if !slices.Contains(sources, source.Source) {
-			source.Former = true
 			next.Sources = append(next.Sources, source)
 		}
 	}
 	return next
+}
+
+func former(sources []Source) []Source {
+	marked := slices.Clone(sources)
+	for i := range marked {
+		marked[i].Former = true
+	}
+	return marked
 }

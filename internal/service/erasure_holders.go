@@ -1,13 +1,16 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
+	"sync"
 
 	"countersign/internal/document"
+	"countersign/internal/erasure"
+	"countersign/internal/lake"
 	"countersign/internal/ledger"
-	"countersign/internal/store"
 	"countersign/statetables"
 )
 
@@ -15,6 +18,11 @@ import (
 type HoldingTable struct {
 	Name string `json:"name"`
 	statetables.Clearing
+	// Folder is set for a table that was dropped, or replaced by a rebuild. It lies in the warehouse's state.db.
+	Folder string `json:"folder,omitempty"`
+
+	// onlyOldFiles says that the table has dropped every one of the fields.
+	onlyOldFiles bool
 }
 
 // HoldingTopic is a Kafka topic whose records hold erased fields until its own retention drops them.
@@ -24,143 +32,125 @@ type HoldingTopic struct {
 	Fields []string `json:"fields"`
 }
 
-// holders finds where else the fields are kept. Those places are run by others, so an erasure only tells of them.
-func (w *writer) holders(ctx context.Context, registers []store.Register, kind, subject string) (tables []HoldingTable, topics []HoldingTopic, _ error) {
-	tables, topics = []HoldingTable{}, []HoldingTopic{}
-	seen := map[string]bool{}
-	for _, r := range registers {
-		event, _ := w.catalog.Event(r.Layout.Event)
-		for _, entry := range erasableOf(r.Layout, kind) {
-			// Two registers of one event may well list the same.
-			key := strings.Join(append([]string{event.Name, entry.Subject}, entry.Fields...), " ")
-			if seen[key] {
-				continue
-			}
-			seen[key] = true
-			holding, err := w.holdingTables(ctx, statetables.Erasure{Event: event.Name, Subject: entry.Subject, Value: subject, Fields: entry.Fields})
-			if err != nil {
-				return nil, nil, err
-			}
-			tables = append(tables, holding...)
-			i := slices.IndexFunc(topics, func(t HoldingTopic) bool { return t.Event == event.Name })
-			if i < 0 {
-				i, topics = len(topics), append(topics, HoldingTopic{Name: event.TopicName(), Event: event.Name})
-			}
-			topics[i].Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(topics[i].Fields, entry.Fields))))
-		}
-	}
-	return tables, topics, nil
+// holders follows one erasure beyond the registers. It gives up the copies that the server keeps, which
+// are signals and pinned snapshots, and lists the tables and the topics, which others must clear.
+type holders struct {
+	w       *writer
+	config  TableConfig
+	subject string
+
+	tables []HoldingTable
+	topics []HoldingTopic
 }
 
-// holdingTables goes by the tables as they are, and during a rebuild finds both.
-func (w *writer) holdingTables(ctx context.Context, request statetables.Erasure) (tables []HoldingTable, _ error) {
-	for _, dependent := range w.catalog.Dependents(document.Ref{Kind: document.KindEvent, Name: request.Event}) {
-		ref := dependent.Ref()
-		if ref.Kind != document.KindObject {
-			continue
+func (h *holders) follow(ctx context.Context, entry erasure.Entry) error {
+	event, _ := h.w.catalog.Document(document.Ref{Kind: document.KindEvent, Name: entry.Event}).(*document.Event)
+	h.addTopic(event.TopicName(), event.Name, entry.Fields)
+	for _, holding := range entry.Holdings {
+		if err := h.addTable(ctx, entry, holding); err != nil {
+			return fmt.Errorf("reading the layouts of %s: %w", holding.Object, err)
 		}
-		object := w.catalog.Bind(ref.Name)
-		if object == nil {
-			continue
+		if err := h.eraseSignals(ctx, holding); err != nil {
+			return fmt.Errorf("erasing the signals of %s: %w", holding.Object, err)
 		}
-		live, err := liveTables(ctx, w.tx.Queries, ref.Name)
-		if err != nil {
-			return nil, err
+		if err := h.losePins(ctx, holding); err != nil {
+			return fmt.Errorf("giving up the pins of %s: %w", holding.Object, err)
 		}
-		for _, table := range live {
-			if clearing, holds := statetables.Erase(table.layout, object, request); holds && table.Name == table.layout.Table {
-				clearing.Statements = append([]string{}, clearing.Statements...)
-				tables = append(tables, HoldingTable{Name: table.listedName(), Clearing: clearing})
-			}
+		if object := h.w.catalog.Object(holding.Object); object != nil && len(object.Signals) > 0 && len(holding.InSignals()) > 0 {
+			h.addTopic(h.config.SignalTopic(object.Name), event.Name, holding.InSignals())
 		}
 	}
-	return tables, nil
+	return nil
 }
 
-// leftovers adds the live tables that were fed the fields under an earlier layout, and still have those columns.
-func (w *writer) leftovers(ctx context.Context, tables []HoldingTable, former *statetables.Layout, fed []statetables.Column) ([]HoldingTable, error) {
-	live, err := liveTables(ctx, w.tx.Queries, former.Object)
-	i := slices.IndexFunc(live, func(t liveTable) bool { return t.Name == former.Table })
+func (h *holders) addTopic(name, event string, fields []string) {
+	i := slices.IndexFunc(h.topics, func(t HoldingTopic) bool { return t.Name == name && t.Event == event })
 	if i < 0 {
-		return tables, err
+		i = len(h.topics)
+		h.topics = append(h.topics, HoldingTopic{Name: name, Event: event})
 	}
-	name, fields := live[i].listedName(), []string(nil)
-	for _, c := range fed {
-		told := slices.ContainsFunc(tables, func(t HoldingTable) bool { return t.Name == name && slices.Contains(t.Fields, c.Name) })
-		if !told && slices.ContainsFunc(live[i].Columns, func(now statetables.Column) bool { return now.ID == c.ID }) {
-			fields = append(fields, c.Name)
-		}
-	}
-	if len(fields) == 0 {
-		return tables, nil
-	}
-	return append(tables, HoldingTable{Name: name, Clearing: statetables.Clearing{Fields: fields, Statements: []string{},
-		Note: "A feed that has since changed set these fields, and rows keep its values. Clear the person's rows by hand, or remove the fields."}}), nil
+	h.topics[i].Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.topics[i].Fields, fields))))
 }
 
-// dropCopies gives up what the server itself keeps of those places: pinned snapshots, and the signals about the person.
-// Both outlive a field, a feed and a table, so it goes by every layout that there has been.
-func (w *writer) dropCopies(ctx context.Context, request statetables.Erasure, tables []HoldingTable) ([]HoldingTable, error) {
-	layouts, err := w.tx.LayoutsFedBy(ctx, request.Event)
+// addTable goes by the table as it is, which may be the active one or one that is being rebuilt.
+func (h *holders) addTable(ctx context.Context, entry erasure.Entry, holding erasure.Holding) error {
+	live, err := liveTables(ctx, h.w.tx.Queries, holding.Object)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// For each object that was fed, the fields that a signal may have without its key saying whose they are.
-	unkeyed := map[string][]string{}
-	for _, layout := range layouts {
-		fed := layout.FedFrom(request.Event, request.Fields...)
-		if len(fed) == 0 {
-			continue
+	table := retiredTable(holding)
+	if i := slices.IndexFunc(live, func(t liveTable) bool { return t.Name == holding.Table }); i >= 0 {
+		clearing, holds := holding.Clear(live[i].layout, entry, h.subject)
+		if !holds {
+			return nil
 		}
-		keyed := slices.ContainsFunc(layout.FedFrom(request.Event, request.Subject), func(c statetables.Column) bool { return c.Role == statetables.RoleKey })
-		fields := unkeyed[layout.Object]
-		for _, c := range fed {
-			if c.Role == statetables.RoleKey && !keyed || c.Role == statetables.RoleValue && !c.Personal {
-				fields = append(fields, c.Name)
-			}
-		}
-		unkeyed[layout.Object] = fields
-		if err := w.losePinsIn(ctx, layout); err != nil {
-			return nil, err
-		}
-		if tables, err = w.leftovers(ctx, tables, layout, fed); err != nil {
-			return nil, err
-		}
+		stillHas := func(c statetables.Column) bool { return slices.Contains(clearing.Fields, c.Name) }
+		table = HoldingTable{Name: live[i].listedName(), Clearing: clearing, onlyOldFiles: !slices.ContainsFunc(live[i].Columns, stillHas)}
 	}
-	for object, fields := range unkeyed {
-		if err := w.tx.EraseSignals(ctx, object, withoutNUL(request.Value), fields); err != nil {
-			return nil, err
-		}
+	// An event and its registers may well list the same.
+	if !slices.ContainsFunc(h.tables, func(t HoldingTable) bool {
+		return t.Name == table.Name && slices.Equal(t.Fields, table.Fields) && slices.Equal(t.Statements, table.Statements)
+	}) {
+		h.tables = append(h.tables, table)
 	}
-	return tables, nil
+	return nil
 }
 
-// losePinsIn gives up the pins of one generation of a table.
-func (w *writer) losePinsIn(ctx context.Context, layout *statetables.Layout) error {
-	pins, err := w.tx.KeptPins(ctx, tableSource+layout.Object)
+func retiredTable(holding erasure.Holding) HoldingTable {
+	note := fmt.Sprintf("This table is no longer served, but its files stay in the warehouse. Delete the folder state.db/%s.", holding.Table)
+	return HoldingTable{
+		Name: statetables.GenerationName(holding.Object, holding.Generation), Folder: holding.Table,
+		Clearing: statetables.Clearing{Fields: holding.Fields(), Statements: []string{}, Note: note},
+	}
+}
+
+// eraseSignals deletes the signals whose key names the person. Where keys do not say whose a signal is, it deletes all that have an erased field.
+func (h *holders) eraseSignals(ctx context.Context, holding erasure.Holding) error {
+	var fields []string
+	if !holding.KeyedBySubject() {
+		fields = holding.InSignals()
+	}
+	for _, subject := range erasure.Spellings(withoutNUL(h.subject)) {
+		if err := h.w.tx.EraseSignals(ctx, holding.Object, subject, fields); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *holders) losePins(ctx context.Context, holding erasure.Holding) error {
+	pins, err := h.w.tx.KeptPins(ctx, tableSource+holding.Object)
 	for i := 0; i < len(pins) && err == nil; i++ {
-		if pinnedOf(pins[i]).Generation == layout.Generation {
-			err = w.tx.LosePin(ctx, pins[i], ledger.LostToErasure, w.now)
+		if pinnedOf(pins[i]).Generation == holding.Generation {
+			err = h.w.tx.LosePin(ctx, pins[i], ledger.LostToErasure, h.w.now)
 		}
 	}
 	return err
 }
 
-// forget gives up the copies of all that an erasure covers, and returns the tables with those that only an earlier layout tells of.
-func (w *writer) forget(ctx context.Context, registers []store.Register, tables []HoldingTable, kind, subject string) (_ []HoldingTable, err error) {
-	var sources []string
-	for _, table := range tables {
-		// An earlier generation may have had the same field under another name.
-		sources = append(sources, tableSource+objectOf(table.Name))
-	}
-	for _, r := range registers {
-		sources = append(sources, registerSource+r.Layout.Name)
-		for _, entry := range erasableOf(r.Layout, kind) {
-			request := statetables.Erasure{Event: r.Layout.Event, Subject: entry.Subject, Value: subject, Fields: entry.Fields}
-			if tables, err = w.dropCopies(ctx, request, tables); err != nil {
-				return nil, err
-			}
+// tablesLeft lists first the tables that show the fields, then those that have them in old files only, and last the retired ones.
+// A retired table is left out once its folder is gone.
+func (h *holders) tablesLeft(gone func(folder string) bool) []HoldingTable {
+	tables := slices.DeleteFunc(append([]HoldingTable{}, h.tables...), func(table HoldingTable) bool { return table.Folder != "" && gone(table.Folder) })
+	rank := func(table HoldingTable) int {
+		switch {
+		case table.Folder != "":
+			return 2
+		case table.onlyOldFiles:
+			return 1
+		default:
+			return 0
 		}
 	}
-	return tables, w.tx.LosePinsOf(ctx, sources, ledger.LostToErasure, w.now)
+	slices.SortStableFunc(tables, func(a, b HoldingTable) int { return cmp.Compare(rank(a), rank(b)) })
+	return tables
+}
+
+// folderGone returns a test of whether a table's folder has been deleted. If the warehouse does not answer, the folder may still be there.
+func folderGone(ctx context.Context, warehouse lake.Lake) func(folder string) bool {
+	names := sync.OnceValues(func() ([]string, error) { return warehouse.Names(ctx) })
+	return func(folder string) bool {
+		present, err := names()
+		return err == nil && !slices.Contains(present, folder)
+	}
 }

@@ -4,16 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"countersign/internal/auth"
 	"countersign/internal/document"
+	"countersign/internal/erasure"
 	"countersign/internal/ledger"
 	"countersign/internal/store"
-	"countersign/register"
 	"countersign/registry"
 )
 
@@ -22,7 +22,7 @@ const erasurePatience = 30 * time.Second
 
 // ErasureRequest asks that a person's fields leave every register.
 type ErasureRequest struct {
-	// Of is the kind of person, as registers list it under `erasure`.
+	// Of is the kind of person, as events and registers list it under `erasure`.
 	Of string `json:"of"`
 	// Subject is the value that names them: a string or a whole number.
 	Subject json.RawMessage `json:"subject"`
@@ -37,6 +37,10 @@ type ErasureView struct {
 	// State is pending or done.
 	State     string           `json:"state"`
 	Registers []ErasedRegister `json:"registers"`
+	// Unreached lists the personal fields that no erasure lists, by the catalog as it is now.
+	Unreached []erasure.Unreached `json:"unreached"`
+	// Warnings say why the person may not be gone from the registers, although the erasure is done.
+	Warnings []string `json:"warnings"`
 }
 
 // ErasedRegister is one register's part in an erasure.
@@ -65,7 +69,7 @@ func (r ErasureRequest) subject() (string, error) {
 	return text, nil
 }
 
-// Erase removes a person's listed fields from every register that knows their kind, and keeps them out.
+// Erase removes a person's listed fields from every register that knows their kind, keeps them out, and says where else they are.
 func (s *Service) Erase(ctx context.Context, caller auth.Caller, request ErasureRequest) (*ErasureAnswer, error) {
 	if caller.Kind == auth.Agent {
 		return nil, Refuse(Forbidden, "An agent may never order an erasure, and %s is one. Ask a person of the register's module.", caller.Name)
@@ -77,91 +81,132 @@ func (s *Service) Erase(ctx context.Context, caller auth.Caller, request Erasure
 	if err != nil {
 		return nil, err
 	}
-	answer := &ErasureAnswer{}
+	var id int64
+	var misfits []string
+	var elsewhere *holders
 	err = s.writeAs(ctx, caller, func(w *writer) error {
-		registers, err := w.registersKnowing(ctx, request.Of)
+		entries, err := entriesOf(w.catalog, request.Of)
 		if err != nil {
 			return err
 		}
-		if err := mayErase(w.catalog, caller, registers); err != nil {
+		if err := mayErase(w.catalog, caller, entries); err != nil {
 			return err
 		}
-		if answer.Tables, answer.Topics, err = w.holders(ctx, registers, request.Of, subject); err != nil {
+		var fitting []erasure.Entry
+		if fitting, misfits, err = fitSubject(entries, subject); err != nil {
 			return err
 		}
-		if answer.Tables, err = w.forget(ctx, registers, answer.Tables, request.Of, subject); err != nil {
-			return err
+		elsewhere = &holders{w: w, config: s.config.Tables, subject: subject, topics: []HoldingTopic{}}
+		for _, entry := range fitting {
+			if err := elsewhere.follow(ctx, entry); err != nil {
+				return err
+			}
 		}
-		answer.ID, err = s.recordErasure(ctx, w, caller, request.Of, subject, registers)
+		id, err = s.recordErasure(ctx, w, caller, subject, entries)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.settleNow(ctx)
-	answer.ErasureView, err = s.awaitErasure(ctx, answer.ID)
-	return answer, err
-}
-
-func (w *writer) registersKnowing(ctx context.Context, kind string) ([]store.Register, error) {
-	all, err := w.tx.Registers(ctx)
+	view, err := s.awaitErasure(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	kinds := map[string]bool{}
-	knowing := slices.DeleteFunc(all, func(r store.Register) bool {
-		for _, entry := range r.Layout.Erasure {
-			kinds[entry.Of] = true
+	if view, err = s.withWhatIsLeft(ctx, view); err != nil {
+		return nil, err
+	}
+	view.Warnings = append(view.Warnings, misfits...)
+	return &ErasureAnswer{ErasureView: view, Tables: elsewhere.tablesLeft(folderGone(ctx, s.tables.lake)), Topics: elsewhere.topics}, nil
+}
+
+// entriesOf lists what is erased for one kind of person, and refuses a kind that nothing knows.
+func entriesOf(catalog *registry.Catalog, kind string) ([]erasure.Entry, error) {
+	var entries []erasure.Entry
+	var kinds []string
+	for _, entry := range catalog.Erasures() {
+		kinds = append(kinds, entry.Of)
+		if entry.Of == kind {
+			entries = append(entries, entry)
 		}
-		return len(erasableOf(r.Layout, kind)) == 0
-	})
+	}
 	switch {
 	case len(kinds) == 0:
-		return nil, Refuse(Invalid, "No register lists anything under `erasure`, so there is nothing to erase.")
-	case len(knowing) == 0:
-		return nil, Refuse(Invalid, "No register knows people of the kind %.80q. Set `of` to one of: %s.", kind, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))
+		return nil, Refuse(Invalid, "No register lists anything under `erasure`, nor does an event, so there is nothing to erase.")
+	case len(entries) == 0:
+		return nil, Refuse(Invalid, "No register or event knows people of the kind %.80q. Set `of` to one of: %s.", kind, strings.Join(sortedOnce(kinds), ", "))
 	}
-	return knowing, nil
+	return entries, nil
 }
 
-func erasableOf(layout *register.Layout, kind string) []document.Erasable {
-	return slices.DeleteFunc(slices.Clone(layout.Erasure), func(entry document.Erasable) bool { return entry.Of != kind })
-}
-
-// mayErase admits any service, since an administrator gave it the scope, and a person of a module that has one of the registers.
-func mayErase(catalog *registry.Catalog, caller auth.Caller, registers []store.Register) error {
-	var modules []string
-	for _, r := range registers {
-		access := accessTo(catalog, caller, r.Layout)
-		if access.owns || caller.Kind == auth.Service {
-			return nil
+// fitSubject keeps the entries whose subject field can have such a value, and warns of the others. It refuses a subject that fits none.
+func fitSubject(entries []erasure.Entry, subject string) (fitting []erasure.Entry, warnings []string, _ error) {
+	var misfits []string
+	for _, entry := range entries {
+		if misfit := entry.Misfit(subject); misfit != "" {
+			misfits = append(misfits, misfit)
+		} else {
+			fitting = append(fitting, entry)
 		}
-		modules = append(modules, access.modules...)
 	}
-	slices.Sort(modules)
-	return Refuse(Forbidden, "This erasure is for a person of %s to order, and %s is not one. Ask one of them.",
-		strings.Join(slices.Compact(modules), " or "), caller.Name)
+	misfits = sortedOnce(misfits)
+	if len(fitting) == 0 {
+		return nil, nil, Refuse(Invalid, "No record can have this `subject`, so nothing was erased. %s Send the value exactly as the events have it.", strings.Join(misfits, " "))
+	}
+	for _, misfit := range misfits {
+		warnings = append(warnings, misfit+" This subject is not, so nothing was erased there. Send another request with the value that it has for the person.")
+	}
+	return fitting, warnings, nil
 }
 
-func (s *Service) recordErasure(ctx context.Context, w *writer, caller auth.Caller, kind, subject string, registers []store.Register) (int64, error) {
+// mayErase admits any service, since an administrator gave it the scope, and a person of a module that owns one of the events or registers.
+func mayErase(catalog *registry.Catalog, caller auth.Caller, entries []erasure.Entry) error {
+	var modules []string
+	for _, entry := range entries {
+		event := document.Ref{Kind: document.KindEvent, Name: entry.Event}
+		modules = append(modules, catalog.Document(entry.Document).Owner(), catalog.Document(event).Owner())
+	}
+	if caller.Kind == auth.Service || slices.ContainsFunc(modules, func(module string) bool { return memberOf(catalog, caller, module) }) {
+		return nil
+	}
+	return Refuse(Forbidden, "This erasure is for a person of %s to order, and %s is not one. Ask one of them.", strings.Join(sortedOnce(modules), " or "), caller.Name)
+}
+
+func sortedOnce(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
+
+// recordErasure gives each register of the entries its task, and gives up its pins. The entries are all of one kind of person.
+func (s *Service) recordErasure(ctx context.Context, w *writer, caller auth.Caller, subject string, entries []erasure.Entry) (int64, error) {
 	if err := s.registers.landing.CheckErasureKey(ctx, w.tx.Queries); err != nil {
 		return 0, err
 	}
-	entry := ledger.Entry{Type: "erasure.ordered", Actor: caller.Name}
-	var ids []int32
-	for _, r := range registers {
-		doc, _ := w.catalog.Register(r.Layout.Name)
-		ids, entry.Documents, entry.Modules = append(ids, r.ID), append(entry.Documents, doc.Ref().String()), append(entry.Modules, doc.Module)
+	kind := entries[0].Of
+	ordered := ledger.Entry{Type: "erasure.ordered", Actor: caller.Name}
+	for _, entry := range entries {
+		ordered.Documents = append(ordered.Documents, entry.Document.String())
+		ordered.Modules = append(ordered.Modules, w.catalog.Document(entry.Document).Owner())
 	}
-	slices.Sort(entry.Modules)
-	entry.Modules = slices.Compact(entry.Modules)
-	erasure := store.Erasure{Kind: kind, Hash: s.registers.landing.SubjectHash(kind, subject), RequestedBy: caller.Name, RequestedAt: w.now}
-	id, err := w.tx.AddErasure(ctx, erasure, ids)
+	ordered.Documents, ordered.Modules = sortedOnce(ordered.Documents), sortedOnce(ordered.Modules)
+	registers, err := w.tx.Registers(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var ids []int32
+	var sources []string
+	for _, r := range registers {
+		if slices.ContainsFunc(r.Layout.Erasure, func(entry document.Erasable) bool { return entry.Of == kind }) {
+			ids, sources = append(ids, r.ID), append(sources, registerSource+r.Layout.Name)
+		}
+	}
+	if err := w.tx.LosePinsOf(ctx, sources, ledger.LostToErasure, w.now); err != nil {
+		return 0, fmt.Errorf("giving up the registers' pins: %w", err)
+	}
+	request := store.Erasure{Kind: kind, Hash: s.registers.landing.SubjectHash(kind, subject), RequestedBy: caller.Name, RequestedAt: w.now}
+	id, err := w.tx.AddErasure(ctx, request, ids)
 	if err != nil {
 		return 0, err
 	}
 	// Not even the hash goes into the ledger, which can never forget.
-	_, err = w.record(ctx, entry, map[string]any{"erasure": id, "of": kind})
+	_, err = w.record(ctx, ordered, map[string]any{"erasure": id, "of": kind})
 	return id, err
 }
 
@@ -190,17 +235,36 @@ func (s *Service) Erasure(ctx context.Context, caller auth.Caller, id int64) (Er
 			return ErasureView{}, err
 		}
 	}
-	return s.erasureView(ctx, id)
+	view, err := s.erasureView(ctx, id)
+	if err != nil {
+		return ErasureView{}, err
+	}
+	return s.withWhatIsLeft(ctx, view)
+}
+
+// withWhatIsLeft completes a view with what the erasure did not reach.
+func (s *Service) withWhatIsLeft(ctx context.Context, view ErasureView) (ErasureView, error) {
+	at, err := s.fresh(ctx)
+	if err != nil {
+		return ErasureView{}, err
+	}
+	view.Unreached, view.Warnings = at.catalog.Unerasable(folderGone(ctx, s.tables.lake)), []string{}
+	changed := slices.ContainsFunc(view.Registers, func(r ErasedRegister) bool { return r.Rows > 0 })
+	if view.State == "done" && len(view.Registers) > 0 && !changed {
+		view.Warnings = append(view.Warnings, fmt.Sprintf("No row named this %s with anything left to erase, so nothing changed in any register. "+
+			"Unless they were erased before, check the subject: it must match exactly, letter case included.", view.Of))
+	}
+	return view, nil
 }
 
 func (s *Service) erasureView(ctx context.Context, id int64) (ErasureView, error) {
-	erasure, err := s.store.Erasure(ctx, id)
+	request, err := s.store.Erasure(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return ErasureView{}, Refuse(NotFound, "There is no erasure %d. The ledger lists them, with the type erasure.ordered.", id)
 	} else if err != nil {
 		return ErasureView{}, err
 	}
-	view := ErasureView{ID: id, Of: erasure.Kind, RequestedBy: erasure.RequestedBy, RequestedAt: erasure.RequestedAt.UTC(), State: "done"}
+	view := ErasureView{ID: id, Of: request.Kind, RequestedBy: request.RequestedBy, RequestedAt: request.RequestedAt.UTC(), State: "done", Registers: []ErasedRegister{}}
 	tasks, err := s.store.ErasureTasks(ctx, id)
 	for _, task := range tasks {
 		if view.Registers = append(view.Registers, ErasedRegister{Name: task.Name, Rows: task.Rows, Done: task.Done}); !task.Done {

@@ -44,14 +44,6 @@ func (q Queries) LayoutsOfGeneration(ctx context.Context, name string, generatio
 	return slices.DeleteFunc(layouts, func(l *statetables.Layout) bool { return l.Generation != generation }), err
 }
 
-// LayoutsFedBy lists every layout that has ever read an event, oldest first.
-func (q Queries) LayoutsFedBy(ctx context.Context, event string) ([]*statetables.Layout, error) {
-	layouts, err := column[*statetables.Layout](ctx, q, `SELECT layout::json FROM layouts WHERE kind = 'object' AND strpos(layout::text, $1) > 0 ORDER BY revision, name`, event)
-	return slices.DeleteFunc(layouts, func(l *statetables.Layout) bool {
-		return !slices.ContainsFunc(l.Inputs, func(in statetables.Input) bool { return in.Event == event })
-	}), err
-}
-
 // LockSchemas takes the right to write the schema files of an object's tables, until the transaction ends.
 func (tx *Tx) LockSchemas(ctx context.Context, name string) error {
 	_, err := tx.db.Exec(ctx, `SELECT pg_advisory_xact_lock($1, hashtext($2))`, schemaLock, name)

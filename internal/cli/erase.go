@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"countersign/internal/client"
+	"countersign/internal/service"
+)
+
+func eraseCommand() *cobra.Command {
+	var sure bool
+	var format outputFormat
+	cmd := &cobra.Command{
+		Use:   "erase KIND SUBJECT",
+		Short: "Erase a person from the registers, and list where else they are held",
+		Long: `Erase a person's fields from every register that knows their kind. It cannot be undone.
+
+KIND is as the documents list it under "erasure". SUBJECT is the value that names the person, exactly as
+the events have it. The answer lists the state tables and the topics that still hold the fields, with the
+statements that clear the tables. Those are shown only once.
+
+The exit code is 1 if the erasure is still under way, has a warning, or leaves personal fields that no erasure lists.`,
+		Example: `  countersign erase employee clerk07@example.com --yes`,
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !sure {
+				return errors.New("an erasure cannot be undone; add --yes to order it")
+			}
+			c, err := client.FromEnvironment()
+			if err != nil {
+				return err
+			}
+			var answer service.ErasureAnswer
+			request := map[string]string{"of": args[0], "subject": args[1]}
+			var raw json.RawMessage
+			if err := c.Do(cmd.Context(), http.MethodPost, "/api/v1/erasures", request, &raw); err != nil {
+				return refusalAsNo(err)
+			}
+			if err := json.Unmarshal(raw, &answer); err != nil {
+				return err
+			}
+			out := newPrinter(cmd.OutOrStdout())
+			if format == formatJSON {
+				out.json(raw)
+			} else {
+				out.erasure(answer)
+			}
+			if out.err == nil && (answer.State != "done" || len(answer.Warnings)+len(answer.Unreached) > 0) {
+				return errNo
+			}
+			return out.err
+		},
+	}
+	cmd.Flags().BoolVar(&sure, "yes", false, "confirm that you know that it cannot be undone")
+	formatFlag(cmd, &format)
+	return cmd
+}
+
+func (p *printer) erasure(answer service.ErasureAnswer) {
+	p.line("Erasure %d is %s.", answer.ID, answer.State)
+	for _, register := range answer.Registers {
+		p.line("  register %s: rows changed: %d", register.Name, register.Rows)
+	}
+	for _, warning := range answer.Warnings {
+		p.line("Warning: %s", warning)
+	}
+	if len(answer.Tables)+len(answer.Topics) > 0 {
+		p.line("\nStill held elsewhere:")
+	}
+	for _, table := range answer.Tables {
+		p.line("  table %s holds %s. %s", table.Name, strings.Join(table.Fields, ", "), table.Note)
+		for _, statement := range table.Statements {
+			p.line("    %s", hanging(statement, "    "))
+		}
+	}
+	for _, topic := range answer.Topics {
+		p.line("  topic %s holds %s until its own retention drops the records.", topic.Name, strings.Join(topic.Fields, ", "))
+	}
+	if len(answer.Unreached) > 0 {
+		p.line("\nNot reached, since no `erasure` says whose they are:")
+	}
+	for _, left := range answer.Unreached {
+		places := "on the topic " + left.Topic
+		if len(left.Tables) > 0 {
+			places += " and in the state tables: " + strings.Join(left.Tables, ", ")
+		}
+		p.line("  event %s of %s has %s, %s", left.Event, left.Module, strings.Join(left.Fields, ", "), places)
+	}
+}

@@ -1,0 +1,38 @@
+package web
+
+import (
+	"slices"
+
+	"countersign/internal/document"
+	"countersign/internal/service"
+)
+
+func (u *ui) erase(v *visit) error {
+	if v.field("sure") == "" {
+		return service.Refuse(service.Invalid, "Tick that you know that an erasure cannot be undone.")
+	}
+	answer, err := u.service.Erase(v.ctx, v.caller, service.ErasureRequest{Of: v.field("of"), Subject: quoted(v.word("subject"))})
+	if err != nil {
+		return err
+	}
+	return v.show("erasure", "Erasure", answer)
+}
+
+func (u *ui) erasure(v *visit) error {
+	erasure, err := u.service.Erasure(v.ctx, v.caller, v.number("id"))
+	if err != nil {
+		return err
+	}
+	return v.show("erasure", "Erasure", &service.ErasureAnswer{ErasureView: erasure})
+}
+
+// kindsOfPerson lists each kind once, in the order of the entries.
+func kindsOfPerson(entries []document.Erasable) []string {
+	var kinds []string
+	for _, entry := range entries {
+		if !slices.Contains(kinds, entry.Of) {
+			kinds = append(kinds, entry.Of)
+		}
+	}
+	return kinds
+}
