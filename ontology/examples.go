@@ -64,6 +64,11 @@ func newInventor(obj *Object, in *Input, feed *Feed, number int) *inventor {
 	case id.Type.Kind == Int || id.Type.Kind == Long:
 		v.given[id.full] = number
 	}
+	for _, other := range in.Feeds {
+		if other.Delete && other.When != nil {
+			v.avoid(other.When)
+		}
+	}
 	if in.hasLog() {
 		v.inventChange(in)
 	}
@@ -79,6 +84,20 @@ func newInventor(obj *Object, in *Input, feed *Feed, number int) *inventor {
 		}
 	}
 	return v
+}
+
+// avoid makes a condition fail where a made-up value could meet it by chance, as an enum's or a boolean's could.
+func (v *inventor) avoid(when *Condition) {
+	var candidates []Value
+	if when.Path.Type.Kind == Boolean {
+		candidates = []Value{false, true}
+	}
+	for _, symbol := range when.Path.Schema.Symbols {
+		candidates = append(candidates, symbol)
+	}
+	if i := slices.IndexFunc(candidates, func(candidate Value) bool { return !slices.Contains(when.Values, candidate) }); i >= 0 {
+		v.given[when.Path.full] = candidates[i]
+	}
 }
 
 // inventChange gives a database's change a later position than the one before.

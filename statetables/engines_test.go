@@ -22,13 +22,18 @@ var firstSeed = flag.Uint64("seed", 0, "the seed of the first random ontology on
 func TestOnRealEngines(t *testing.T) {
 	e := &engines{topics: flinktest.StartTopics(t), flink: flinktest.Start(t)}
 	scenarios := map[string]func(*testing.T, *engines){
-		"factory":     factoryEqualsSimulation,
-		"shop":        shopEqualsSimulation,
-		"erasure":     erasureLeavesNoOldFile,
-		"corners":     cornersOfAvroAndSQL,
-		"signal":      signalFiresOnEachChangeToItsValue,
-		"added field": addedFieldKeepsTheMemoryOfSums,
-		"migrations":  everyKindOfMigration,
+		"factory":            factoryEqualsSimulation,
+		"shop":               shopEqualsSimulation,
+		"erasure":            erasureLeavesNoOldFile,
+		"corners":            cornersOfAvroAndSQL,
+		"signal":             signalFiresOnEachChangeToItsValue,
+		"added field":        addedFieldKeepsTheMemoryOfSums,
+		"migrations":         everyKindOfMigration,
+		"declared types":     declaredTypesEqualSimulation,
+		"ids and times":      everyFormOfIDAndTime,
+		"deletes":            deletesHideRowsFromEveryReader,
+		"PostgreSQL changes": func(t *testing.T, e *engines) { changesGiveTheSourceTable(t, e, postgresLog) },
+		"MySQL changes":      func(t *testing.T, e *engines) { changesGiveTheSourceTable(t, e, mysqlLog) },
 	}
 	for i, engine := range []ontology.Engine{ontology.Deduplicate, ontology.FirstRow, ontology.Aggregation, ontology.PartialUpdate, ontology.PartialUpdate} {
 		scenarios[fmt.Sprint("random ", i, " ", engine)] = func(t *testing.T, e *engines) {
@@ -100,6 +105,10 @@ func shopEqualsSimulation(t *testing.T, e *engines) {
 func randomWorldEqualsSimulation(t *testing.T, e *engines, seed uint64, engine ontology.Engine) {
 	random := rand.New(rand.NewPCG(seed, 3))
 	w := newWorld(random, engine, 12)
+	// Of the two worlds with this engine, one deletes.
+	for engine == ontology.PartialUpdate && w.deletes != (seed%2 == 1) {
+		w = newWorld(random, engine, 12)
+	}
 	refresh := []string{"stream", "stream", "1h"}[seed%3]
 	documents := w.documents(map[string]any{"refresh": refresh})
 	// A batch table's sums come from registers, and so does the past of a rebuilt table.

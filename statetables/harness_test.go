@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"countersign/internal/enginetest/flinktest"
 	"countersign/internal/ontologytest"
@@ -75,10 +76,12 @@ func (s *site) send(t *testing.T, samples []ontology.Sample) {
 	for _, sample := range samples {
 		event, schema := s.catalog.Event(sample.Event)
 		s.topics.Create(t, s.config.TopicPrefix+event.TopicName(), partitions)
-		s.topics.Send(t, s.config.TopicPrefix+event.TopicName(), schema, sample.Data)
+		record := s.topics.Send(t, s.config.TopicPrefix+event.TopicName(), schema, sample.Data)
+		sample.Partition, sample.Offset = record.Partition, &record.Offset
+		sample.Timestamp = record.Timestamp.Truncate(time.Millisecond).UTC().Format(time.RFC3339Nano)
+		s.sent = append(s.sent, sample)
 	}
 	s.keeper.send(samples)
-	s.sent = append(s.sent, samples...)
 }
 
 // start runs the object's job exactly as it was rendered. A batch job has ended when it returns.

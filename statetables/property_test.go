@@ -23,6 +23,7 @@ var allEngines = []ontology.Engine{ontology.Deduplicate, ontology.FirstRow, onto
 // builds such rows is held to the same worlds on real Flink.
 func TestDerivedTablesMergeToTheOntologysRules(t *testing.T) {
 	derived := map[ontology.Engine]int{}
+	var deleted, revived int
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(random, allEngines[min(seed%6, 3)], 1+random.IntN(5))
@@ -37,6 +38,8 @@ func TestDerivedTablesMergeToTheOntologysRules(t *testing.T) {
 
 		samples := w.samples(8)
 		want := slices.Sorted(slices.Values(catalog.Rows(t, obj, samples)))
+		gone, back := deletedRows(t, catalog, obj, samples)
+		deleted, revived = deleted+gone, revived+back
 		for range 2 {
 			mixed := shuffledAndRepeated(random, samples)
 			if got := w.table(layout, obj, mixed); !slices.Equal(got, want) {
@@ -47,12 +50,43 @@ func TestDerivedTablesMergeToTheOntologysRules(t *testing.T) {
 			}
 		}
 	}
+	if deleted < 20 || revived < 20 {
+		t.Errorf("only %d rows were deleted, and %d came back", deleted, revived)
+	}
 	for _, engine := range allEngines {
 		if derived[engine] < 20 {
 			t.Errorf("only %d tables had the engine %s", derived[engine], engine)
 		}
 	}
 }
+
+// deletedRows counts the rows that end up deleted, and those that were so on the way.
+func deletedRows(t *testing.T, catalog *ontologytest.Catalog, obj *ontology.Object, samples []ontology.Sample) (gone, back int) {
+	result, err := ontology.Simulate(obj, catalog, samples)
+	if err != nil {
+		t.Fatal(err)
+	}
+	isDeleted := map[string]bool{}
+	for _, step := range result.Steps {
+		for _, state := range step.Rows {
+			key := fmt.Sprint(state.Row.Values[:len(obj.Key)])
+			if _, was := isDeleted[key]; was || state.Deleted {
+				isDeleted[key] = state.Deleted
+			}
+		}
+	}
+	for _, still := range isDeleted {
+		if still {
+			gone++
+		} else {
+			back++
+		}
+	}
+	return gone, back
+}
+
+// deletedFlag is the hidden column that the view tests.
+const deletedFlag = "row__deleted"
 
 // table does what the job and Paimon do, and gives the visible rows.
 func (w *world) table(layout *statetables.Layout, obj *ontology.Object, samples []ontology.Sample) []string {
@@ -64,7 +98,7 @@ func (w *world) table(layout *statetables.Layout, obj *ontology.Object, samples 
 			continue
 		}
 		seen[sample.Line] = true
-		for _, r := range e.records(layout, obj, sample) {
+		for _, r := range w.records(e, layout, obj, sample) {
 			var key []ontology.Value
 			for _, name := range layout.PrimaryKey {
 				key = append(key, r[name])
@@ -77,6 +111,9 @@ func (w *world) table(layout *statetables.Layout, obj *ontology.Object, samples 
 	var rows []string
 	for _, records := range byKey {
 		merged := paimon(layout.Options).compact(rand.New(rand.NewPCG(uint64(len(samples)), uint64(len(records)))), records)
+		if merged[deletedFlag] == true {
+			continue
+		}
 		row := ontology.Row{Fields: obj.Fields}
 		for _, f := range obj.Fields {
 			row.Values = append(row.Values, merged[f.Name])
@@ -115,7 +152,7 @@ func parse(t ontology.Type, raw json.RawMessage) ontology.Value {
 	return value
 }
 
-func (e *worldEvent) records(layout *statetables.Layout, obj *ontology.Object, sample ontology.Sample) []record {
+func (w *world) records(e *worldEvent, layout *statetables.Layout, obj *ontology.Object, sample ontology.Sample) []record {
 	micros := parse(ontology.Type{Kind: ontology.Timestamp}, at(sample.Data, "at")).(int64)
 	id := parse(ontology.Type{Kind: ontology.Kind(e.id.field)}, at(sample.Data, "meta.id"))
 	if n, isNumber := id.(int64); isNumber && n < 0 {
@@ -138,7 +175,7 @@ func (e *worldEvent) records(layout *statetables.Layout, obj *ontology.Object, s
 				return at(sample.Data, path)
 			}
 			if feed.when == "" || slices.Contains([]string{`"red"`, `"green"`}, string(read(feed.when))) {
-				records = append(records, feed.record(layout, obj, read, map[statetables.Role]ontology.Value{
+				records = append(records, feed.record(layout, obj, w.deleting(e, feed), read, map[statetables.Role]ontology.Value{
 					statetables.RoleTime: micros, statetables.RoleNegatedTime: -micros, statetables.RoleID: id,
 					statetables.RoleSource: fmt.Sprintf("%s %s %010d", e.name, feed.name, position),
 				}))
@@ -148,8 +185,21 @@ func (e *worldEvent) records(layout *statetables.Layout, obj *ontology.Object, s
 	return records
 }
 
-func (feed worldFeed) record(layout *statetables.Layout, obj *ontology.Object, read func(string) json.RawMessage, age map[statetables.Role]ontology.Value) record {
+// deleting is what a feed writes for the sake of deletes: whether the row is there and, if not, a null into each latest field.
+func (w *world) deleting(e *worldEvent, feed worldFeed) record {
 	r := record{}
+	if w.deletes && e.module == "m" {
+		r[deletedFlag] = feed.deletes
+	}
+	for _, f := range w.fields {
+		if feed.deletes && f.rule == "latest" {
+			r[f.name] = nil
+		}
+	}
+	return r
+}
+
+func (feed worldFeed) record(layout *statetables.Layout, obj *ontology.Object, r record, read func(string) json.RawMessage, age map[statetables.Role]ontology.Value) record {
 	for name, source := range feed.set {
 		raw := read(source.path)
 		if source.path == "" {
@@ -164,7 +214,7 @@ func (feed worldFeed) record(layout *statetables.Layout, obj *ontology.Object, r
 	}
 	for _, c := range layout.Columns {
 		value, set := r[c.Of]
-		if c.Hidden() && (c.Of == "" || value != nil || set && obj.Field(c.Of).TakesNull()) {
+		if c.Hidden() && c.Name != deletedFlag && (c.Of == "" || value != nil || set && (feed.deletes || obj.Field(c.Of).TakesNull())) {
 			r[c.Name] = age[c.Role]
 		}
 	}

@@ -70,6 +70,8 @@ type world struct {
 	fields []worldField
 	events []*worldEvent
 	names  int
+	// deletes says that the first event, and perhaps the second, has a feed that deletes.
+	deletes bool
 }
 
 type worldField struct {
@@ -79,9 +81,9 @@ type worldField struct {
 }
 
 type worldEvent struct {
-	name  string
-	id    flavour
-	feeds []worldFeed
+	name, module string
+	id           flavour
+	feeds        []worldFeed
 	// slots are the event's fields, by the prefix of their paths.
 	slots map[string][]slot
 }
@@ -93,8 +95,8 @@ type slot struct {
 }
 
 type worldFeed struct {
-	name string
-	each bool
+	name          string
+	each, deletes bool
 	// when is the path of an enum that must be red or green.
 	when string
 	set  map[string]worldSource
@@ -119,7 +121,7 @@ func (w *world) chance(oneIn int) bool { return w.random.IntN(oneIn) == 0 }
 
 // newWorld makes an object for which the engine suffices, and that is likely to need it.
 func newWorld(random *rand.Rand, engine ontology.Engine, fields int) *world {
-	w := &world{random: random, engine: engine}
+	w := &world{random: random, engine: engine, deletes: engine == ontology.PartialUpdate && random.IntN(2) == 0}
 	for i := range 1 + random.IntN(2) {
 		key := pick(random, keyable...)
 		key.values = key.values[:2]
@@ -151,7 +153,7 @@ func newWorld(random *rand.Rand, engine ontology.Engine, fields int) *world {
 }
 
 func (w *world) addEvent(name string) {
-	e := &worldEvent{name: name, id: pick(w.random, ids...), slots: map[string][]slot{}}
+	e := &worldEvent{name: name, module: "m", id: pick(w.random, ids...), slots: map[string][]slot{}}
 	e.slots[atTop] = []slot{{name: "at", flavour: pick(w.random, millis, micros, nanos)}}
 	for _, feedName := range []string{"out", "out-2"}[:1+w.random.IntN(2)] {
 		feed := worldFeed{name: feedName, each: w.chance(3), set: map[string]worldSource{}}
@@ -166,7 +168,24 @@ func (w *world) addEvent(name string) {
 		}
 		e.feeds = append(e.feeds, feed)
 	}
+	if len(w.events) > 0 && w.chance(2) {
+		e.module = "other"
+	} else if w.deletes && (len(w.events) == 0 || w.chance(2)) {
+		w.addDelete(e)
+	}
 	w.events = append(w.events, e)
+}
+
+// addDelete names its feed so that, at one time and id, it sometimes beats the event's other feeds and sometimes does not.
+func (w *world) addDelete(e *worldEvent) {
+	feed := worldFeed{name: pick(w.random, "gone", "removed"), deletes: true, each: w.chance(4), set: map[string]worldSource{}}
+	feed.when = w.addSlot(e, feed, enum, true)
+	for _, f := range w.fields {
+		if f.rule == "" {
+			feed.set[f.name] = w.source(e, feed, f)
+		}
+	}
+	e.feeds = append(e.feeds, feed)
 }
 
 func (w *world) source(e *worldEvent, feed worldFeed, f worldField) worldSource {
@@ -222,7 +241,7 @@ func (w *world) documents(table map[string]any) []string {
 		if f.rule == "" {
 			key = append(key, f.name)
 		} else {
-			field["rule"], field["skip_null"] = f.rule, f.skipNull
+			field["rule"], field["skip_null"], field["writers"] = f.rule, f.skipNull, "other"
 		}
 		fields = append(fields, field)
 	}
@@ -231,7 +250,7 @@ func (w *world) documents(table map[string]any) []string {
 			`{"name": "meta", "type": {"type": "record", "name": "Meta", "fields": [{"name": "id", "type": `+e.id.avro+`}]}}`,
 			`{"name": "part", "type": ["null", `+recordSchema("Part", e.slots[inRecord])+`]}`,
 			`{"name": "list", "type": ["null", {"type": "array", "items": ["null", `+recordSchema("Element", e.slots[inElement])+`]}]}`)
-		documents = append(documents, asJSON(map[string]any{"kind": "event", "name": e.name, "module": "m", "id": "meta.id", "time": "at", "schema": schema}))
+		documents = append(documents, asJSON(map[string]any{"kind": "event", "name": e.name, "module": e.module, "id": "meta.id", "time": "at", "schema": schema}))
 		for _, feed := range e.feeds {
 			feeds = append(feeds, feed.document(e.name))
 		}
@@ -251,7 +270,7 @@ func (feed worldFeed) document(event string) map[string]any {
 			set[name] = map[string]any{"value": source.constant}
 		}
 	}
-	document := map[string]any{"event": event, "name": feed.name, "set": set}
+	document := map[string]any{"event": event, "name": feed.name, "delete": feed.deletes, "set": set}
 	if feed.each {
 		document["each"] = "list"
 	}

@@ -87,7 +87,10 @@ func (s *registerSite) holders(t *testing.T, text string) []string {
 
 func TestRegisterJobOnRealEngines(t *testing.T) {
 	e := &engines{topics: flinktest.StartTopics(t), flink: flinktest.Start(t)}
-	for name, scenario := range map[string]func(*testing.T, *engines){"receipts": receiptsLandOnceAndAreErased, "types": everyTypeLands} {
+	for name, scenario := range map[string]func(*testing.T, *engines){
+		"receipts": receiptsLandOnceAndAreErased, "types": everyTypeLands,
+		"declared types": declaredTypesLand, "changes": changesLandOnce,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			scenario(t, e)

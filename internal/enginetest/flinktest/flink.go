@@ -226,6 +226,18 @@ func (j *Job) Rows(t testing.TB) []Row {
 	return j.cluster.ask(t, "status", map[string]string{"job": j.id}).Rows
 }
 
+// Failure waits until the job fails, and returns why it did.
+func (j *Job) Failure(t testing.TB) string {
+	t.Helper()
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Second) {
+		if answer := j.cluster.try(t, "status", map[string]string{"job": j.id}); answer.Error != "" {
+			return withoutFrames(answer.Error)
+		}
+	}
+	t.Fatalf("after %v the job still runs", patience)
+	return ""
+}
+
 // Stop stops the job with a savepoint, and returns the value for execution.state-recovery.path.
 func (j *Job) Stop(t testing.TB) string {
 	t.Helper()

@@ -77,18 +77,20 @@ func (k *Topics) Create(t testing.TB, topic string, partitions int32) {
 	}
 }
 
-// Send writes one event, given in plain JSON, to the next partition of a topic.
-func (k *Topics) Send(t testing.TB, topic string, schema *avro.Schema, data []byte) {
+// Send writes one event, given in plain JSON, to the next partition of a topic. The record says where and when.
+func (k *Topics) Send(t testing.TB, topic string, schema *avro.Schema, data []byte) *kgo.Record {
 	t.Helper()
 	framed, err := avro.EncodeJSON(binary.BigEndian.AppendUint32([]byte{0}, k.schemaID(t, schema)), schema, data)
 	check(t, err)
-	k.Produce(t, topic, framed)
+	return k.Produce(t, topic, framed)
 }
 
 // Produce writes a record as it is.
-func (k *Topics) Produce(t testing.TB, topic string, value []byte) {
+func (k *Topics) Produce(t testing.TB, topic string, value []byte) *kgo.Record {
 	t.Helper()
-	check(t, k.client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: value}).FirstErr())
+	record, err := k.client.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: value}).First()
+	check(t, err)
+	return record
 }
 
 // Lag says where a consumer group has yet to commit the end of some topics. It is empty if nowhere.
