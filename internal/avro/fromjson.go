@@ -53,7 +53,7 @@ type JSONRecord struct{ value jsonValue }
 
 // ScanJSON lends the scanned text to use, for the length of that call. A fault of syntax is an *Error.
 func ScanJSON(data []byte, use func(JSONRecord) error) (err error) {
-	fault := withJSON(string(data), func(v jsonValue) *Error {
+	fault := withData(string(data), func(v jsonValue) *Error {
 		err = use(JSONRecord{v})
 		return nil
 	})
@@ -200,7 +200,7 @@ func (p *plainEncoder) whole(s *Schema, v jsonValue) *Error {
 	n, ok := v.integer(64)
 	if !ok {
 		unscaled, err := parseDecimal(v.text(), 0)
-		if err != nil && strings.ContainsAny(v.text(), ".eE") {
+		if err != nil && strings.ContainsAny(v.text(), ".eENI") {
 			return mismatch("a whole number", v)
 		}
 		if ok = err == nil && unscaled.IsInt64(); ok {

@@ -17,15 +17,22 @@ type scanner struct {
 	text  string
 	at    int
 	nodes []jsonNode
+	// data also admits NaN and Infinity without quotes, as Python writes them. A schema may not have them.
+	data bool
 }
 
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // withJSON lends the parsed text to use. The value is valid only during that call; its strings stay valid.
-func withJSON(text string, use func(jsonValue) *Error) *Error {
+func withJSON(text string, use func(jsonValue) *Error) *Error { return scanText(text, false, use) }
+
+// withData is withJSON for a record.
+func withData(text string, use func(jsonValue) *Error) *Error { return scanText(text, true, use) }
+
+func scanText(text string, data bool, use func(jsonValue) *Error) *Error {
 	s := scanners.Get().(*scanner)
 	defer s.release()
-	s.text = text
+	s.text, s.data = text, data
 	if strings.HasPrefix(text, byteOrderMark) {
 		s.at = len(byteOrderMark)
 	}
@@ -204,9 +211,18 @@ func (s *scanner) number() (string, *Error) {
 	}
 	if !ok {
 		s.at = start
-		return "", s.expected("a value")
+		return s.nonFinite()
 	}
 	return s.text[start:s.at], nil
+}
+
+func (s *scanner) nonFinite() (string, *Error) {
+	for _, word := range []string{"NaN", "Infinity", "-Infinity"} {
+		if s.data && strings.HasPrefix(s.text[s.at:], word) {
+			return s.word(word)
+		}
+	}
+	return "", s.expected("a value")
 }
 
 func (s *scanner) quoted() (string, *Error) {

@@ -29,7 +29,8 @@ func (r *reader) lines(text []byte, form avro.JSONForm) error {
 		switch {
 		case err == nil:
 		case objects && (line[0] != '{' || line[len(line)-1] != '}'):
-			return errorf("Record %d (line %d) is not one whole JSON object. Write each record on a line of its own, with no comma after it and no array around.", record, number)
+			return errorf("Record %d (line %d) is not one whole JSON object. Write each record on a line of its own, with no comma after it and no array around. "+
+				"`jq -c '.[]'` turns an array into such lines, and `jq -c .` objects that span several.", record, number)
 		default:
 			return locate(fmt.Sprintf("Record %d (line %d)", record, number), err)
 		}
