@@ -10,14 +10,23 @@ import (
 // misreadDefaults adds a hazard for each default of the proposed schema that was plainly meant
 // otherwise than it will be read. One that the last version had already is not raised again.
 func (c check) misreadDefaults(found *faultList, proposed *avro.Schema) {
-	var standing map[string]*avro.Field
+	// Most schemas have none, and are spared the spelling of their paths.
+	misreadings := map[*avro.Field]*avro.Misreading{}
+	proposed.Walk(func(s *avro.Schema) {
+		for _, f := range s.Fields {
+			if misreading := f.MisreadDefault(); misreading != nil {
+				misreadings[f] = misreading
+			}
+		}
+	})
+	if len(misreadings) == 0 {
+		return
+	}
+	standing := c.lastFields()
 	for path, f := range proposed.Outline() {
-		misreading := f.MisreadDefault()
+		misreading := misreadings[f]
 		if misreading == nil {
 			continue
-		}
-		if standing == nil {
-			standing = c.lastFields()
 		}
 		if was := standing[path]; was != nil && was.SameDefault(f) && was.MisreadDefault() != nil {
 			continue
