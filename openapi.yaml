@@ -1000,9 +1000,15 @@ paths:
       description: |
         The batch is taken whole or not at all, and is durable once this answers 200. It may be up to 64 MiB (413 beyond), and may be sent
         with `Content-Encoding: gzip`. A bad record is a 422 that names the record and the field. A full staging area is a 429
-        with `Retry-After`. Sending a batch again is safe within the deduplication window.
+        with `Retry-After`. Sending a batch again is safe within the deduplication window; under `id: $offset`, only with the same `Idempotency-Key`.
       parameters:
         - {$ref: "#/components/parameters/Name"}
+        - name: Idempotency-Key
+          in: header
+          description: |
+            For an event with `id: $offset`, whose records are otherwise all new. The records of a principal's requests with one key
+            are the same events, one for one, within the deduplication window. Other events ignore it.
+          schema: {type: string}
         - {name: version, in: query, description: "The only schema version to accept. By default, any approved one.", schema: {type: integer, minimum: 1}}
       requestBody:
         required: true
@@ -1028,11 +1034,13 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [name, accepted, duplicates, expired]
+                      required: [name, accepted, duplicates, differing, expired]
                       properties:
                         name: {type: string}
                         accepted: {type: integer}
                         duplicates: {type: integer, description: Records whose id the register had already taken.}
+                        differing: {type: integer, description: "Those of them whose content is not that of the first, which means that the id is wrong."}
+                        id_form: {$ref: "#/components/schemas/IDForm"}
                         expired: {type: integer, description: Records that are older than the register's retention.}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/erasures:
@@ -1765,13 +1773,16 @@ components:
         next: {type: string}
     Intake:
       type: object
-      required: [state, lag, taken, skipped, missed, set_aside, partitions]
+      required: [state, lag, taken, duplicates, differing, expired, skipped, missed, set_aside, partitions]
       properties:
         topic: {type: string}
         state: {type: string, enum: ["off", waiting, reading]}
         trouble: {type: string, description: What the consumer is waiting for.}
         lag: {type: integer, description: The offsets that were left to read at the last commit.}
-        taken: {type: integer, description: "The event's records, repeats included."}
+        taken: {type: integer, description: "The topic's records that the register kept. Repeats and expired records are not among them."}
+        duplicates: {type: integer, description: "The records whose id the register had already taken, from Kafka or over HTTP."}
+        differing: {type: integer, description: Those of them whose content was not that of the first.}
+        expired: {type: integer, description: "The records that were older than the retention, from Kafka or over HTTP."}
         skipped: {type: integer, description: Tombstones and the records of other events.}
         missed: {type: integer, description: The offsets that Kafka deleted before they were read.}
         set_aside: {type: integer}
@@ -1813,9 +1824,12 @@ components:
         all: {type: boolean}
     Replayed:
       type: object
-      required: [taken, skipped, failed]
+      required: [taken, skipped, duplicates, differing, expired, failed]
       properties:
-        taken: {type: integer}
+        taken: {type: integer, description: Records that the register kept.}
+        duplicates: {type: integer}
+        differing: {type: integer}
+        expired: {type: integer}
         skipped: {type: integer, description: Records that have turned out to be another event's.}
         failed: {type: array, items: {$ref: "#/components/schemas/SetAsideRecord"}}
         next: {type: string, description: The cursor for the rest of the selection.}
@@ -1925,6 +1939,10 @@ components:
         fields: {type: array, items: {type: string}}
         recorded_as: {type: integer, description: The entry that records the redaction.}
         copies: {type: array, items: {type: integer}, description: Other entries that still hold one of the same texts.}
+    IDForm:
+      type: string
+      enum: [fields, content, offset, change]
+      description: What tells repeats, if it is not one field. That is a list of fields, `$content`, `$offset` or Debezium's envelope.
     RegisterColumn:
       type: object
       required: [id, name, type, required]
@@ -1932,6 +1950,16 @@ components:
         id: {type: integer, description: "The Iceberg and Parquet field ID, which never changes."}
         name: {type: string}
         type: {type: string, description: "An Iceberg type, or `struct`, `list` or `map`."}
+        field: {type: string, description: "The name of the event's field, if the column could not take it."}
+        supplied: {type: string, enum: [id, time], description: The server fills the column with this.}
+        declared: {type: string, description: "The type that the event's document gives the field. A decimal of any size is `decimal`."}
+        by_envelope: {type: boolean, description: The envelope supplies that type.}
+        first_default:
+          type: object
+          description: The default with which the field was added. It counts as absent when two records are compared.
+          properties:
+            schema: {type: string}
+            value: {type: string, format: byte, description: In Avro's binary encoding.}
         parquet: {type: string}
         required: {type: boolean}
         doc: {type: string}
@@ -1948,14 +1976,19 @@ components:
         reason: {type: string}
     RegisterView:
       type: object
-      required: [name, module, event, id, time, columns, partition, sort, dictionary, bloom, row_group, batch_interval, retention, erasure, rows, bytes, file_count, files_to_rewrite, freshness, dedup_window, alerts]
+      required: [name, module, event, id, time, columns, partition, sort, dictionary, bloom, row_group, batch_interval, retention, erasure, rows, bytes, file_count, files_to_rewrite, freshness, dedup_window, dropped, alerts]
       properties:
         format: {type: integer, description: The version of the layout's form.}
         name: {type: string}
         module: {type: string}
         event: {type: string}
-        id: {type: string}
+        id: {type: string, description: The column of the id. It is empty if the id is derived.}
+        id_form: {$ref: "#/components/schemas/IDForm"}
+        id_fields: {type: array, items: {type: string}}
         time: {type: string}
+        time_from: {type: array, items: {type: string}, description: The server fills the time's column with the first of these that is not null.}
+        envelope: {type: string}
+        top: {type: string, enum: [union, value], description: "What the columns are, if the schema is no record."}
         columns: {type: array, items: {$ref: "#/components/schemas/RegisterColumn"}}
         last_column_id: {type: integer}
         partition:
@@ -1986,6 +2019,14 @@ components:
               subject: {type: string}
               fields: {type: array, items: {type: string}}
         dedup_window: {type: string}
+        dropped:
+          type: object
+          description: The good records that the register did not keep, counted as in a receipt.
+          required: [duplicates, differing, expired]
+          properties:
+            duplicates: {type: integer}
+            differing: {type: integer}
+            expired: {type: integer}
         alerts:
           type: array
           description: What a person should look at, oldest first.

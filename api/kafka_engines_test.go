@@ -87,7 +87,7 @@ schema: {type: record, name: PalletOut, fields: [{name: id, type: long}, {name: 
 		intake, err := s.Service.RegisterIntake(t.Context(), service.Operator(), "pallets")
 		return err == nil && len(intake.Partitions) == 1 && intake.Partitions[0].NextOffset == 8
 	})
-	owner.Get(pallets+"/intake").Want(200, `"lag":0,"taken":3,"skipped":2,"missed":0,"set_aside":0`)
+	owner.Get(pallets+"/intake").Want(200, `"lag":0,"taken":2,"skipped":2,"missed":0,"set_aside":0`, `"duplicates":1,"differing":0`)
 	owner.Post(pallets+"/flush", nil).Want(200)
 	owner.Post(pallets+"/scan", `{"sum":["id"]}`).Want(200, `"count":2,"sum":{"id":5}`)
 }

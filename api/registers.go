@@ -67,7 +67,7 @@ func (a *api) sendRecords(r *http.Request, caller auth.Caller) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	sent := service.Records{Format: format, Version: int(version), Body: r.Body, Size: r.ContentLength}
+	sent := service.Records{Format: format, Version: int(version), Body: r.Body, Size: r.ContentLength, IdempotencyKey: r.Header.Get("Idempotency-Key")}
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip":

@@ -11,3 +11,25 @@ CREATE TABLE register_alerts (
     announced boolean     NOT NULL DEFAULT false,
     PRIMARY KEY (register, type)
 );
+
+-- A keyed hash of the first record's values, to tell a repeat from another event with the same id. It is null
+-- where the id covers the content, and for the events that were taken before this column was there.
+ALTER TABLE register_seen ADD content bigint;
+
+-- The sums of a register's rows here count the good records that it did not keep. They are spread over shards as its backlog is.
+CREATE TABLE register_dropped (
+    register   integer NOT NULL REFERENCES registers ON DELETE CASCADE,
+    shard      integer NOT NULL,
+    duplicates bigint  NOT NULL,
+    differing  bigint  NOT NULL,
+    expired    bigint  NOT NULL,
+    PRIMARY KEY (register, shard)
+);
+
+-- Where a database's log stood when Debezium last read one of its tables whole. The source is a hash of the table's name.
+CREATE TABLE register_source_snapshots (
+    register integer NOT NULL REFERENCES registers ON DELETE CASCADE,
+    source   bytea   NOT NULL,
+    position text    NOT NULL,
+    PRIMARY KEY (register, source)
+);

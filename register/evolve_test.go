@@ -174,7 +174,7 @@ func TestFindings(t *testing.T) {
 		{"register-too-many-columns", "event/e", []version{{fields: wide}}},
 		{"register-type-changed", "event/e", []version{a, {fields: `{name: a, type: double}`}}},
 		{"register-type-changed", "event/e", []version{a, {fields: `{name: a, type: [int, string]}`}}},
-		{"register-name-clash", "event/e", []version{{fields: `{name: ID, type: int}`}}},
+		{"register-column-named-apart", "event/e", []version{{fields: `{name: ID, type: int}`}}},
 		{"register-name-clash", "event/e", []version{a, {fields: `{name: b, aliases: [a], type: int}`}, {fields: `{name: a, type: int}, {name: b, type: int}`}}},
 		{"register-column-retired", "event/e", []version{a, {}}},
 		{"register-nanoseconds-dropped", "event/e", []version{{fields: `{name: n, type: {type: long, logicalType: timestamp-nanos}}`}}},
@@ -183,7 +183,16 @@ func TestFindings(t *testing.T) {
 		{"register-id-changed", "event/e", []version{a, {fields: a.fields, event: "id: a"}}},
 		{"register-time-changed", "event/e", []version{{}, {fields: `{name: t, type: {type: long, logicalType: timestamp-micros}}`, event: "time: t"}}},
 		{"register-event-changed", "", []version{{}, {event: "name: other", register: "event: other"}}},
-		{"register-needs-record", "event/e", []version{{event: `schema: {type: array, items: int}`}}},
+		{"register-type-changed", "event/e", []version{{}, {event: `schema: {type: array, items: int}`}}},
+		{"register-type-changed", "event/e", []version{a, {fields: a.fields, event: "types: {a: date}"}}},
+		{"register-type-changed", "event/e", []version{{fields: a.fields, event: "types: {a: 'decimal(9,2)'}"}, {fields: a.fields, event: "types: {a: 'decimal(9,3)'}"}}},
+		{"register-nanoseconds-dropped", "event/e", []version{{fields: a.fields, event: "types: {a: timestamp-nanos}"}}},
+		{"register-id-changed", "event/e", []version{{}, {event: "id: $content"}}},
+		{"register-id-changed", "event/e", []version{{event: "id: $offset"}, {event: "id: [id]"}}},
+		{"register-id-changed", "event/e", []version{{event: "id: [id]"}, {event: "id: [id, at]"}}},
+		{"register-time-changed", "event/e", []version{{}, {event: "time: $timestamp"}}},
+		{"register-time-changed", "event/e", []version{{event: "time: [at]"}, {}}},
+		{"register-erases-id-or-time", "event/e", []version{{fields: who, event: "time: [at]", register: "erasure: [{of: customer, subject: who, fields: [at]}]"}}},
 		{"register-unknown-field", "event/e", []version{{register: "sort: [a]"}}},
 		{"register-sort", "", []version{{fields: `{name: a, type: {type: array, items: int}}`, register: "sort: [a]"}}},
 		{"register-personal-not-erasable", "event/e", []version{{fields: who, event: "personal: [note]"}}},
@@ -215,5 +224,58 @@ func TestMigrationSaysWhatHappens(t *testing.T) {
 	}
 	if len(findings) > 0 || !migration.Rewrite || !slices.Equal(migration.Steps, want) {
 		t.Errorf("%+v %v", migration, findings)
+	}
+}
+
+func TestWhatTheDocumentDeclaresShapesTheColumns(t *testing.T) {
+	const arrival = "id: $content\ntime: $timestamp\n"
+	const paused = `{type: record, name: Paused, fields: [{name: at, type: long}]}`
+	for want, versions := range map[string][]version{
+		"id string; at timestamptz; a timestamptz; b list; b[] decimal(12,2)": {
+			{fields: `{name: a, type: string}, {name: b, type: {type: array, items: double}}`, event: `types: {a: timestamp-iso, "b[]": "decimal(12,2)"}`}},
+		"id string; at timestamptz; _event_id string; _event_time timestamptz; a int?": {
+			{event: "id: $offset\ntime: [at, $timestamp]"}, {fields: `{name: a, type: int}`, event: "id: $offset\ntime: [at]"}},
+		"id string; at timestamptz; _event_id string?": {{}, {event: "id: $offset"}},
+		"id string; at timestamptz; ID__ int; id_ int; _EVENT_TIME int; _event_time_ timestamptz": {
+			{fields: `{name: ID, type: int}, {name: id_, type: int}, {name: _EVENT_TIME, type: int}`, event: arrival}},
+		"id string; at timestamptz; _event_time_ timestamptz; _event_time int?": {{event: arrival}, {fields: `{name: _event_time, type: int}`, event: arrival}},
+		"Paused struct?; Paused.at timestamptz; string string?; _event_time timestamptz": {
+			{event: "id: [Paused.at, string]\ntime: [Paused.at, $timestamp]\ntypes: {Paused.at: timestamp-seconds}\nschema: [" + paused + ", string]"}},
+		"at long?; _event_time timestamptz":                 {{event: arrival + `schema: ["null", ` + paused + `]`}},
+		"value list; value[] date; _event_time timestamptz": {{event: arrival + "types: {'[]': date}\nschema: {type: array, items: int}"}},
+		"_event_time timestamptz; at long?": {
+			{event: arrival + "schema: {type: record, name: Paused, fields: []}"}, {event: arrival + "schema: " + paused}},
+	} {
+		var layout *register.Layout
+		for _, v := range versions {
+			next, _, findings := v.evolve(t, stored(t, layout))
+			if finding.HasErrors(findings) {
+				t.Fatalf("%s: %v", want, findings)
+			}
+			if _, again, left := v.evolve(t, stored(t, next)); again != nil || len(left) > 0 {
+				t.Errorf("%s changes again: %+v %+v", want, again, left)
+			}
+			layout = next
+		}
+		var columns []string
+		for path := range layout.Paths() {
+			columns = append(columns, fmt.Sprintf("%s %s%s", path, path.Column().Type, map[bool]string{false: "?"}[path.Column().Required]))
+		}
+		if got := strings.Join(columns, "; "); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestAPersonalFieldIsFoundUnderItsNameInTheSchema(t *testing.T) {
+	for column, v := range map[string]version{
+		"ID_": {`{name: ID, type: string}`, "id: [ID, at]\npersonal: [ID]", "erasure: [{of: customer, subject: ID, fields: [ID]}]"},
+		"value[]": {event: "id: $content\ntime: $timestamp\npersonal: ['[]']\nschema: {type: array, items: string}",
+			register: "erasure: [{of: customer, subject: '[]', fields: ['[]']}]"},
+	} {
+		layout, _, findings := history(t, v)
+		if finding.HasErrors(findings) || !layout.Find(column).Column().Personal || layout.ID != "" || len(layout.Bloom.Columns) > 0 {
+			t.Errorf("%s: %+v %v", column, layout, findings)
+		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"countersign/internal/declared"
 	"countersign/internal/document"
 )
 
@@ -29,9 +30,19 @@ type Layout struct {
 	Format int    `json:"format"`
 	Name   string `json:"name"`
 	Event  string `json:"event"`
-	// ID and Time are the paths of the columns that identify an occurrence and date it.
-	ID      string    `json:"id"`
-	Time    string    `json:"time"`
+	// ID is the path of the column that identifies an occurrence. It is empty if the id is derived, since that is never stored.
+	ID string `json:"id"`
+	// IDForm is empty for an id of one field. IDFields are the columns of an id that is a list.
+	IDForm   declared.IDForm `json:"id_form,omitempty"`
+	IDFields []string        `json:"id_fields,omitempty"`
+	// Time is the path of the column that dates an occurrence. If the server fills it, that is with the
+	// first of TimeFrom that is not null: columns, and perhaps $timestamp.
+	Time     string   `json:"time"`
+	TimeFrom []string `json:"time_from,omitempty"`
+	// Envelope is the event's.
+	Envelope document.Envelope `json:"envelope,omitempty"`
+	// Top is empty if the columns are the fields of a record.
+	Top     Top       `json:"top,omitempty"`
 	Columns []*Column `json:"columns"`
 	// LastColumnID is the highest ID ever given out.
 	LastColumnID  int                `json:"last_column_id"`
@@ -45,6 +56,19 @@ type Layout struct {
 	// Erasure is the document's, with each path spelled as the columns are now.
 	Erasure []document.Erasable `json:"erasure"`
 }
+
+// Top says what the columns are when the event's schema is no record.
+type Top string
+
+const (
+	// TopUnion is a column for each branch of a union, of which one is set.
+	TopUnion Top = "union"
+	// TopValue is one column, named value, that holds the whole record.
+	TopValue Top = "value"
+)
+
+// valueColumn names the column of a TopValue.
+const valueColumn = "value"
 
 // Choice is some columns, by path, and why they were chosen.
 type Choice struct {
@@ -71,6 +95,16 @@ type Column struct {
 	ID   int    `json:"id"`
 	Name string `json:"name"`
 	Type Type   `json:"type"`
+	// Field is the name of the event's field, if the column could not take it.
+	Field string `json:"field,omitempty"`
+	// Supplied is id or time for a column that the server fills.
+	Supplied string `json:"supplied,omitempty"`
+	// Declared is the type that the event's document gives the field, such as timestamp-millis. A decimal of any size is "decimal".
+	Declared string `json:"declared,omitempty"`
+	// ByEnvelope says that the field's connect.name supplies that type, so an older version may have another unit.
+	ByEnvelope bool `json:"by_envelope,omitempty"`
+	// FirstDefault is set for a field that was added to the register with a default other than null.
+	FirstDefault *Default `json:"first_default,omitempty"`
 	// Parquet describes how a primitive column is stored.
 	Parquet  string `json:"parquet,omitempty"`
 	Required bool   `json:"required"`
@@ -87,10 +121,18 @@ type Column struct {
 	Fields []*Column `json:"fields,omitempty"`
 }
 
+// Default is a field's default as it was when the field was added. Records from before then read as this value,
+// so it counts as absent when the contents of two records are compared.
+type Default struct {
+	// Value is in Avro's binary encoding, under Schema.
+	Schema string `json:"schema"`
+	Value  []byte `json:"value"`
+}
+
 // Named finds, among sibling columns, the one that has or once had a name.
 func Named(siblings []*Column, name string) *Column {
 	for _, c := range siblings {
-		if c.Name == name || slices.Contains(c.Formerly, name) {
+		if c.Name == name || c.Field == name && name != "" || slices.Contains(c.Formerly, name) {
 			return c
 		}
 	}
@@ -137,6 +179,9 @@ func (p Path) retired() bool {
 func (l *Layout) Find(path string) Path {
 	var found Path
 	siblings := l.Columns
+	if l.Top == TopValue && strings.IndexAny(path, "[{") == 0 {
+		path = valueColumn + path
+	}
 	for step := range strings.SplitSeq(path, ".") {
 		for len(found) > 0 && found.Column().content() != nil {
 			found = append(found, found.Column().content())

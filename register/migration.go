@@ -39,6 +39,12 @@ func migrate(before, after *Layout) *Migration {
 		m.Action = "create"
 		m.step("Create the table with %d columns, partitioned by %s of %s and sorted by %s.",
 			len(after.Columns), after.Partition.Transform, after.Time, list(after.Sort.Columns))
+		if after.IDForm != "" {
+			m.step("Tell repeats by %s.", after.DescribeID())
+		}
+		if after.TimeFrom != nil {
+			m.step("%s", after.describeTime())
+		}
 		m.step("Close a batch every %v. Retention: %v.", after.BatchInterval, after.Retention)
 		m.step("%s", after.describeErasure())
 		return m
@@ -55,8 +61,11 @@ func migrate(before, after *Layout) *Migration {
 		m.Rewrite = true
 		m.step("Sort by %s instead of %s.", list(after.Sort.Columns), list(before.Sort.Columns))
 	}
-	if before.ID != after.ID {
-		m.step("Tell repeats by %s.", after.ID)
+	if before.DescribeID() != after.DescribeID() {
+		m.step("Tell repeats by %s.", after.DescribeID())
+	}
+	if !slices.Equal(before.TimeFrom, after.TimeFrom) {
+		m.step("%s The rows already kept keep their time.", after.describeTime())
 	}
 	if before.BatchInterval != after.BatchInterval {
 		m.step("Close a batch every %v instead of every %v.", after.BatchInterval, before.BatchInterval)
@@ -93,6 +102,9 @@ func (m *Migration) alterColumns(before, after *Layout) {
 		if was.Type != c.Type {
 			m.step("Widen the column %s from %s to %s.", path, was.Type, c.Type)
 		}
+		if was.Type == c.Type && was.Declared != c.Declared {
+			m.step("Read %s as %s instead of %s. The rows already kept stay as they are.", path, c.entry(), was.entry())
+		}
 		switch {
 		case c.Retired && !was.Retired:
 			m.step("Retire the column %s. It keeps its values, and is null in new rows.", path)
@@ -117,6 +129,13 @@ func (l *Layout) SortIDs() []int {
 		ids[i] = l.Find(name).Column().ID
 	}
 	return ids
+}
+
+func (l *Layout) describeTime() string {
+	if len(l.TimeFrom) == 1 {
+		return fmt.Sprintf("Fill %s with %s.", l.Time, l.TimeFrom[0])
+	}
+	return fmt.Sprintf("Fill %s with the first of %s that is not null.", l.Time, list(l.TimeFrom))
 }
 
 func (l *Layout) describeErasure() string {

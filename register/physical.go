@@ -104,6 +104,9 @@ func (d *derivation) chooseEncodings() {
 	l := d.layout
 	l.Dictionary = Choice{Columns: []string{}, Reason: "Text other than the id tends to repeat. A file in which it does not gets plain values."}
 	l.Bloom = Choice{Columns: []string{l.ID}, Reason: "Ids are scattered, so a minimum and a maximum cannot rule out a row group when one occurrence is looked up."}
+	if l.IDForm != "" && l.ID == "" {
+		l.Bloom = Choice{Columns: []string{}, Reason: "The id is derived and is not stored, so no column looks up one occurrence."}
+	}
 	leaves := 0
 	for path := range l.Paths() {
 		if !path.Column().Type.Nested() {

@@ -1,11 +1,9 @@
 package landing
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
+	"crypto/rand"
 	"fmt"
-	"slices"
 	"time"
 
 	"countersign/internal/avro"
@@ -16,12 +14,6 @@ import (
 // blockBytes is the size of one value in the staging table.
 const blockBytes = 1 << 20
 
-// The event times that every engine can show.
-var (
-	firstTime = time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro()
-	lastTime  = time.Date(9999, 12, 31, 23, 59, 59, 999999000, time.UTC).UnixMicro()
-)
-
 // Batch is records on their way into one register. Close it after use.
 type Batch struct {
 	Register store.Register
@@ -29,73 +21,102 @@ type Batch struct {
 	l          *Landing
 	current    *avro.Schema
 	converters map[*avro.Schema]*row.Converter
-	id, time   []int
-	// blocks hold the rows, framed.
+	identifier *identifier
+	dater      dater
+	// request and arrived stand in for the place and the time in Kafka of a record that has none.
+	request string
+	arrived time.Time
+	// blocks hold the rows, framed, and marks has an element for each.
 	blocks  [][]byte
+	marks   []mark
 	scratch []byte
-	rows    int
 	size    int64
+	// accepted says, for each row, whether the last call of Stage kept it, and changes what that call saw of a database.
+	accepted []bool
+	changes  Changes
+}
+
+// Place is where and when Kafka took a record.
+type Place struct {
+	Topic, TopicID string
+	Partition      int32
+	Offset         int64
+	// Time is zero for a record that has none.
+	Time time.Time
 }
 
 // NewBatch starts a batch. The event's current schema gives the defaults of the fields that a record lacks.
 func (l *Landing) NewBatch(r store.Register, current *avro.Schema) *Batch {
 	return &Batch{
 		Register: r, l: l, current: current, converters: map[*avro.Schema]*row.Converter{},
-		id: row.IDs(r.Layout.Find(r.Layout.ID)), time: row.IDs(r.Layout.Find(r.Layout.Time)),
+		identifier: l.newIdentifier(r, current), dater: newDater(r.Layout), request: requestName(rand.Text()), arrived: l.Now(),
 	}
+}
+
+// FromRequest says which request the records come in, and when it arrived. Under `id: $offset`, the records
+// of two batches with the same key are the same events, one for one. Call it before Add.
+func (b *Batch) FromRequest(key string, arrived time.Time) {
+	b.request, b.arrived = requestName(key), arrived
 }
 
 // Close gives back the batch's share of memory.
 func (b *Batch) Close() {
 	b.l.held.Add(-b.size)
-	b.blocks, b.rows, b.size = nil, 0, 0
+	b.blocks, b.marks, b.accepted, b.size = nil, nil, nil, 0
 }
 
 // Add takes the record at the start of data, in Avro's binary encoding under any version of the
 // event's schema, and returns what follows it. A bad record is an *avro.Error. After an error
 // the batch is as it was.
 func (b *Batch) Add(writer *avro.Schema, data []byte) (rest []byte, err error) {
-	if rest, err = b.convert(writer, data); err != nil {
+	m, rest, err := b.convert(writer, data, nil)
+	if err != nil {
 		return nil, err
 	}
-	return rest, b.keep()
+	return rest, b.keep(m)
 }
 
 // AddMessage is Add for data that must be exactly one record.
 func (b *Batch) AddMessage(writer *avro.Schema, data []byte) error {
-	rest, err := b.convert(writer, data)
+	return b.AddFromKafka(writer, data, nil)
+}
+
+// AddFromKafka is AddMessage for a record that has a place in Kafka.
+func (b *Batch) AddFromKafka(writer *avro.Schema, data []byte, place *Place) error {
+	m, rest, err := b.convert(writer, data, place)
 	if err != nil {
 		return err
 	}
 	if len(rest) > 0 {
 		return &avro.Error{Message: fmt.Sprintf("%d bytes follow the end of the record, so it was written with another schema", len(rest))}
 	}
-	return b.keep()
+	return b.keep(m)
 }
 
 // convert leaves a record's row in scratch.
-func (b *Batch) convert(writer *avro.Schema, data []byte) (rest []byte, err error) {
-	layout := b.Register.Layout
+func (b *Batch) convert(writer *avro.Schema, data []byte, place *Place) (m mark, rest []byte, err error) {
 	converter := b.converters[writer]
 	if converter == nil {
-		converter = row.NewConverter(layout, writer, b.current)
+		converter = row.NewConverter(b.Register.Layout, writer, b.current)
 		b.converters[writer] = converter
 	}
 	if b.scratch, rest, err = converter.Convert(b.scratch[:0], data); err != nil {
-		return nil, err
+		return m, nil, err
 	}
-	if id := row.Get(b.scratch, b.id...); id.Form == row.Null || id.Form == row.Bytes && len(id.Data) == 0 {
-		return nil, &avro.Error{Path: layout.ID, Message: "the event's id is empty, so a repeat could not be told from a new event"}
+	from, stamp := origin{place: place, request: b.request, index: len(b.marks)}, b.arrived
+	if place != nil {
+		stamp = place.Time
 	}
-	if at := row.Get(b.scratch, b.time...); at.Form == row.Null || at.Int < firstTime || at.Int > lastTime {
-		return nil, &avro.Error{Path: layout.Time, Message: "the event's time is not within the years 1 to 9999; check its unit"}
+	if m, err = b.identifier.mark(converter.Exact(b.scratch, data), from); err != nil {
+		return m, nil, err
 	}
-	return rest, nil
+	b.scratch, m.time, err = b.dater.date(b.identifier.supplyID(b.scratch, from), stamp)
+	return m, rest, err
 }
 
-func (b *Batch) keep() error {
+func (b *Batch) keep(m mark) error {
 	// The rest is what staging needs for each row, so that many tiny rows count too.
-	size := int64(len(b.scratch)) + 48
+	size := int64(len(b.scratch)) + 72
 	if b.size+size > MaxBatchBytes {
 		return ErrBatchSize
 	}
@@ -108,31 +129,26 @@ func (b *Batch) keep() error {
 		b.blocks = append(b.blocks, make([]byte, 0, blockBytes))
 	}
 	last := &b.blocks[len(b.blocks)-1]
-	*last, b.rows, b.size = row.Frame(*last, b.scratch), b.rows+1, b.size+size
+	*last, b.marks, b.size = row.Frame(*last, b.scratch), append(b.marks, m), b.size+size
 	return nil
 }
 
 // Len is the number of records that the batch has taken.
-func (b *Batch) Len() int { return b.rows }
+func (b *Batch) Len() int { return len(b.marks) }
 
-// Receipt says what became of a batch's records.
-type Receipt struct {
-	Accepted int `json:"accepted"`
-	// Duplicates have an id that was already taken, and Expired are older than the retention.
-	Duplicates int `json:"duplicates"`
-	Expired    int `json:"expired"`
-}
+// Accepted reports whether Stage kept the batch's record with some number, which counts from 0.
+func (b *Batch) Accepted(record int) bool { return b.accepted[record] }
 
 // Stage makes a batch durable when the transaction commits, together with whatever else the
-// caller writes in it. Stage several batches in the order of their registers' IDs. The batch is
-// left as it was, so a transaction that failed can be tried again.
+// caller writes in it. Stage several batches in the order of their registers' IDs. The batch keeps
+// its records, so a transaction that failed can be tried again.
 func (l *Landing) Stage(ctx context.Context, tx *store.Tx, b *Batch) (Receipt, error) {
 	var kinds []string
 	for _, entry := range b.Register.Layout.Erasure {
 		kinds = append(kinds, entry.Of)
 	}
 	admission, err := tx.Admit(ctx, b.Register.ID, kinds)
-	if err != nil || b.rows == 0 {
+	if err != nil || b.Len() == 0 {
 		return Receipt{}, err
 	}
 	if admission.StagedBytes >= l.StagingLimit {
@@ -148,50 +164,6 @@ func (l *Landing) Stage(ctx context.Context, tx *store.Tx, b *Batch) (Receipt, e
 		}
 	}
 	return receipt, tx.Stage(ctx, b.Register.ID, pack(rows), l.Now())
-}
-
-// fresh records the ids of the batch, and returns the rows that are neither repeats nor expired.
-func (b *Batch) fresh(ctx context.Context, tx *store.Tx) (rows [][]byte, receipt Receipt, err error) {
-	since := cutoff(b.Register.Layout, b.l.Now())
-	rows, hashes := make([][]byte, 0, b.rows), make([][16]byte, 0, b.rows)
-	salted := []byte(b.Register.UUID)
-	for _, block := range b.blocks {
-		for r := range row.All(block) {
-			if row.Get(r, b.time...).Int < since {
-				receipt.Expired++
-				continue
-			}
-			salted = row.Append(salted[:len(b.Register.UUID)], 0, row.Get(r, b.id...))
-			sum := sha256.Sum256(salted)
-			rows, hashes = append(rows, r), append(hashes, [16]byte(sum[:]))
-		}
-	}
-	sorted := slices.Clone(hashes)
-	slices.SortFunc(sorted, func(a, b [16]byte) int { return bytes.Compare(a[:], b[:]) })
-	sorted = slices.Compact(sorted)
-	repeated, err := tx.MarkSeen(ctx, sorted, b.l.Now())
-	if err != nil {
-		return nil, receipt, err
-	}
-	if len(repeated) > 0 || len(sorted) < len(rows) {
-		rows = firstOfEach(rows, hashes, repeated)
-	}
-	receipt.Accepted, receipt.Duplicates = len(rows), len(hashes)-len(rows)
-	return rows, receipt, nil
-}
-
-func firstOfEach(rows [][]byte, hashes, repeated [][16]byte) [][]byte {
-	seen := make(map[[16]byte]bool, len(hashes))
-	for _, hash := range repeated {
-		seen[hash] = true
-	}
-	kept := rows[:0]
-	for i, hash := range hashes {
-		if !seen[hash] {
-			seen[hash], kept = true, append(kept, rows[i])
-		}
-	}
-	return kept
 }
 
 // keepErased scrubs the rows that date from before the request of someone whom they name.
@@ -219,7 +191,7 @@ func (b *Batch) keepErased(ctx context.Context, tx *store.Tx, rows [][]byte) err
 		requested[string(e.Hash)] = max(requested[string(e.Hash)], e.RequestedAt.UnixMicro())
 	}
 	for i, r := range rows {
-		at := row.Get(r, b.time...).Int
+		at := row.Get(r, b.dater.column...).Int
 		rows[i] = scrub(r, all, func(hash string) bool { return at <= requested[hash] })
 	}
 	return nil

@@ -20,6 +20,8 @@ func (c call) readStorage(ctx context.Context, catalog *registry.Catalog, ref do
 		}
 		return linesReply(catalog, ref, slices.Concat(alertLines(r), []string{
 			fmt.Sprintf("%d rows in %d files, %d bytes; %d more rows wait for the next batch", r.Rows, r.FileCount, r.Bytes, r.Freshness.StagedRows),
+			fmt.Sprintf("repeats are told by %s; dropped so far: %d repeats, of which %d had other values than the first, and %d past the retention",
+				r.DescribeID(), r.Dropped.Duplicates, r.Dropped.Differing, r.Dropped.Expired),
 			fmt.Sprintf("sort %s: %s", strings.Join(r.Sort.Columns, ", "), r.Sort.Reason),
 			fmt.Sprintf("partition by %s of %s: %s", r.Partition.Transform, r.Partition.Column, r.Partition.Reason),
 		}, columnLines(r.Layout)), in.Cursor)

@@ -40,6 +40,13 @@ func (g gauges) add(name, help string, labels ...string) *prometheus.GaugeVec {
 	return gauge
 }
 
+// count is add for a total that only grows.
+func (g gauges) count(name, help string, labels ...string) *prometheus.CounterVec {
+	counter := prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "countersign", Name: name, Help: help}, labels)
+	g.MustRegister(counter)
+	return counter
+}
+
 func scrape(r *http.Request, s *service.Service) (*prometheus.Registry, error) {
 	caller, err := s.Admit(r.Context(), r.Header.Get("Authorization"))
 	if err != nil {
@@ -80,12 +87,18 @@ func (g gauges) addRegisters(ctx context.Context, s *service.Service, caller aut
 	rows := g.add("register_rows", "Rows in a register's table.", "register")
 	staged := g.add("register_staged_rows", "Rows that are durable and wait for their batch.", "register")
 	lag := g.add("register_lag_seconds", "How long the oldest staged row has waited.", "register")
+	duplicates := g.count("register_duplicates_total", "Records that were dropped because their id was already taken.", "register")
+	differing := g.count("register_differing_duplicates_total", "Those of them whose content was not that of the first.", "register")
+	expired := g.count("register_expired_total", "Records that were dropped because they were older than the retention.", "register")
 	alerts := g.add("register_alert", "1 for each alert that stands on a register.", "register", "type")
 	return each(func(page service.Page) (service.List[service.RegisterView], error) {
 		return s.Registers(ctx, caller, page)
 	}, func(r service.RegisterView) {
 		rows.WithLabelValues(r.Name).Set(float64(r.Rows))
 		staged.WithLabelValues(r.Name).Set(float64(r.Freshness.StagedRows))
+		duplicates.WithLabelValues(r.Name).Add(float64(r.Dropped.Duplicates))
+		differing.WithLabelValues(r.Name).Add(float64(r.Dropped.Differing))
+		expired.WithLabelValues(r.Name).Add(float64(r.Dropped.Expired))
 		for _, alert := range r.Alerts {
 			alerts.WithLabelValues(r.Name, alert.Type).Set(1)
 		}

@@ -7,6 +7,7 @@ import (
 	"countersign/internal/auth"
 	"countersign/internal/avro"
 	"countersign/internal/landing/kafka"
+	"countersign/internal/store"
 )
 
 // KafkaConfig says how to reach the brokers whose topics fill the registers. Without brokers, none is dialled.
@@ -43,13 +44,15 @@ type Intake struct {
 	Trouble string `json:"trouble,omitempty"`
 	// Lag is how many offsets were left to read at the last commit.
 	Lag int64 `json:"lag"`
-	// Taken counts the event's records, repeats included, and Skipped the tombstones and those of other events.
+	// Taken counts the topic's records that the register kept, and Skipped the tombstones and those of other events.
 	Taken   int64 `json:"taken"`
 	Skipped int64 `json:"skipped"`
 	// Missed counts the offsets that Kafka deleted before they were read.
 	Missed     int64             `json:"missed"`
 	SetAside   int64             `json:"set_aside"`
 	Partitions []IntakePartition `json:"partitions"`
+	// Dropped counts the register's repeats and expired records, however they came.
+	store.Dropped
 }
 
 // IntakePartition is the place of a register in one partition.
@@ -83,6 +86,9 @@ func (s *Service) RegisterIntake(ctx context.Context, caller auth.Caller, name s
 		intake.Taken += o.Taken
 		intake.Skipped += o.Skipped
 		intake.Missed += o.Missed
+	}
+	if intake.Dropped, err = s.store.Dropped(ctx, r.ID); err != nil {
+		return nil, err
 	}
 	consumption, err := s.store.Consumption(ctx, r.ID)
 	intake.Trouble, intake.SetAside = consumption.Trouble, consumption.SetAside

@@ -179,8 +179,10 @@ func (c *consumer) take(ctx context.Context, topic kafka.Topic, records []kafka.
 	defer v.batch.Close()
 	offsets := map[int32]*store.Offset{}
 	var aside []store.SetAside
+	// taken has, for each record of the batch, the offset of its partition.
+	var taken []*store.Offset
 	for _, record := range records {
-		outcome, err := v.sift(record.Value)
+		outcome, err := v.sift(topic, record)
 		if batchIsFull(err) && n > 0 {
 			break
 		} else if err != nil {
@@ -189,7 +191,7 @@ func (c *consumer) take(ctx context.Context, topic kafka.Topic, records []kafka.
 		n++
 		switch offset := c.pass(offsets, topic, record); {
 		case outcome.taken:
-			offset.Taken++
+			taken = append(taken, offset)
 		case outcome.reason != "":
 			aside = append(aside, store.SetAside{Topic: topic.Name, TopicID: topic.ID, Partition: record.Partition, Offset: record.Offset,
 				Reason: outcome.reason, SchemaID: outcome.schemaID, Field: outcome.field, At: c.s.now()})
@@ -197,7 +199,7 @@ func (c *consumer) take(ctx context.Context, topic kafka.Topic, records []kafka.
 			offset.Skipped++
 		}
 	}
-	if err := c.commit(ctx, v, aside, offsets); err != nil {
+	if err := c.commit(ctx, v, aside, offsets, taken); err != nil {
 		return 0, err
 	}
 	return n, nil
@@ -217,10 +219,15 @@ func (c *consumer) pass(offsets map[int32]*store.Offset, topic kafka.Topic, reco
 	return offset
 }
 
-func (c *consumer) commit(ctx context.Context, v *sieve, aside []store.SetAside, offsets map[int32]*store.Offset) error {
+func (c *consumer) commit(ctx context.Context, v *sieve, aside []store.SetAside, offsets map[int32]*store.Offset, taken []*store.Offset) error {
 	err := c.s.store.Transact(ctx, func(tx *store.Tx) error {
-		if _, err := c.s.registers.landing.Stage(ctx, tx, v.batch); err != nil {
+		if _, err := stageBatch(ctx, tx, c.s.registers.landing, v.catalog, v.batch); err != nil {
 			return err
+		}
+		for i, offset := range taken {
+			if v.batch.Accepted(i) {
+				offset.Taken++
+			}
 		}
 		if err := tx.AddSetAside(ctx, c.lease.Register, aside); err != nil {
 			return err

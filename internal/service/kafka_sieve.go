@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -8,7 +9,7 @@ import (
 	"countersign/internal/avro"
 	"countersign/internal/document"
 	"countersign/internal/landing"
-	"countersign/internal/landing/records"
+	"countersign/internal/landing/kafka"
 	"countersign/internal/store"
 	"countersign/registry"
 )
@@ -22,8 +23,8 @@ const (
 )
 
 var asideExplanations = map[string]string{
-	asideUnframed:      "The value does not start with a zero byte and a schema ID. Have the producer use an Avro serializer that asks this registry.",
-	asideUnknownSchema: "The schema ID is that of no approved version of an event on this topic. Have the version approved, then replay the record.",
+	asideUnframed:      "Neither a header nor the start of the value has a schema ID or GUID. Have the producer use an Avro serializer that asks this registry.",
+	asideUnknownSchema: "The schema ID or GUID is that of no approved version of an event on this topic. Have the version approved, then replay the record.",
 	asideInvalid:       "The value is not a record of its schema that the register can keep. Send the event again, mended, and discard this one.",
 	asideGone:          "The topic no longer has the record. Send the event again if it is needed, and discard this one.",
 }
@@ -31,12 +32,15 @@ var asideExplanations = map[string]string{
 // sieve sorts the values on a topic into those of one register's event, those of its neighbours, and bad ones.
 type sieve struct {
 	register store.Register
+	catalog  *registry.Catalog
 	topic    string
 	batch    *landing.Batch
 	// versions holds the event's schemas by ID, and neighbours the IDs of the other events on the topic.
 	versions   map[int]func() (*avro.Schema, error)
 	writers    map[int]*avro.Schema
 	neighbours map[int]bool
+	// ids has the ID of each of those schemas by its identity, which is all that a GUID stands for.
+	ids map[[32]byte]int
 }
 
 // sifted is what became of one value. With a reason it is bad, and otherwise it was taken or is not this event's.
@@ -52,7 +56,7 @@ type sifted struct {
 // newSieve reads the catalog and the layout as they are now. Made after a fetch, it knows every schema of the fetched records.
 // Close its batch after use. A dropped register is store.ErrNotFound.
 func (s *Service) newSieve(ctx context.Context, id int32) (*sieve, error) {
-	v := &sieve{versions: map[int]func() (*avro.Schema, error){}, writers: map[int]*avro.Schema{}, neighbours: map[int]bool{}}
+	v := &sieve{versions: map[int]func() (*avro.Schema, error){}, writers: map[int]*avro.Schema{}, neighbours: map[int]bool{}, ids: map[[32]byte]int{}}
 	var catalog *registry.Catalog
 	err := s.view(ctx, func(q store.Queries, at *snapshot) (err error) {
 		catalog = at.catalog
@@ -72,9 +76,12 @@ func (s *Service) newSieve(ctx context.Context, id int32) (*sieve, error) {
 	for _, neighbour := range catalog.EventsOn(event.TopicName()) {
 		for _, version := range catalog.Entry(neighbour.Ref()).Schemas {
 			v.neighbours[version.ID] = true
+			if _, known := v.ids[version.Identity]; !known || v.versions[version.ID] != nil {
+				v.ids[version.Identity] = version.ID
+			}
 		}
 	}
-	v.topic, v.batch = s.topicOf(event), s.registers.landing.NewBatch(v.register, schema)
+	v.catalog, v.topic, v.batch = catalog, s.topicOf(event), s.registers.landing.NewBatch(v.register, schema)
 	return v, nil
 }
 
@@ -83,16 +90,16 @@ func (s *Service) topicOf(event *document.Event) string {
 }
 
 // sift adds a value to the batch if it belongs there. An error says that the batch can take no more now.
-func (v *sieve) sift(value []byte) (sifted, error) {
-	if value == nil {
+func (v *sieve) sift(topic kafka.Topic, record kafka.Record) (sifted, error) {
+	if record.Value == nil {
 		return sifted{}, nil
 	}
-	named, datum, framed := records.Unframe(value)
+	named, datum, framed := record.Unframe()
 	if !framed {
 		return sifted{reason: asideUnframed}, nil
 	}
-	schemaID := int32(named)
-	id := int(schemaID)
+	id := v.idOf(named)
+	schemaID := int32(id)
 	switch {
 	case v.versions[id] == nil && v.neighbours[id]:
 		return sifted{}, nil
@@ -105,7 +112,8 @@ func (v *sieve) sift(value []byte) (sifted, error) {
 		}
 		v.writers[id] = writer
 	}
-	err := v.batch.AddMessage(v.writers[id], datum)
+	place := landing.Place{Topic: topic.Name, TopicID: topic.ID, Partition: record.Partition, Offset: record.Offset, Time: record.Time}
+	err := v.batch.AddFromKafka(v.writers[id], datum, &place)
 	if fault, bad := errors.AsType[*avro.Error](err); bad {
 		return sifted{reason: asideInvalid, schemaID: schemaID, field: v.column(fault.Path), fault: fault}, nil
 	}
@@ -113,6 +121,18 @@ func (v *sieve) sift(value []byte) (sifted, error) {
 		return sifted{reason: asideInvalid, schemaID: schemaID, fault: err}, nil
 	}
 	return sifted{taken: err == nil}, err
+}
+
+// idOf gives 0, which no schema has, for a GUID that the registry does not know.
+func (v *sieve) idOf(named kafka.SchemaName) int {
+	if named.GUID == "" {
+		return int(named.ID)
+	}
+	schema := v.catalog.SchemaByGUID(named.GUID)
+	if schema == nil {
+		return 0
+	}
+	return cmp.Or(v.ids[schema.Identity], schema.ID)
 }
 
 // column cuts the path of a fault down to a column's name. The rest may be a map's key, which is a part of the record.

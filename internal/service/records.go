@@ -1,12 +1,15 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"slices"
 
 	"countersign/internal/auth"
+	"countersign/internal/declared"
 	"countersign/internal/document"
 	"countersign/internal/landing"
 	"countersign/internal/landing/records"
@@ -32,6 +35,8 @@ type Records struct {
 	Body    io.Reader
 	// Size is the length of the body, or -1 if that is not known.
 	Size int64
+	// IdempotencyKey makes the records of an event with `id: $offset` the same as those of the sender's earlier batch with that key.
+	IdempotencyKey string
 }
 
 // Receipts say what became of a batch in each of its event's registers.
@@ -46,6 +51,8 @@ type Receipts struct {
 type RegisterReceipt struct {
 	Name string `json:"name"`
 	landing.Receipt
+	// IDForm is the register's. It tells a sender whether the same records would be repeats in another request.
+	IDForm declared.IDForm `json:"id_form,omitempty"`
 }
 
 // SendRecords takes all of a batch or none of it. When it returns without an error, the records are durable.
@@ -65,9 +72,12 @@ func (s *Service) SendRecords(ctx context.Context, caller auth.Caller, event str
 		return nil, Refuse(Conflict, "The event %s has no register to keep its records. Propose one, with `event: %[1]s`.", event)
 	}
 	_, schema := current.catalog.Event(event)
+	// Two senders may choose the same key.
+	request, arrived := caller.Name+"\x00"+cmp.Or(sent.IdempotencyKey, rand.Text()), s.now()
 	batches := make([]*landing.Batch, len(registers))
 	for i, r := range registers {
 		batches[i] = s.registers.landing.NewBatch(r, schema)
+		batches[i].FromRequest(request, arrived)
 		defer batches[i].Close()
 	}
 	warnings, err := s.readRecords(current.catalog, event, sent, batches)
@@ -77,11 +87,12 @@ func (s *Service) SendRecords(ctx context.Context, caller auth.Caller, event str
 	receipts := &Receipts{Received: batches[0].Len(), Warnings: warnings}
 	err = s.store.Transact(ctx, func(tx *store.Tx) error {
 		for _, batch := range batches {
-			receipt, err := s.registers.landing.Stage(ctx, tx, batch)
+			receipt, err := stageBatch(ctx, tx, s.registers.landing, current.catalog, batch)
 			if err != nil {
 				return explainLanding(batch.Register.Layout.Name, err)
 			}
-			receipts.Registers = append(receipts.Registers, RegisterReceipt{Name: batch.Register.Layout.Name, Receipt: receipt})
+			layout := batch.Register.Layout
+			receipts.Registers = append(receipts.Registers, RegisterReceipt{Name: layout.Name, Receipt: receipt, IDForm: layout.IDForm})
 		}
 		return nil
 	})

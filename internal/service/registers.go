@@ -95,6 +95,8 @@ type RegisterView struct {
 	// FilesToRewrite are not yet in the approved order or partitioning.
 	FilesToRewrite int    `json:"files_to_rewrite"`
 	DedupWindow    string `json:"dedup_window"`
+	// Dropped counts the good records that the register did not keep.
+	Dropped store.Dropped `json:"dropped"`
 	// Alerts are what a person should look at.
 	Alerts []RegisterAlert `json:"alerts"`
 	// The locations are only for those who may read every column. A list has no files.
@@ -195,6 +197,7 @@ func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, c
 	var t *landing.Table
 	var staged store.Staging
 	var alerts []RegisterAlert
+	var dropped store.Dropped
 	// In one view, a row that is landing is counted exactly once.
 	err := s.store.View(ctx, func(q store.Queries) error {
 		r, err := q.RegisterNamed(ctx, name)
@@ -202,6 +205,9 @@ func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, c
 			return err
 		}
 		if staged, err = q.Staged(ctx, r.ID); err != nil {
+			return err
+		}
+		if dropped, err = q.Dropped(ctx, r.ID); err != nil {
 			return err
 		}
 		if alerts, err = q.RegisterAlerts(ctx, r.ID); err != nil {
@@ -214,7 +220,7 @@ func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, c
 		return RegisterView{}, err
 	}
 	view := RegisterView{
-		Layout: t.Register.Layout, FileCount: len(t.Files), FilesToRewrite: len(t.Misfiled()), Alerts: alerts,
+		Layout: t.Register.Layout, FileCount: len(t.Files), FilesToRewrite: len(t.Misfiled()), Alerts: alerts, Dropped: dropped,
 		Freshness: freshnessOf(t, staged), DedupWindow: document.Duration(s.registers.landing.Window).String(),
 	}
 	if doc, _ := catalog.Register(name); doc != nil {

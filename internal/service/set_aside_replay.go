@@ -18,10 +18,14 @@ const fetchPatience = 30 * time.Second
 
 // Replayed says what became of the bad records that were tried again.
 type Replayed struct {
-	// Taken and Skipped are no longer set aside. Skipped have turned out to be another event's.
-	Taken   int              `json:"taken"`
-	Skipped int              `json:"skipped"`
-	Failed  []SetAsideRecord `json:"failed"`
+	// All but the Failed are no longer set aside. Skipped have turned out to be another event's.
+	Taken   int `json:"taken"`
+	Skipped int `json:"skipped"`
+	// Duplicates, Differing and Expired are as in a receipt.
+	Duplicates int              `json:"duplicates"`
+	Differing  int              `json:"differing"`
+	Expired    int              `json:"expired"`
+	Failed     []SetAsideRecord `json:"failed"`
 	// Next is the cursor for the rest of the selection, if there is more than a page of it.
 	Next string `json:"next,omitempty"`
 }
@@ -56,7 +60,7 @@ func (s *Service) replay(ctx context.Context, register int32, records []store.Se
 	defer v.batch.Close()
 	outcomes := map[int64]sifted{}
 	err = s.fetchSetAside(ctx, records, func(aside store.SetAside, record kafka.Record) (err error) {
-		outcomes[aside.ID], err = v.sift(record.Value)
+		outcomes[aside.ID], err = v.sift(topicOfAside(aside), record)
 		return err
 	})
 	if batchIsFull(err) {
@@ -78,16 +82,23 @@ func (s *Service) replay(ctx context.Context, register int32, records []store.Se
 		record.Reason, record.Field = outcome.reason, outcome.field
 		failed, replayed.Failed = append(failed, record), append(replayed.Failed, setAsideView(record))
 	}
-	replayed.Taken, replayed.Skipped = v.batch.Len(), len(settled)-v.batch.Len()
+	replayed.Skipped = len(settled) - v.batch.Len()
 	return s.store.Transact(ctx, func(tx *store.Tx) error {
-		if _, err := s.registers.landing.Stage(ctx, tx, v.batch); err != nil {
+		receipt, err := stageBatch(ctx, tx, s.registers.landing, v.catalog, v.batch)
+		if err != nil {
 			return err
 		}
+		replayed.Taken, replayed.Expired = receipt.Accepted, receipt.Expired
+		replayed.Duplicates, replayed.Differing = receipt.Duplicates, receipt.Differing
 		if _, err := tx.DeleteSetAside(ctx, register, settled); err != nil {
 			return err
 		}
 		return tx.ReviseSetAside(ctx, register, failed)
 	})
+}
+
+func topicOfAside(record store.SetAside) kafka.Topic {
+	return kafka.Topic{Name: record.Topic, ID: record.TopicID}
 }
 
 // fetchSetAside visits those of some bad records that their topics still have.
@@ -99,7 +110,7 @@ func (s *Service) fetchSetAside(ctx context.Context, records []store.SetAside, v
 	defer cancel()
 	byTopic := map[kafka.Topic][]store.SetAside{}
 	for _, record := range records {
-		topic := kafka.Topic{Name: record.Topic, ID: record.TopicID}
+		topic := topicOfAside(record)
 		byTopic[topic] = append(byTopic[topic], record)
 	}
 	for topic, records := range byTopic {

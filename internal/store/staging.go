@@ -60,13 +60,65 @@ func (s *Store) AwaitSenders(ctx context.Context, id int32) error {
 	return err
 }
 
-// MarkSeen records events' hashes, and returns those that it had already. They
-// must be sorted, so that two transactions with the same events cannot deadlock.
-func (tx *Tx) MarkSeen(ctx context.Context, hashes [][16]byte, now time.Time) ([][16]byte, error) {
-	return column[[16]byte](ctx, tx.Queries, `WITH fresh AS (
-			INSERT INTO register_seen SELECT unnest($1::uuid[]), $2 ON CONFLICT DO NOTHING RETURNING hash
+// Seen is what is remembered of an event: a hash of its id, and one of its content, or 0 if there is none.
+type Seen struct {
+	Hash    [16]byte
+	Content int64
+}
+
+// MarkSeen records events, and returns what it had of those that it had already. They must
+// be sorted by hash, so that two transactions with the same events cannot deadlock.
+func (tx *Tx) MarkSeen(ctx context.Context, events []Seen, now time.Time) ([]Seen, error) {
+	hashes, contents := make([][16]byte, len(events)), make([]int64, len(events))
+	for i, event := range events {
+		hashes[i], contents[i] = event.Hash, event.Content
+	}
+	repeated, err := column[[16]byte](ctx, tx.Queries, `WITH fresh AS (
+			INSERT INTO register_seen (hash, seen_at, content) SELECT unnest($1::uuid[]), $2, nullif(unnest($3::bigint[]), 0)
+			ON CONFLICT DO NOTHING RETURNING hash
 		) SELECT * FROM (SELECT unnest($1::uuid[]) EXCEPT SELECT hash FROM fresh) AS repeated
-		WHERE (SELECT count(*) FROM fresh) < cardinality($1::uuid[])`, hashes, now)
+		WHERE (SELECT count(*) FROM fresh) < cardinality($1::uuid[])`, hashes, now, contents)
+	if err != nil || len(repeated) == 0 {
+		return nil, err
+	}
+	// Only a statement of its own sees the rows of the transactions that the first one waited for.
+	return collect[Seen](ctx, tx.Queries, `SELECT r.hash, coalesce((SELECT content FROM register_seen WHERE hash = r.hash), 0)
+		FROM unnest($1::uuid[]) AS r (hash)`, repeated)
+}
+
+// Dropped counts the good records that a register did not keep.
+type Dropped struct {
+	// Duplicates have an id that was already taken. Differing are those of them whose content is not that of the first.
+	Duplicates int64 `json:"duplicates"`
+	Differing  int64 `json:"differing"`
+	// Expired are older than the retention.
+	Expired int64 `json:"expired"`
+}
+
+// AddDropped adds to a register's counts.
+func (tx *Tx) AddDropped(ctx context.Context, id int32, d Dropped) error {
+	_, err := tx.db.Exec(ctx, `INSERT INTO register_dropped AS d VALUES ($1, $2, $3, $4, $5) ON CONFLICT (register, shard)
+		DO UPDATE SET duplicates = d.duplicates + $3, differing = d.differing + $4, expired = d.expired + $5`,
+		id, rand.IntN(backlogShards), d.Duplicates, d.Differing, d.Expired)
+	return err
+}
+
+// Dropped gives a register's counts.
+func (q Queries) Dropped(ctx context.Context, id int32) (Dropped, error) {
+	return only(collect[Dropped](ctx, q, `SELECT coalesce(sum(duplicates), 0)::bigint, coalesce(sum(differing), 0)::bigint,
+		coalesce(sum(expired), 0)::bigint FROM register_dropped WHERE register = $1`, id))
+}
+
+// NoteSnapshot records where a database's log stood when one of its tables was read whole, and reports whether
+// an earlier snapshot of that table had another position. Call it for several tables in the order of their names.
+func (tx *Tx) NoteSnapshot(ctx context.Context, id int32, table []byte, position string) (moved bool, err error) {
+	_, err = tx.db.Exec(ctx, `INSERT INTO register_source_snapshots VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, id, table, position)
+	if err != nil {
+		return false, err
+	}
+	tag, err := tx.db.Exec(ctx, `UPDATE register_source_snapshots SET position = $3 WHERE register = $1 AND source = $2 AND position <> $3`,
+		id, table, position)
+	return tag.RowsAffected() > 0, err
 }
 
 // ForgetSeen drops some of the hashes from before a time, and reports whether there may be more.

@@ -26,6 +26,10 @@ type Record struct {
 	// Value is nil for a tombstone, and for the Marker that ends a transaction.
 	Value  []byte
 	Marker bool
+	// SchemaHeader is nil unless a header names the value's schema.
+	SchemaHeader []byte
+	// Time is zero for a record that has none.
+	Time time.Time
 	// Start and End are where the partition began and ended when it was fetched.
 	Start, End int64
 }
@@ -92,15 +96,28 @@ func (r *Reader) Poll(ctx context.Context) ([]Record, error) {
 	records := make([]Record, 0, fetches.NumRecords())
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		for _, fetched := range p.Records {
-			record := Record{Partition: p.Partition, Offset: fetched.Offset,
-				Marker: fetched.Attrs.IsControl(), Start: p.LogStartOffset, End: p.HighWatermark}
-			if !record.Marker {
-				record.Value = fetched.Value
-			}
+			record := recordOf(fetched)
+			record.Start, record.End = p.LogStartOffset, p.HighWatermark
 			records = append(records, record)
 		}
 	})
 	return records, ctx.Err()
+}
+
+func recordOf(fetched *kgo.Record) Record {
+	record := Record{Partition: fetched.Partition, Offset: fetched.Offset, Marker: fetched.Attrs.IsControl()}
+	if !record.Marker {
+		record.Value = fetched.Value
+	}
+	if fetched.Timestamp.UnixMilli() >= 0 {
+		record.Time = fetched.Timestamp
+	}
+	for _, header := range fetched.Headers {
+		if header.Key == schemaHeader {
+			record.SchemaHeader = header.Value
+		}
+	}
+	return record
 }
 
 // Pick visits the records at some offsets of a partition, and passes over those that the topic no longer has.

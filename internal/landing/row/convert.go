@@ -18,6 +18,11 @@ type Converter struct {
 	cursor avro.Cursor
 	fault  *avro.Error
 	top    step
+	// enveloped says that the records are Debezium's.
+	enveloped bool
+	// lostDetail says that the last row has less than its record, and exact that an exact row is being made.
+	lostDetail, exact bool
+	exactRow          []byte
 }
 
 // step reads one value, and appends its entry.
@@ -36,19 +41,15 @@ func (t target) part(c *register.Column, current *avro.Schema) target {
 
 // NewConverter compiles a writer's schema. What the layout cannot take is refused record by record, as Avro does.
 func NewConverter(layout *register.Layout, writer, current *avro.Schema) *Converter {
-	c := &Converter{}
-	if writer.Kind == avro.Record {
-		c.top = c.fields(target{current: current}, layout.Columns, writer)
-	} else {
-		c.top = c.refuse(target{}, "this version of the event is no record")
-	}
+	c := &Converter{enveloped: layout.Envelope != ""}
+	c.top = c.whole(layout, writer, current)
 	return c
 }
 
 // Convert appends the row of the record at the start of data. The error is an *avro.Error.
 func (c *Converter) Convert(dst, data []byte) (row, rest []byte, err error) {
 	c.cursor.Reset(data)
-	c.fault = nil
+	c.fault, c.lostDetail = nil, false
 	if row = c.top(dst); c.fault != nil {
 		return dst, nil, c.fault
 	}
@@ -92,12 +93,12 @@ func (c *Converter) fields(t target, columns []*register.Column, writer *avro.Sc
 	var paths []string
 	filled := map[*register.Column]bool{}
 	for _, f := range writer.Fields {
-		column := register.Named(columns, f.Name)
-		if column == nil || filled[column] || column.Name != f.Name && writer.Field(column.Name) != nil {
-			steps = append(steps, c.skip(f.Type))
+		column := register.OfField(columns, f.Name)
+		if column == nil || filled[column] || column.FieldName() != f.Name && writer.Field(column.FieldName()) != nil {
+			steps = append(steps, c.withoutColumn(f))
 		} else {
 			filled[column] = true
-			steps = append(steps, c.value(t.part(column, typeOfField(t.current, column.Name)), f.Type))
+			steps = append(steps, c.value(t.part(column, typeOfField(t.current, column.FieldName())), f.Type))
 		}
 		paths = append(paths, avro.JoinPath(t.path.String(), f.Name))
 	}
@@ -128,9 +129,9 @@ func typeOfField(record *avro.Schema, name string) *avro.Schema {
 
 // absent compiles a column that the writer has no field for. It is nil if that simply leaves it null.
 func (c *Converter) absent(parent target, column *register.Column) step {
-	t := parent.part(column, typeOfField(parent.current, column.Name))
+	t := parent.part(column, typeOfField(parent.current, column.FieldName()))
 	if t.current != nil {
-		if entry, ok := defaultEntry(t, parent.current.Field(column.Name)); ok {
+		if entry := defaultEntry(t, parent.current.Field(column.FieldName())); entry != nil {
 			return func(dst []byte) []byte { return append(dst, entry...) }
 		}
 	}
@@ -140,19 +141,25 @@ func (c *Converter) absent(parent target, column *register.Column) step {
 	return nil
 }
 
-func defaultEntry(t target, field *avro.Field) ([]byte, bool) {
+// defaultEntry is nil if the field has no default that the column can hold.
+func defaultEntry(t target, field *avro.Field) []byte {
 	value, err := field.DefaultValue()
 	if err != nil {
-		return nil, false
+		return nil
 	}
 	encoded, err := avro.Encode(field.Type, value)
 	if err != nil {
-		return nil, false
+		return nil
 	}
+	return entryOf(t, field.Type, encoded)
+}
+
+// entryOf converts one value. It is nil if the column cannot hold it.
+func entryOf(t target, writer *avro.Schema, data []byte) []byte {
 	c := &Converter{}
-	c.top = c.value(t, field.Type)
-	entry, _, err := c.Convert(nil, encoded)
-	return entry, err == nil
+	c.top = c.value(t, writer)
+	entry, _, _ := c.Convert(nil, data)
+	return entry
 }
 
 func (c *Converter) value(t target, writer *avro.Schema) step {
@@ -168,7 +175,9 @@ func (c *Converter) value(t target, writer *avro.Schema) step {
 	case writer.Kind == avro.Null:
 		return func(dst []byte) []byte { return Append(dst, column.ID, Value{}) }
 	case column.Union:
-		return c.member(t, &avro.Schema{}, writer)
+		return nest(column.ID, c.member(t, column.Fields, &avro.Schema{}, writer))
+	case column.Declared != "":
+		return c.declared(t, writer)
 	case writer.Kind == avro.Record && column.Type == register.Struct:
 		return nest(column.ID, c.fields(t, column.Fields, writer))
 	case writer.Kind == avro.Record && column.Type == register.Boolean:
@@ -188,25 +197,31 @@ func nest(id int, inner step) step {
 }
 
 func (c *Converter) union(t target, writer *avro.Schema) step {
-	if len(writer.Branches) == 0 {
+	column := t.path.Column()
+	return c.choice(t, writer, func(branch *avro.Schema) step {
+		if column.Union && branch.Kind != avro.Null {
+			return nest(column.ID, c.member(t, column.Fields, writer, branch))
+		}
+		return c.value(t, branch)
+	})
+}
+
+// choice compiles each branch of a union, and takes the one that a record names.
+func (c *Converter) choice(t target, union *avro.Schema, compile func(branch *avro.Schema) step) step {
+	if len(union.Branches) == 0 {
 		return c.refuse(t, "its type is a union of nothing")
 	}
-	branches := make([]step, len(writer.Branches))
-	for i, branch := range writer.Branches {
-		if t.path.Column().Union && branch.Kind != avro.Null {
-			branches[i] = c.member(t, writer, branch)
-		} else {
-			branches[i] = c.value(t, branch)
-		}
+	branches := make([]step, len(union.Branches))
+	for i, branch := range union.Branches {
+		branches[i] = compile(branch)
 	}
 	return func(dst []byte) []byte { return branches[c.cursor.ReadIndex(len(branches))](dst) }
 }
 
-// member compiles one branch of a union into its field of the union's struct.
-func (c *Converter) member(t target, union, branch *avro.Schema) step {
-	column := t.path.Column()
-	member := register.Named(column.Fields, register.BranchName(union, branch))
-	for _, other := range column.Fields {
+// member compiles one branch of a union into its own column among the members.
+func (c *Converter) member(t target, members []*register.Column, union, branch *avro.Schema) step {
+	member := register.OfField(members, register.BranchName(union, branch))
+	for _, other := range members {
 		if member == nil && avro.Promotes(branch.Kind, avro.Kind(other.Name)) {
 			member = other
 		}
@@ -218,12 +233,12 @@ func (c *Converter) member(t target, union, branch *avro.Schema) step {
 	if current != nil && current.Kind == avro.Union {
 		current = nil
 		for _, candidate := range t.current.Branches {
-			if register.BranchName(t.current, candidate) == member.Name {
+			if register.BranchName(t.current, candidate) == member.FieldName() {
 				current = candidate
 			}
 		}
 	}
-	return nest(column.ID, c.value(t.part(member, current), branch))
+	return c.value(t.part(member, current), branch)
 }
 
 func (c *Converter) items(t target, writer *avro.Schema) step {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/register"
 )
 
@@ -55,7 +56,9 @@ func (c *Converter) reader(t target, writer *avro.Schema) func() Value {
 		return nil
 	case writer.Logical == avro.Decimal:
 		return c.decimal(t, writer)
-	case writer.Logical.Unit() != 0 && writer.Logical != avro.Date:
+	case writer.Logical == avro.Date:
+		return c.date
+	case writer.Logical.Unit() != 0:
 		return c.micros(t, writer.Logical)
 	}
 	return c.plain(writer)
@@ -90,17 +93,37 @@ func (c *Converter) plain(writer *avro.Schema) func() Value {
 	return nil
 }
 
+// date reads days since 1970. A database's infinity becomes the first or the last day that every engine can show.
+func (c *Converter) date() Value {
+	switch days := int64(c.cursor.ReadInt()); {
+	case days >= declared.InfiniteDay:
+		return NumberOf(declared.LastDay)
+	case days <= -declared.InfiniteDay:
+		return NumberOf(declared.FirstDay)
+	default:
+		return NumberOf(days)
+	}
+}
+
+// micros reads a timestamp or a time of day. An infinity is treated as in date, and 24:00:00 becomes the last time before it.
 func (c *Converter) micros(t target, logical avro.Logical) func() Value {
 	const perMilli, perDay = 1000, int64(24 * time.Hour / time.Microsecond)
 	unit, ofDay := logical.Unit(), logical.IsTimeOfDay()
 	return func() Value {
 		given := c.cursor.ReadLong()
 		n, fits := given, true
-		switch unit {
-		case time.Millisecond:
+		switch {
+		case given >= declared.InfiniteTime:
+			n = declared.LastMicros
+		case given <= -declared.InfiniteTime:
+			n = declared.FirstMicros
+		case unit == time.Millisecond:
 			n, fits = given*perMilli, given <= math.MaxInt64/perMilli && given >= math.MinInt64/perMilli
-		case time.Nanosecond:
-			n = time.Unix(0, given).UnixMicro()
+		case unit == time.Nanosecond:
+			return c.fromNanos(time.Unix(0, given).UnixMicro(), given)
+		}
+		if ofDay && n == perDay {
+			n--
 		}
 		if !fits || ofDay && (n < 0 || n >= perDay) {
 			c.fail(t, "%d is outside the range of a %s; check its unit", given, logical)

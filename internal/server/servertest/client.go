@@ -17,6 +17,14 @@ type Client struct {
 	t     testing.TB
 	url   string
 	token string
+	// header is one more to send, if it has a name.
+	header [2]string
+}
+
+// WithHeader returns a client that also sends a header.
+func (c Client) WithHeader(name, value string) Client {
+	c.header = [2]string{name, value}
+	return c
 }
 
 // NewClient returns a client of a server that was started some other way.
@@ -64,6 +72,9 @@ func (c Client) Send(method, path, contentType string, body []byte) Reply {
 		c.t.Fatal(err)
 	}
 	request.Header.Set("Content-Type", contentType)
+	if c.header[0] != "" {
+		request.Header.Set(c.header[0], c.header[1])
+	}
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
