@@ -13,7 +13,7 @@ func (w *walker) here() string { return subject(w.path("")) }
 
 func (w *walker) missingDefault(writer *avro.Schema, f *avro.Field, guess rename) {
 	message := fmt.Sprintf("%s needs %s and has no default for it, but %s does not write it.", w.readerName(), subject(w.path(f.Name)), w.writerName())
-	renamed := guess.why >= samePlace
+	renamed := guess.why >= samePlace && !w.established(f, guess.source)
 	var fix string
 	var mend edit
 	switch {

@@ -100,3 +100,14 @@ func similarNames(a, b string) bool {
 	}
 	return a == b || len(a) >= shortest && len(b) <= longest && (strings.Contains(b, a) || levenshtein.ComputeDistance(a, b) <= len(b)/4)
 }
+
+// established reports whether the newest version already has the field that looks like a new name.
+// Against an older version it then only seems to replace another, and a fix must leave it alone.
+func (w *walker) established(f, source *avro.Field) bool {
+	if w.newest == nil || w.subscriber {
+		return false
+	}
+	_, proposed := byAge(w.roles, f, source)
+	_, err := w.newest.Lookup(w.path(proposed.Name))
+	return err == nil
+}

@@ -32,6 +32,9 @@ type walker struct {
 	// aside is set on a walk that only looks for the evidence of another's fault.
 	aside bool
 
+	// newest is the last of the earlier versions.
+	newest *avro.Schema
+
 	judge   judge
 	decoder *avro.Resolver
 	trail   []step
@@ -44,7 +47,8 @@ type walker struct {
 
 func (c check) walk(found *faultList, r *roles) {
 	w := walker{
-		roles: r, hazardsOnly: c.level == document.None, keepsForward: c.level.Forward(),
+		newest: c.earlier[len(c.earlier)-1].Schema,
+		roles:  r, hazardsOnly: c.level == document.None, keepsForward: c.level.Forward(),
 		judge: judge{root: r.reader}, decoder: avro.NewResolver(r.writer, r.reader),
 		trail: make([]step, 0, 8), passed: map[pair]bool{}, found: found,
 	}

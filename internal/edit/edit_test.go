@@ -194,6 +194,7 @@ func fixesThatPass(t *testing.T, catalog *registry.Catalog, changes []registry.C
 		if after := catalog.Plan(mended, nil); err != nil || after.Blocked() || after.Empty() {
 			t.Fatalf("%s does not pass: %v, %+v", spelled, err, after.Findings)
 		}
+		wantWithinTheRequest(t, catalog, catalog.Plan(changes, nil).After(), fix.Plan.After())
 	}
 	return fixes
 }

@@ -31,17 +31,18 @@ type Planner func([]registry.Change) (*registry.Plan, error)
 
 // Fixes searches for ways to free a plan of its errors: one that keeps every schema compatible, and
 // one that declares the break, for the reason given. A way that leaves nothing of the changes is none.
+// Nor is one that touches a field which the changes left alone, or protects personal data less than they do.
 func Fixes(catalog *registry.Catalog, changes []registry.Change, blocked *registry.Plan, reason string, plan Planner) ([]Fix, error) {
 	var fixes []Fix
 	for _, breaks := range []bool{false, true} {
 		m := mender{catalog: catalog, changes: changes, reason: reason, breaks: breaks, Fix: Fix{Plan: blocked}}
-		for round := 0; round < maxRounds && m.Plan.Blocked() && m.mend(); round++ {
+		for round := 0; round < maxRounds && (m.keepProtection(blocked) || m.Plan.Blocked() && m.mend()); round++ {
 			var err error
 			if m.Plan, err = plan(m.changes); err != nil {
 				return nil, err
 			}
 		}
-		if len(m.Edits) > 0 && !m.Plan.Blocked() && worthProposing(m.Plan) && m.breaks == m.broke {
+		if len(m.Edits) > 0 && !m.Plan.Blocked() && worthProposing(m.Plan) && m.breaks == m.broke && m.staysWithin(blocked) {
 			fixes = append(fixes, m.Fix)
 		}
 	}
@@ -152,7 +153,7 @@ func (m *mender) mendSubscription(f finding.Finding, sub *document.Subscription)
 	case gone && len(sub.Fields) > 1: // With no field left, it would declare nothing.
 		m.try(stops, Edit{Op: "remove", Document: name, Path: join("fields", f.Path)})
 	case !gone:
-		if meant := document.Nearest(f.Path, fieldsOf(m.Plan.After(), sub.Source())); meant != "" {
+		if meant := document.Nearest(f.Path, fieldsOf(m.Plan.After(), sub.Source())); meant != "" && !isPersonal(m.Plan.After(), sub.Source(), meant) {
 			m.try(fmt.Sprintf("Takes %s to mean %s.", f.Path, meant), Edit{Op: "set", Document: name, Path: join("fields", f.Path), Value: text(meant).json()})
 		}
 	}
@@ -193,7 +194,7 @@ func (m *mender) listForErasure(catalog *registry.Catalog, register *document.Re
 		return
 	}
 	for _, path := range event.Personal {
-		listed := slices.ContainsFunc(register.Erasure, func(erasable document.Erasable) bool {
+		listed := slices.ContainsFunc(event.MirroredErasure(slices.Concat(register.Erasure, event.Erasure)), func(erasable document.Erasable) bool {
 			return slices.ContainsFunc(erasable.Fields, func(field string) bool { return within(path, field) })
 		})
 		if !listed {
