@@ -65,19 +65,22 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 	}
 }
 
+// restore puts a fixture's database and files where a server is about to start.
+func restore(t *testing.T, folder string, config *server.Config) {
+	conn := must(pgx.Connect(t.Context(), config.DatabaseURL))
+	defer func() { _ = conn.Close(t.Context()) }()
+	must(conn.Exec(t.Context(), string(must(os.ReadFile(filepath.Join(folder, "database.sql"))))))
+	if err := os.CopyFS(config.DataDir, os.DirFS(filepath.Join(folder, "data"))); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func reopen(t *testing.T, folder string) {
 	var then recording
 	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "recording.json"))), &then); err != nil {
 		t.Fatal(err)
 	}
-	s := servertest.Empty(t, asRecorded(then.At), func(config *server.Config) {
-		conn := must(pgx.Connect(t.Context(), config.DatabaseURL))
-		defer func() { _ = conn.Close(t.Context()) }()
-		must(conn.Exec(t.Context(), string(must(os.ReadFile(filepath.Join(folder, "database.sql"))))))
-		if err := os.CopyFS(config.DataDir, os.DirFS(filepath.Join(folder, "data"))); err != nil {
-			t.Fatal(err)
-		}
-	})
+	s := servertest.Empty(t, asRecorded(then.At), func(config *server.Config) { restore(t, folder, config) })
 	as := func(name string) servertest.Client { return s.With(then.Tokens[name]) }
 	for path, answered := range then.Answers {
 		var answer any

@@ -39,12 +39,15 @@ type NotificationConfig struct {
 	// SMTPURL names the mail server. Without one, no e-mail is sent.
 	SMTPURL  string
 	MailFrom string
+	// WebhookKey encrypts the webhooks' URLs and secrets. Without it, a key is kept in the data folder.
+	WebhookKey string
 	// RetryDelays are the waits after each failed attempt. After the last, a delivery has failed.
 	RetryDelays []time.Duration
 }
 
 type notificationState struct {
 	poster      *notify.Poster
+	vault       *notify.Vault
 	mailer      *notify.Mailer
 	retryDelays []time.Duration
 
@@ -58,6 +61,9 @@ func (s *Service) openNotifications(ctx context.Context) (err error) {
 	state.poster, state.streams = notify.NewPoster(), map[string]int{}
 	if state.retryDelays = config.RetryDelays; len(state.retryDelays) == 0 {
 		state.retryDelays = defaultRetryDelays
+	}
+	if err := s.openWebhookKey(ctx); err != nil {
+		return err
 	}
 	if config.SMTPURL != "" {
 		if state.mailer, err = notify.NewMailer(config.SMTPURL, config.MailFrom); err != nil {
@@ -210,9 +216,13 @@ func (s *Service) sendWebhook(ctx context.Context, current *snapshot, delivery s
 }
 
 func (s *Service) post(ctx context.Context, webhook store.Webhook, notification notify.Notification) error {
-	target := notify.Target{URL: webhook.URL, Format: notify.Format(webhook.Format), Keys: [][]byte{webhook.Key}}
+	credentials, err := credentialsOf(s.notifications.vault, webhook)
+	if err != nil {
+		return err
+	}
+	target := notify.Target{URL: credentials.URL, Format: notify.Format(webhook.Format), Keys: [][]byte{credentials.Key}}
 	if webhook.OldKeyUntil != nil && s.now().Before(*webhook.OldKeyUntil) {
-		target.Keys = append(target.Keys, webhook.OldKey)
+		target.Keys = append(target.Keys, credentials.OldKey)
 	}
 	return s.notifications.poster.Post(ctx, target, notification, s.now())
 }

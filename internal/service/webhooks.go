@@ -57,9 +57,8 @@ type WebhookTest struct {
 }
 
 func webhookView(ctx context.Context, q store.Queries, w store.Webhook) (view WebhookView, err error) {
-	view = WebhookView{Name: w.Name, Format: w.Format, Types: append([]string{}, w.Types...), Modules: append([]string{}, w.Modules...),
+	view = WebhookView{Name: w.Name, Origin: w.Origin, Format: w.Format, Types: append([]string{}, w.Types...), Modules: append([]string{}, w.Modules...),
 		CreatedBy: w.CreatedBy, CreatedAt: w.CreatedAt.UTC()}
-	view.Origin, _ = notify.Origin(w.URL) // It was checked when it was set.
 	view.Pending, view.Failed, err = q.Backlog(ctx, w.Name)
 	return view, err
 }
@@ -70,6 +69,14 @@ func findWebhook(ctx context.Context, q store.Queries, name string) (store.Webho
 		return webhook, Refuse(NotFound, "There is no webhook %.80q. `countersign admin webhooks list` lists them.", name)
 	}
 	return webhook, err
+}
+
+func credentialsOf(vault *notify.Vault, webhook store.Webhook) (notify.Credentials, error) {
+	credentials, err := vault.Open(webhook.Name, webhook.Sealed)
+	if err != nil {
+		return credentials, Refuse(Conflict, "The webhook %s cannot be used: %v. Give every instance that key, or delete the webhook and add it again.", webhook.Name, err)
+	}
+	return credentials, nil
 }
 
 // Webhooks lists the webhooks by name. They are few, so there is one page.
@@ -119,10 +126,12 @@ func (s *Service) CreateWebhook(ctx context.Context, caller auth.Caller, request
 		if len(existing) >= maxWebhooks {
 			return Refuse(Conflict, "There are %d webhooks, which is the limit. Delete one, or read the event stream.", maxWebhooks)
 		}
-		webhook := store.Webhook{Name: request.Name, Format: string(notify.Standard), Key: key, CreatedBy: caller.Name, CreatedAt: w.now}
-		if err := request.applyTo(ctx, w, &webhook); err != nil {
+		webhook := store.Webhook{Name: request.Name, Format: string(notify.Standard), CreatedBy: caller.Name, CreatedAt: w.now}
+		credentials := notify.Credentials{Key: key}
+		if err := request.applyTo(ctx, w, &webhook, &credentials); err != nil {
 			return err
 		}
+		webhook.Sealed = s.notifications.vault.Seal(webhook.Name, credentials)
 		view, err = w.putWebhook(ctx, caller, "webhook.created", webhook)
 		return err
 	})
@@ -133,9 +142,14 @@ func (s *Service) CreateWebhook(ctx context.Context, caller auth.Caller, request
 // ChangeWebhook changes a webhook. Deliveries that are still pending go to its new URL.
 func (s *Service) ChangeWebhook(ctx context.Context, caller auth.Caller, name string, settings WebhookSettings) (view WebhookView, err error) {
 	err = s.writeWebhook(ctx, caller, name, func(w *writer, webhook store.Webhook) error {
-		if err := settings.applyTo(ctx, w, &webhook); err != nil {
+		credentials, err := credentialsOf(s.notifications.vault, webhook)
+		if err != nil {
 			return err
 		}
+		if err := settings.applyTo(ctx, w, &webhook, &credentials); err != nil {
+			return err
+		}
+		webhook.Sealed = s.notifications.vault.Seal(name, credentials)
 		view, err = w.putWebhook(ctx, caller, "webhook.changed", webhook)
 		return err
 	})
@@ -146,7 +160,12 @@ func (s *Service) ChangeWebhook(ctx context.Context, caller auth.Caller, name st
 func (s *Service) RotateWebhookSecret(ctx context.Context, caller auth.Caller, name string) (view WebhookView, err error) {
 	key, secret := notify.NewKey()
 	err = s.writeWebhook(ctx, caller, name, func(w *writer, webhook store.Webhook) error {
-		webhook.Key, webhook.OldKey, webhook.OldKeyUntil = key, webhook.Key, new(w.now.Add(oldSecretLife))
+		credentials, err := credentialsOf(s.notifications.vault, webhook)
+		if err != nil {
+			return err
+		}
+		credentials.Key, credentials.OldKey = key, credentials.Key
+		webhook.Sealed, webhook.OldKeyUntil = s.notifications.vault.Seal(name, credentials), new(w.now.Add(oldSecretLife))
 		view, err = w.putWebhook(ctx, caller, "webhook.rotated", webhook)
 		return err
 	})
@@ -206,11 +225,11 @@ func (w *writer) putWebhook(ctx context.Context, caller auth.Caller, act string,
 	return view, w.tx.PutWebhook(ctx, webhook)
 }
 
-func (settings WebhookSettings) applyTo(ctx context.Context, w *writer, webhook *store.Webhook) (err error) {
+func (settings WebhookSettings) applyTo(ctx context.Context, w *writer, webhook *store.Webhook, credentials *notify.Credentials) (err error) {
 	if settings.URL != nil {
-		webhook.URL = strings.TrimSpace(*settings.URL)
+		credentials.URL = strings.TrimSpace(*settings.URL)
 	}
-	if _, err := notify.Origin(webhook.URL); err != nil {
+	if webhook.Origin, err = notify.Origin(credentials.URL); err != nil {
 		return Refuse(Invalid, "The webhook's `url` will not do: %v.", err)
 	}
 	if settings.Format != nil {
