@@ -183,28 +183,3 @@ func (p *planner) noteBorrowers(e *edit) []finding.Finding {
 		fmt.Sprintf("These events use the types of %s, and do not follow this change: %s.", e.ref.Name, strings.Join(behind, ", ")),
 		"To move one, raise the version in its `references`. It is then checked, and signed by its receivers.")}
 }
-
-// onlyRespelled reports whether an edit differs from its event in nothing but the spelling of the schema.
-func (p *planner) onlyRespelled(e *edit) bool {
-	event, isEvent := e.after.(*document.Event)
-	old, _ := e.before.(*document.Event)
-	if !isEvent || e.former.Current() == nil {
-		return false
-	}
-	rest := *event
-	rest.Schema = old.Schema
-	if !document.Equal(old, &rest) || changesJavaStrings(e) {
-		return false
-	}
-	model, err := parseWith(string(event.Schema), e.former.Current().lenders)
-	return err == nil && model.Identity() == e.former.Current().Identity
-}
-
-// javaString is the one property that identity passes over. An edit to it makes no schema version, but it is still an edit.
-const javaString = "avro.java.string"
-
-func changesJavaStrings(e *edit) bool {
-	old, wasEvent := e.before.(*document.Event)
-	event, isEvent := e.after.(*document.Event)
-	return wasEvent && isEvent && strings.Count(string(old.Schema), javaString) != strings.Count(string(event.Schema), javaString)
-}

@@ -206,11 +206,7 @@ func (p *planner) describe(e *edit) DocumentChange {
 		Breaking: e.Breaking, Diff: append(append([]document.Change{}, document.Diff(e.before, e.after)...), e.historyDiff...),
 		SchemaDiff: e.schemaDiff, SchemaVersion: e.schemaVersion,
 	}
-	if changesJavaStrings(e) {
-		change.Diff = append(change.Diff, document.Change{
-			Path: "schema", Kind: document.Changed, Summary: "Changes which class Java programs use for some of its texts (" + javaString + ").",
-		})
-	}
+	change.Diff = append(change.Diff, detailChanges(e)...)
 	if e.before == nil {
 		change.Action = Create
 	} else {
