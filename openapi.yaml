@@ -1876,6 +1876,8 @@ components:
           type: object
           description: What was written freely, by field. A redacted text reads `[redacted]`.
           additionalProperties: {type: string}
+        repeats: {type: integer, description: "Only in the list: how often this refusal has come again. It is no part of what is signed."}
+        last_repeat_at: {type: string, format: date-time}
     LedgerRecord:
       allOf:
         - $ref: "#/components/schemas/LedgerEntry"

@@ -16,7 +16,7 @@ type ledgerView struct {
 }
 
 type ledgerEntry struct {
-	ledger.Entry
+	service.LedgerEntry
 	// Act follows the name of the actor, as in "opened". It is empty for a type that has no words.
 	Act string
 	// About is the principal that the act was done to.
@@ -57,10 +57,10 @@ func (u *ui) ledger(v *visit) error {
 	return v.show("ledger", "Ledger", view)
 }
 
-func wordEntry(entry ledger.Entry) ledgerEntry {
+func wordEntry(entry service.LedgerEntry) ledgerEntry {
 	var facts struct{ Verdict, Principal string }
 	_ = json.Unmarshal(entry.Data, &facts) // An entry that has neither is worded without them.
-	worded := ledgerEntry{Entry: entry, Act: acts[entry.Type], About: facts.Principal}
+	worded := ledgerEntry{LedgerEntry: entry, Act: acts[entry.Type], About: facts.Principal}
 	if entry.Type == ledger.DecisionMade {
 		worded.Act = decisionActs[facts.Verdict]
 	}

@@ -44,7 +44,7 @@ func ledgerListCommand() *cobra.Command {
 			for name, value := range filters {
 				query.Set(name, *value)
 			}
-			entries, err := client.List[ledger.Entry](cmd.Context(), server, "/api/v1/ledger", query, limit)
+			entries, err := client.List[service.LedgerEntry](cmd.Context(), server, "/api/v1/ledger", query, limit)
 			if err != nil {
 				return err
 			}
@@ -74,7 +74,7 @@ func ledgerListCommand() *cobra.Command {
 	return cmd
 }
 
-func ledgerRows(entries []ledger.Entry) [][]string {
+func ledgerRows(entries []service.LedgerEntry) [][]string {
 	var rows [][]string
 	for _, e := range entries {
 		proposal, documents := "", strings.Join(e.Documents, " ")
@@ -84,7 +84,11 @@ func ledgerRows(entries []ledger.Entry) [][]string {
 		if len(e.Documents) > 3 {
 			documents = fmt.Sprintf("%s and %d more", e.Documents[0], len(e.Documents)-1)
 		}
-		rows = append(rows, []string{strconv.FormatInt(e.Seq, 10), e.Time.Format(time.RFC3339), e.Type, e.Actor, proposal, documents})
+		act := e.Type
+		if e.Repeats > 0 {
+			act += fmt.Sprintf(" (%d times)", e.Repeats+1)
+		}
+		rows = append(rows, []string{strconv.FormatInt(e.Seq, 10), e.Time.Format(time.RFC3339), act, e.Actor, proposal, documents})
 	}
 	return rows
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"countersign/approvals"
 	"countersign/internal/document"
@@ -21,7 +22,7 @@ const (
 	ProposalApplied   = "proposal.applied" // Applied
 	ActionApproved    = "action.approved"  // Drafted, without changes
 	DecisionMade      = "decision.made"    // Decided
-	DecisionRefused   = "decision.refused" // Decided
+	DecisionRefused   = "decision.refused" // Decided, or Repeated
 )
 
 // Drafted is the data of an entry that opens or amends a proposal.
@@ -57,6 +58,15 @@ type Decided struct {
 	// Credential identifies the token or session, and Refusal is why an attempt failed.
 	Credential string `json:"credential,omitempty"`
 	Refusal    string `json:"refusal,omitempty"`
+}
+
+// Repeated is the data of an entry that counts the repeats of a refusal. It has the facts of that refusal too.
+type Repeated struct {
+	Decided
+	// Of is the refusal's own entry, and Repeats counts all that came after it, up to LastAt.
+	Of      int64     `json:"repeats_of"`
+	Repeats int64     `json:"repeats"`
+	LastAt  time.Time `json:"last_repeat_at"`
 }
 
 // Applied is the data of an entry that applies a proposal.

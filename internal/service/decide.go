@@ -29,7 +29,7 @@ var (
 )
 
 // Decide records a verdict for every module that the caller may sign for.
-// The approval that completes the signatures applies the proposal. A refused attempt is recorded too.
+// The approval that completes the signatures applies the proposal. A refused attempt is recorded too, and its repeats are counted.
 func (s *Service) Decide(ctx context.Context, caller auth.Caller, id int64, request DecisionRequest) (*Proposal, error) {
 	request.Verdict = approvals.Verdict(strings.ReplaceAll(strings.ToLower(string(request.Verdict)), "-", "_"))
 	request.Comment = strings.TrimSpace(request.Comment)
@@ -40,11 +40,21 @@ func (s *Service) Decide(ctx context.Context, caller auth.Caller, id int64, requ
 	if err != nil {
 		return nil, err
 	}
-	var refusal *Refusal
+	// A repeat is only counted, which takes no lock.
+	_, refusal := loaded.admit(caller, request)
+	if refusal != nil {
+		repeat, err := s.store.CountRefusal(ctx, refusedDecision{caller, loaded, request, refusal}.fingerprint(), s.now())
+		if err != nil {
+			return nil, err
+		}
+		if repeat {
+			return nil, refusal
+		}
+	}
 	err = s.writeProposal(ctx, caller, loaded, at, func(w *writer, p *proposal) error {
 		var modules []string
 		if modules, refusal = p.admit(caller, request); refusal != nil {
-			return w.recordRefusal(ctx, caller, p, request, refusal)
+			return refusedDecision{caller, p, request, refusal}.record(ctx, w)
 		}
 		return s.decide(ctx, w, caller, p, modules, request)
 	})
@@ -94,15 +104,6 @@ func idsOf(findings []finding.Finding) []string {
 		ids[i] = f.ID
 	}
 	return ids
-}
-
-func (w *writer) recordRefusal(ctx context.Context, caller auth.Caller, p *proposal, request DecisionRequest, refusal *Refusal) error {
-	facts := ledger.Decided{Verdict: request.Verdict, Draft: p.Number, Credential: caller.Credential, Refusal: refusal.Message}
-	if digestShape.MatchString(request.Digest) { // Anything else is free text, which could not be redacted here.
-		facts.Digest = request.Digest
-	}
-	_, err := w.record(ctx, p.entry(ledger.DecisionRefused, caller.Name), facts)
-	return err
 }
 
 // decide records a decision that admit has let in, and closes the proposal if that follows.

@@ -8,7 +8,6 @@ import (
 
 	"countersign/internal/auth"
 	"countersign/internal/document"
-	"countersign/internal/ledger"
 	"countersign/internal/store"
 )
 
@@ -31,16 +30,20 @@ type LedgerQuery struct {
 }
 
 // Ledger lists entries.
-func (s *Service) Ledger(ctx context.Context, caller auth.Caller, query LedgerQuery, page Page) (List[ledger.Entry], error) {
+func (s *Service) Ledger(ctx context.Context, caller auth.Caller, query LedgerQuery, page Page) (List[LedgerEntry], error) {
 	if err := need(caller, auth.ScopeRead); err != nil {
-		return List[ledger.Entry]{}, err
+		return List[LedgerEntry]{}, err
 	}
 	filter, err := query.filter(page)
 	if err != nil {
-		return List[ledger.Entry]{}, err
+		return List[LedgerEntry]{}, err
 	}
 	entries, err := s.store.Entries(ctx, filter)
-	return listOf(page, entries, func(e ledger.Entry) string { return strconv.FormatInt(e.Seq, 10) }), err
+	if err != nil {
+		return List[LedgerEntry]{}, err
+	}
+	listed, err := withRepeats(ctx, s.store.Queries, entries)
+	return listOf(page, listed, func(e LedgerEntry) string { return strconv.FormatInt(e.Seq, 10) }), err
 }
 
 func (q LedgerQuery) filter(page Page) (store.LedgerFilter, error) {

@@ -40,6 +40,7 @@ func (s *Service) openProposals(context.Context) error {
 		return err
 	}
 	s.spawn(s.tendIndex)
+	s.every(recordRepeatsEvery, "recording how often refusals were repeated", s.recordRepeats)
 	return nil
 }
 

@@ -1,0 +1,124 @@
+package service
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/ledger"
+	"countersign/internal/store"
+)
+
+// A refused decision gets a ledger entry, and its repeats are only counted, so that nobody can grow the ledger by trying
+// again. An entry cannot change, so the count is kept beside it, and is signed into a further entry at most once a day.
+const (
+	recordRepeatsAfter = 24 * time.Hour
+	recordRepeatsEvery = 5 * time.Second
+	repeatsPerWrite    = 100
+)
+
+// refusedDecision is an attempt to decide that was refused.
+type refusedDecision struct {
+	caller   auth.Caller
+	proposal *proposal
+	request  DecisionRequest
+	refusal  *Refusal
+}
+
+// fingerprint is the same for an attempt and its repeats. It leaves out all that a caller can vary without limit:
+// the digest, the comment, the acknowledgements and the browser's session. A token has a ledger entry of its own.
+func (r refusedDecision) fingerprint() []byte {
+	token, why := r.caller.Credential, r.refusal.Message
+	if !strings.HasPrefix(token, tokenCredential) {
+		token = ""
+	}
+	if tooLong := checkText(commentText, r.request.Comment, maxProse); tooLong != nil && tooLong.Error() == why {
+		why = commentText // The message has the comment's length in it.
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %d %q %q", r.caller.Name, token, r.proposal.ID, r.proposal.Number, r.request.Verdict, why))
+	return sum[:]
+}
+
+// record gives the attempt an entry, unless it is a repeat.
+func (r refusedDecision) record(ctx context.Context, w *writer) error {
+	if repeat, err := w.tx.CountRefusal(ctx, r.fingerprint(), w.now); err != nil || repeat {
+		return err
+	}
+	facts := ledger.Decided{Verdict: r.request.Verdict, Draft: r.proposal.Number, Credential: r.caller.Credential, Refusal: r.refusal.Message}
+	if digestShape.MatchString(r.request.Digest) { // Anything else is free text, which could not be redacted here.
+		facts.Digest = r.request.Digest
+	}
+	entry, err := w.record(ctx, r.proposal.entry(ledger.DecisionRefused, r.caller.Name), facts)
+	if err != nil {
+		return err
+	}
+	return w.tx.AddRefusal(ctx, r.fingerprint(), entry, w.now)
+}
+
+// recordRepeats signs the counts that are due into the ledger.
+func (s *Service) recordRepeats(ctx context.Context) error {
+	for {
+		if due, err := s.store.UnrecordedRepeats(ctx, s.now().Add(-recordRepeatsAfter), 1); err != nil || len(due) == 0 {
+			return err
+		}
+		err := s.write(ctx, func(w *writer) error {
+			due, err := w.tx.UnrecordedRepeats(ctx, w.now.Add(-recordRepeatsAfter), repeatsPerWrite)
+			for i := 0; i < len(due) && err == nil; i++ {
+				err = w.recordRepeats(ctx, due[i])
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (w *writer) recordRepeats(ctx context.Context, repeats store.Repeats) error {
+	first, err := w.tx.Record(ctx, repeats.Entry)
+	facts := ledger.Repeated{Of: repeats.Entry, Repeats: repeats.Count, LastAt: repeats.LastAt.UTC()}
+	if err == nil {
+		err = json.Unmarshal(first.Data, &facts.Decided)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the refusal in entry %d: %w", repeats.Entry, err)
+	}
+	entry := ledger.Entry{Type: ledger.DecisionRefused, Actor: first.Actor, Proposal: first.Proposal, Modules: first.Modules, Documents: first.Documents}
+	if _, err := w.record(ctx, entry, facts); err != nil {
+		return err
+	}
+	return w.tx.MarkRepeatsRecorded(ctx, repeats, w.now)
+}
+
+// LedgerEntry is an entry as a list shows it.
+type LedgerEntry struct {
+	ledger.Entry
+	// Repeats counts how often a refusal has come again, up to now. It is no part of what is signed.
+	Repeats      int64     `json:"repeats,omitempty"`
+	LastRepeatAt time.Time `json:"last_repeat_at,omitzero"`
+}
+
+func withRepeats(ctx context.Context, q store.Queries, entries []ledger.Entry) ([]LedgerEntry, error) {
+	listed := make([]LedgerEntry, len(entries))
+	places := map[int64]int{}
+	var refusals []int64
+	for i, entry := range entries {
+		listed[i].Entry = entry
+		if entry.Type == ledger.DecisionRefused {
+			places[entry.Seq], refusals = i, append(refusals, entry.Seq)
+		}
+	}
+	if len(refusals) == 0 {
+		return listed, nil
+	}
+	repeated, err := q.RepeatsOf(ctx, refusals)
+	for _, repeats := range repeated {
+		entry := &listed[places[repeats.Entry]]
+		entry.Repeats, entry.LastRepeatAt = repeats.Count, repeats.LastAt.UTC()
+	}
+	return listed, err
+}
