@@ -42,12 +42,12 @@ func setConfig(c *call) (any, error) {
 	if err != nil {
 		return nil, refuse(codeLevel, "Invalid compatibility level: %v.", err)
 	}
-	_, err = c.service.SetLevel(c.context(), c.caller, c.subject, level)
+	err = c.service.SetLevel(c.context(), c.caller, c.subject, level)
 	return map[string]any{levelSent: level}, err
 }
 
 func resetConfig(c *call) (any, error) {
-	before, err := c.service.SetLevel(c.context(), c.caller, c.subject, "")
+	before, err := c.service.ResetLevel(c.context(), c.caller, c.subject)
 	return map[string]any{levelRead: before}, err
 }
 

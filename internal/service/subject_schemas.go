@@ -3,15 +3,12 @@ package service
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"countersign/internal/auth"
 	"countersign/internal/avro"
 	"countersign/internal/document"
-	"countersign/internal/finding"
 	"countersign/registry"
 )
 
@@ -120,7 +117,7 @@ func (s *Service) ExplainMiss(ctx context.Context, caller auth.Caller, subject s
 	}
 	key := answerKey{caller: caller.Name, wish: wish.key, lookup: true}
 	if known := s.subjects.recall(key, subjects.at); known != nil {
-		return &SubjectRefusal{miss.Cause, strings.TrimSpace(miss.Message + " " + known.Message)}
+		return &SubjectRefusal{Cause: miss.Cause, Message: strings.TrimSpace(miss.Message + " " + known.Message)}
 	}
 	hint := new(SubjectRefusal)
 	find := func(query proposalQuery, limit int) ([]*proposal, error) {
@@ -134,60 +131,5 @@ func (s *Service) ExplainMiss(ctx context.Context, caller auth.Caller, subject s
 		hint = s.standing(earlier)
 	}
 	s.subjects.remember(key, subjects.at, hint)
-	return &SubjectRefusal{miss.Cause, strings.TrimSpace(miss.Message + " " + hint.Message)}
-}
-
-// EveryVersion asks Check for all the versions that the subject's level covers.
-const EveryVersion = 0
-
-// Check says whether a schema is compatible with one version of a subject, or with EveryVersion.
-// Unless the version is given by number, the event's subscribers, objects and registers have their say too.
-// The reasons against it are worked out only if explain is set.
-func (s Subjects) Check(subject string, number int, request SchemaRequest, explain bool) (compatible bool, reasons []string, err error) {
-	entry := s.at.catalog.Subject(subject)
-	against := entry
-	if number > 0 || number == LatestVersion && entry != nil && !entry.Deleted {
-		_, version, err := s.findVersion(subject, number, LiveOnly)
-		if err != nil {
-			return false, nil, refuseSubject(UnknownVersion, "Version %d of subject '%.200s' not found.", number, subject)
-		}
-		against = &registry.Entry{Document: entry.Document, Schemas: []registry.SchemaVersion{version}}
-	}
-	c, err := s.parse(request)
-	if refusal, invalid := errors.AsType[*SubjectRefusal](err); invalid && explain {
-		return false, []string{refusal.Message}, nil
-	}
-	switch {
-	case err != nil || entry == nil:
-		return err == nil, nil, err
-	case !against.Accepts(c.Schema):
-		if explain {
-			reasons = errorLines(against.Judge(c.Schema))
-		}
-		return false, reasons, nil
-	case number > 0 || len(s.at.catalog.Dependents(entry.Document.Ref())) == 0 || c.match(entry, LiveOnly) != nil:
-		return true, nil, nil
-	}
-	change, err := changeOf(c.in(*eventOf(entry)))
-	if err != nil {
-		return false, nil, err
-	}
-	findings := s.at.plan([]registry.Change{change}, "").Findings
-	reasons = errorLines(slices.DeleteFunc(findings, func(f finding.Finding) bool { return strings.HasPrefix(f.Against, "version ") }))
-	return len(reasons) == 0, reasons, nil
-}
-
-// Has reports whether a subject has, or had, any version.
-func (s Subjects) Has(subject string) bool { return s.at.catalog.Subject(subject) != nil }
-
-func errorLines(findings []finding.Finding) []string {
-	var lines []string
-	for _, f := range finding.Of(finding.Error, findings) {
-		place := f.Rule
-		if f.Path != "" {
-			place += " at " + f.Path
-		}
-		lines = append(lines, fmt.Sprintf("[%s] %s %s", place, f.Message, f.Fix))
-	}
-	return lines
+	return &SubjectRefusal{Cause: miss.Cause, Message: strings.TrimSpace(miss.Message + " " + hint.Message)}
 }

@@ -29,9 +29,9 @@ type wish struct {
 	blockedAs SubjectCause
 	// lasting says that a rejection stands even after the event has changed.
 	lasting bool
-	// schema, if set, is from subjectSchema, and recognises another proposal that would grant the wish too.
-	// Such a proposal changes the event, which is named as "kind/name".
-	schema, event string
+	// These are set if it is for a new schema. Schema is from subjectSchema, and event is "kind/name".
+	// They find another proposal that would grant the wish too.
+	subject, schema, event string
 }
 
 func newWish(change registry.Change, title, purpose string, sent ...any) *wish {
@@ -159,6 +159,12 @@ func (s *Service) pursue(ctx context.Context, w *writer, in wishContext, caller 
 	p, signs, err := s.weigh(ctx, in, caller, wished)
 	if err != nil {
 		return nil, err
+	}
+	if wished.subject != "" {
+		// Whoever registers a schema has moved on, so their next deletion is a new call.
+		if err := w.tx.ForgetCalls(ctx, caller.Name, wished.subject); err != nil {
+			return nil, err
+		}
 	}
 	entryType := ledger.ProposalAmended
 	if p.ID == 0 {
@@ -290,14 +296,15 @@ func (s *Service) standing(p *proposal) *SubjectRefusal {
 		return refuseSubject(WasRejected, "Proposal %d was rejected: %s - %.500s - Send something else, or propose it again with a reason through `countersign propose`.",
 			p.ID, link, p.status.Explanation)
 	}
+	waits, hazards := "awaits approval", ""
 	if p.status.State == approvals.Blocked {
-		return refuseSubject(AwaitsApproval, "Proposal %d is blocked: %s - %s", p.ID, link, p.status.Explanation)
-	}
-	hazards := ""
-	if p.outline.Hazards > 0 {
+		waits = "is blocked"
+	} else if p.outline.Hazards > 0 {
 		hazards = "An approver must acknowledge its hazards there. The first: " + p.outline.FirstHazard
 	}
-	return refuseSubject(AwaitsApproval, "Proposal %d awaits approval: %s - %s %s", p.ID, link, p.status.Explanation, hazards)
+	refusal := refuseSubject(AwaitsApproval, "Proposal %d %s: %s - %s %s", p.ID, waits, link, p.status.Explanation, hazards)
+	refusal.proposal = p.ID
+	return refusal
 }
 
 func (w *wish) refuses(p *proposal) bool { return w.blockedAs != 0 && p.outline.Errors > 0 }

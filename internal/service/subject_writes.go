@@ -3,11 +3,10 @@ package service
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"countersign/internal/auth"
 	"countersign/internal/document"
+	"countersign/internal/store"
 	"countersign/registry"
 )
 
@@ -76,7 +75,7 @@ func (s Subjects) wishSchema(caller auth.Caller, subject string, c candidate) (*
 	change, err := changeOf(c.in(*event))
 	w := newWish(change, fmt.Sprintf(title, subject), "register this schema", "schema", event.Module, subject, c.Identity())
 	w.lasting = true
-	w.schema, w.event = subjectSchema(subject, c.Identity()), event.Ref().String()
+	w.subject, w.schema, w.event = subject, subjectSchema(subject, c.Identity()), event.Ref().String()
 	if entry != nil {
 		w.blockedAs = Incompatible
 	}
@@ -100,27 +99,48 @@ func (s Subjects) claimant(caller auth.Caller, subject string) (string, error) {
 	return module, nil
 }
 
-// SetLevel proposes a subject's level, or for no subject the global one. With no level, it goes back to the default.
-// It returns the level that held before.
-func (s *Service) SetLevel(ctx context.Context, caller auth.Caller, subject string, level document.Level) (before document.Level, err error) {
-	err = s.grant(ctx, caller, func(now Subjects) (*wish, error) {
-		var err error
-		if before, err = now.LevelFor(caller, subject, level != ""); err != nil {
-			return nil, refuseSubject(UnknownSubject, "Subject '%.200s' not found.", subject)
-		}
+// SetLevel proposes a subject's level, or for no subject the global one.
+func (s *Service) SetLevel(ctx context.Context, caller auth.Caller, subject string, level document.Level) error {
+	return s.grant(ctx, caller, func(now Subjects) (*wish, error) {
 		if entry := now.at.catalog.Subject(subject); entry != nil {
 			return now.wishLevel(entry, level)
 		}
 		return now.wishDefaultLevel(caller, registry.DefaultLevel{Compatibility: level, Subject: subject})
 	})
-	return before, err
+}
+
+// ResetLevel proposes that a subject's level, or for no subject the global one, go back to the default. It returns the level that held before.
+func (s *Service) ResetLevel(ctx context.Context, caller auth.Caller, subject string) (document.Level, error) {
+	reset := repeatable{subject: subject, name: "reset level"}
+	reset.wish = func(now Subjects, meant *store.CallAnswer) (w *wish, answer store.CallAnswer, err error) {
+		if answer.Before, err = now.LevelFor(caller, subject, false); err != nil {
+			return nil, answer, refuseSubject(UnknownSubject, "Subject '%.200s' not found.", subject)
+		}
+		entry := now.at.catalog.Subject(subject)
+		if entry == nil {
+			w, err = now.wishDefaultLevel(caller, registry.DefaultLevel{Subject: subject})
+			return w, answer, err
+		}
+		answer.Level, _ = now.at.catalog.DefaultLevel("", "")
+		if meant != nil && meant.Level != "" {
+			answer.Level = meant.Level
+		}
+		w, err = now.wishLevel(entry, answer.Level)
+		return w, answer, err
+	}
+	reset.done = func(now Subjects, earlier store.WaitingCall) bool {
+		if entry := now.at.catalog.Subject(subject); entry != nil {
+			return eventOf(entry).Level() == earlier.Answer.Level
+		}
+		w, err := now.wishDefaultLevel(caller, registry.DefaultLevel{Subject: subject})
+		return w == nil && err == nil
+	}
+	answer, err := s.grantRepeatable(ctx, caller, reset)
+	return answer.Before, err
 }
 
 func (s Subjects) wishLevel(entry *registry.Entry, level document.Level) (*wish, error) {
 	event := *eventOf(entry)
-	if level == "" {
-		level, _ = s.at.catalog.DefaultLevel("", "")
-	}
 	subject := event.SubjectName()
 	switch {
 	case event.Level() == level:
@@ -151,80 +171,4 @@ func (s Subjects) wishDefaultLevel(caller auth.Caller, wanted registry.DefaultLe
 		title = fmt.Sprintf("Start %s at the default level", scope)
 	}
 	return newWish(registry.Change{DefaultLevel: &wanted}, title, "change this level", "default-level", wanted, level), nil
-}
-
-// DeleteSubject proposes to delete a subject's event, or, once that is done, to stop listing it as deleted. It returns the versions that went.
-func (s *Service) DeleteSubject(ctx context.Context, caller auth.Caller, subject string, permanent bool) (numbers []int, err error) {
-	err = s.grant(ctx, caller, func(now Subjects) (*wish, error) {
-		entry, err := now.find(subject, WithDeleted)
-		switch {
-		case err != nil:
-			return nil, err
-		case permanent && !entry.Deleted:
-			return nil, refuseSubject(SubjectNotDeleted, "Subject '%s' was not deleted first before being permanently deleted.", subject)
-		case !permanent && entry.Deleted:
-			return nil, refuseSubject(SubjectDeleted, "Subject '%s' was soft deleted. Set permanent=true to delete permanently.", subject)
-		}
-		visible := LiveOnly
-		if permanent {
-			visible = DeletedOnly
-		}
-		if numbers, err = now.Versions(subject, visible); err != nil {
-			return nil, err
-		}
-		return now.wishDeletion(entry, numbers, permanent, EveryVersion)
-	})
-	return numbers, err
-}
-
-// DeleteVersion is DeleteSubject for one version, whose number it returns. With a subject's only version its event goes too.
-func (s *Service) DeleteVersion(ctx context.Context, caller auth.Caller, subject string, number int, permanent bool) (deleted int, err error) {
-	err = s.grant(ctx, caller, func(now Subjects) (*wish, error) {
-		visible := WithDeleted
-		if number == LatestVersion && !permanent {
-			visible = LiveOnly
-		}
-		entry, version, err := now.findVersion(subject, number, visible)
-		switch deleted = version.Version; {
-		case err != nil:
-			return nil, err
-		case permanent && !version.Deleted:
-			return nil, refuseSubject(VersionNotDeleted, "Subject '%s' Version %d was not deleted first before being permanently deleted.", subject, deleted)
-		case !permanent && version.Deleted:
-			return nil, refuseSubject(VersionDeleted, "Subject '%s' Version %d was soft deleted. Set permanent=true to delete permanently.", subject, deleted)
-		}
-		return now.wishDeletion(entry, []int{deleted}, permanent, deleted)
-	})
-	return deleted, err
-}
-
-// wishDeletion deletes some versions, which the caller named as one version or as EveryVersion.
-func (s Subjects) wishDeletion(entry *registry.Entry, numbers []int, permanent bool, named int) (w *wish, err error) {
-	event := *eventOf(entry)
-	left := registry.Entry{Schemas: slices.DeleteFunc(slices.Clone(entry.Schemas), func(v registry.SchemaVersion) bool { return slices.Contains(numbers, v.Version) })}
-	change := registry.Change{Delete: new(event.Ref())}
-	if next := left.Current(); next != nil {
-		if next.Version != entry.Current().Version {
-			event.Schema, event.References = document.SchemaText(next.Text()), next.References
-		}
-		if change, err = changeOf(&event); !permanent {
-			change.DeleteVersions = numbers
-		}
-	}
-	title := fmt.Sprintf("Delete the subject %.200s", event.SubjectName())
-	if named != EveryVersion {
-		title = strings.Replace(title, "Delete", fmt.Sprintf("Delete version %d of", named), 1)
-	}
-	if permanent {
-		change.PurgeVersions, title = numbers, title+" permanently"
-	}
-	for _, number := range numbers {
-		if users := s.at.catalog.Borrowers(event.Name, number); len(users) > 0 && !permanent {
-			return nil, refuseSubject(StillReferenced, "Version %d of subject '%s' is referenced by version %d of subject '%s'. Delete that first.",
-				number, event.SubjectName(), users[0].Version, users[0].Event.SubjectName())
-		}
-	}
-	w = newWish(change, title, "delete this", "delete", event.SubjectName(), named, permanent)
-	w.blockedAs = 0 // Its proposal shows who still uses the event, and opens once they have left.
-	return w, err
 }

@@ -39,12 +39,14 @@ const (
 type SubjectRefusal struct {
 	Cause   SubjectCause
 	Message string
+	// proposal is the one that the call waits for, if the cause is AwaitsApproval.
+	proposal int64
 }
 
 func (r *SubjectRefusal) Error() string { return r.Message }
 
 func refuseSubject(cause SubjectCause, format string, args ...any) *SubjectRefusal {
-	return &SubjectRefusal{cause, strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " ")}
+	return &SubjectRefusal{Cause: cause, Message: strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " ")}
 }
 
 // LatestVersion stands for a subject's newest version.
