@@ -2,13 +2,7 @@ package confluent_test
 
 import (
 	"fmt"
-	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"strconv"
 	"testing"
 	"time"
 
@@ -72,64 +66,23 @@ func BenchmarkScale(b *testing.B) {
 // BenchmarkMemory reports the highest resident memory of a server process, which it reads from Linux's /proc: of one that
 // takes in all the events and then serves each of them, and of one that starts on them and does the same. Run it with -benchtime 1x.
 func BenchmarkMemory(b *testing.B) {
-	program := filepath.Join(b.TempDir(), "countersign")
-	if printed, err := exec.Command("go", "build", "-o", program, "../../cmd/countersign").CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, printed)
-	}
+	program := servertest.Build(b)
 	w := newWorld(b)
 	w.Stop()
 	b.ReportMetric(0, "ns/op")
 	for _, life := range []string{"filled", "restarted"} {
-		process := serveAgain(b, program, w.Server)
+		process := w.Spawn(program)
 		if life == "filled" {
 			w.fill(0, manyEvents, scaleVersions)
 		}
-		b.ReportMetric(peakMegabytes(b, process), life+"-MB")
+		b.ReportMetric(process.PeakMegabytes(), life+"-MB")
 		for number := range manyEvents {
 			for version := 1; version <= scaleVersions; version++ {
 				w.As(app).Get(fmt.Sprint("/schemas/ids/", 1+number*scaleVersions+version)).Want(http.StatusOK)
 			}
 			w.As(app).Post(fmt.Sprintf("/compatibility/subjects/bench-%d-value/versions", number), body(benchSchema(number, scaleVersions+1))).Want(http.StatusOK, "true")
 		}
-		b.ReportMetric(peakMegabytes(b, process), life+"-and-used-MB")
-		if err := process.Process.Signal(os.Interrupt); err != nil {
-			b.Fatal(err)
-		}
-		_ = process.Wait() // How it ends is not what is measured.
+		b.ReportMetric(process.PeakMegabytes(), life+"-and-used-MB")
+		process.Stop()
 	}
-}
-
-// serveAgain runs a stopped server's database, keys and address in a process of its own.
-func serveAgain(b *testing.B, program string, s *servertest.Server) *exec.Cmd {
-	address := s.URL[len("http://"):]
-	process := exec.CommandContext(b.Context(), program, "serve", "--listen", address, "--data-dir", s.Config.DataDir, "--database-url", s.Config.DatabaseURL)
-	process.Stderr = b.Output()
-	if err := process.Start(); err != nil {
-		b.Fatal(err)
-	}
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		conn, err := net.Dial("tcp", address)
-		if err == nil {
-			_ = conn.Close()
-			s.With("").Get("/readyz").Want(http.StatusOK)
-			return process
-		}
-		if time.Now().After(deadline) {
-			b.Fatal(err)
-		}
-	}
-}
-
-var peakResident = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-func peakMegabytes(b *testing.B, process *exec.Cmd) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))
-	if err != nil {
-		b.Fatal(err)
-	}
-	kibibytes, err := strconv.ParseFloat(string(peakResident.FindSubmatch(status)[1]), 64)
-	if err != nil {
-		b.Fatal(err)
-	}
-	return kibibytes * 1024 / 1e6
 }

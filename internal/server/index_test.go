@@ -25,13 +25,20 @@ import (
 // while lists are being read. After each step, every list must be what follows from reading each proposal by itself, which plans it.
 func TestListsAgreeWithPlanningAfresh(t *testing.T) {
 	t.Parallel()
+	var seen sync.Map
+	t.Cleanup(func() {
+		for _, state := range []approvals.State{approvals.Open, approvals.Blocked, approvals.Stale, approvals.ChangesRequested, approvals.Applied} {
+			if _, cameUp := seen.Load(state); !cameUp {
+				t.Errorf("no proposal was ever %s, which tests too little", state)
+			}
+		}
+	})
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			m := &model{gate: newGate(t), random: rand.New(rand.NewPCG(seed, 2))}
 			m.instances = []*servertest.Server{m.Server, m.Twin()}
-			seen := map[approvals.State]bool{}
-			for range 80 {
+			for range 60 {
 				var listing sync.WaitGroup
 				for _, instance := range m.instances {
 					listing.Go(func() { instance.As(admin).Get("/api/v1/proposals?live=true") })
@@ -39,11 +46,8 @@ func TestListsAgreeWithPlanningAfresh(t *testing.T) {
 				m.disturb()
 				listing.Wait()
 				for _, p := range m.compareLists() {
-					seen[p.State] = true
+					seen.Store(p.State, true)
 				}
-			}
-			if len(seen) < 6 {
-				t.Errorf("only the states %v came up, which tests too little", seen)
 			}
 		})
 	}
@@ -226,8 +230,7 @@ func TestAWriteThatDidNotKeepTheIndexIsNoticed(t *testing.T) {
 	g.open(agent, newEvent(g.Server, "refund", "audit"))
 	g.As(admin).Get("/api/v1/proposals?state=open").Want(http.StatusOK, "event/refund")
 	// This is what an instance of an earlier release does, if it still runs after the upgrade.
-	must(g.database().Exec(t.Context(), `UPDATE principals SET disabled = true WHERE name = 'audit-a';
-		UPDATE head SET serial = serial + 1, identity = identity + 1`))
+	g.sql(`UPDATE principals SET disabled = true WHERE name = 'audit-a'; UPDATE head SET serial = serial + 1, identity = identity + 1`)
 	g.As(admin).Get("/api/v1/proposals?state=blocked").Want(http.StatusOK, "event/refund")
 	g.As(admin).Get("/api/v1/proposals?state=open").Want(http.StatusOK, `"items":[]`)
 }

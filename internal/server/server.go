@@ -122,7 +122,7 @@ func (s *Server) closeStorage() error {
 
 func (s *Server) serve(listener net.Listener, security *tls.Config, patience time.Duration) {
 	s.http = &http.Server{
-		Handler:           tended(routes(s.Service), s.Service.Log(), patience),
+		Handler:           tended(budgeted(routes(s.Service), s.Service.Budget()), s.Service.Log(), patience),
 		TLSConfig:         security,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
