@@ -1134,6 +1134,48 @@ paths:
           description: The advice.
           content: {application/json: {schema: {$ref: "#/components/schemas/TableAdvice"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/registers/{name}/give-up:
+    post:
+      operationId: giveUpFiles
+      tags: [Registers]
+      summary: Take files that cannot be read out of a register
+      description: |
+        Their rows are lost for good, and the ledger says how many. For administrators, and people of the modules of the register and
+        its event. The files are looked at again first. If one is not among the register's `unreadable_files`, the answer is 409 and none is given up.
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [files]
+              properties:
+                files: {type: array, minItems: 1, items: {type: string}, description: Their paths or their locations.}
+      responses:
+        "200": {description: The register afterwards., content: {application/json: {schema: {$ref: "#/components/schemas/RegisterView"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/warehouses:
+    get:
+      operationId: listWarehouses
+      tags: [Registers]
+      summary: Whether this instance may change its two warehouses
+      description: For administrators.
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/WarehouseView"}}}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/warehouses/{name}/take-over:
+    post:
+      operationId: takeOverWarehouse
+      tags: [Registers]
+      summary: Make a warehouse this database's, whoever wrote it
+      description: |
+        For administrators, and recorded in the ledger. Any other database that uses the warehouse is shut out, and files of a register
+        that this database does not know are set aside. 409 while a running instance of this database has another warehouse.
+      parameters: [{name: name, in: path, required: true, schema: {type: string, enum: [registers, tables]}}]
+      responses:
+        "200": {description: The warehouse afterwards., content: {application/json: {schema: {$ref: "#/components/schemas/WarehouseView"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/warehouse/tables:
     get:
       operationId: listWarehouseTables
@@ -1976,6 +2018,25 @@ components:
       properties:
         columns: {type: array, items: {type: string}}
         reason: {type: string}
+    WarehouseView:
+      type: object
+      required: [name, location, state]
+      properties:
+        name: {type: string, enum: [registers, tables]}
+        location: {type: string}
+        state: {type: string, enum: [owned, unavailable, other-database, other-history, in-use, disagreement, incomplete, damaged-claim]}
+        detail: {type: string, description: What was found and what to do. It is left out if the warehouse is owned.}
+    UnreadableFile:
+      type: object
+      required: [path, fault, found_at, rows, earliest, latest]
+      properties:
+        path: {type: string, description: It starts at the register's folder.}
+        fault: {type: string, enum: [missing, damaged, unreadable]}
+        found_at: {type: string, format: date-time}
+        rows: {type: integer}
+        earliest: {type: string, format: date-time}
+        latest: {type: string, format: date-time}
+        erasures: {type: array, items: {type: integer}, description: The erasures that could not search the file.}
     RegisterView:
       type: object
       required: [name, module, event, id, time, columns, partition, sort, dictionary, bloom, row_group, batch_interval, retention, erasure, rows, bytes, file_count, files_to_rewrite, freshness, dedup_window, dropped, alerts]
@@ -2044,6 +2105,7 @@ components:
         bytes: {type: integer}
         file_count: {type: integer}
         files_to_rewrite: {type: integer, description: Files that are not yet in the approved order or partitioning.}
+        unreadable_files: {type: array, items: {$ref: "#/components/schemas/UnreadableFile"}, description: They count in the figures until they are given up.}
         freshness:
           type: object
           required: [staged_rows, staged_bytes]

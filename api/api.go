@@ -40,6 +40,7 @@ func Handler(s *service.Service) http.Handler {
 			a.documentRoutes(r)
 			a.identityRoutes(r)
 			a.intakeRoutes(r)
+			a.warehouseRoutes(r)
 			a.jsonSchemaRoutes(r)
 			a.ledgerRoutes(r)
 			a.notificationRoutes(r)

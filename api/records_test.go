@@ -185,7 +185,7 @@ func TestRecordsOfEveryApprovedVersionReachTheirColumns(t *testing.T) {
 
 func TestTwoInstancesLandEachEventOnce(t *testing.T) {
 	one := receiptsServer(t)
-	two := one.Twin(func(config *server.Config) { config.Registers.Warehouse = t.TempDir() })
+	two := one.Twin()
 	var senders sync.WaitGroup
 	for _, s := range []*servertest.Server{one, two, one, two} {
 		senders.Go(func() {

@@ -32,6 +32,7 @@ var acts = map[string]string{
 	"recovery.requested": "began a recovery", "recovery.cancelled": "cancelled a recovery", "recovery.applied": "carried out a recovery",
 	"webhook.created": "added a webhook", "webhook.changed": "changed a webhook", "webhook.deleted": "deleted a webhook",
 	ledger.TableActivated: "activated a table's layout", "erasure.ordered": "ordered an erasure",
+	ledger.FilesGivenUp: "gave up unreadable files", ledger.WarehouseTakenOver: "took over a warehouse",
 	"token.created": "made a token for", "token.revoked": "revoked a token of",
 }
 

@@ -12,14 +12,14 @@ import (
 func adminCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "admin",
-		Short: "Manage principals, tokens, recoveries and webhooks",
+		Short: "Manage principals, tokens, recoveries, webhooks and warehouses",
 		Example: `  countersign admin principals add dana --kind human --email dana@example.com
   countersign admin invite dana
   countersign admin tokens create --name laptop`,
 	}
 	cmd.PersistentFlags().Var(newFormatChoice(new(outputFormat)), "format", "text or json")
 	cmd.AddCommand(principalsCommand(), inviteCommand(), tokensCommand(), signInCommand(), recoveriesCommand(), unlockCommand(),
-		webhooksCommand(), deliveriesCommand())
+		webhooksCommand(), deliveriesCommand(), warehousesCommand())
 	return cmd
 }
 

@@ -25,10 +25,9 @@ type Lake struct {
 	storage  warehouse.Storage
 }
 
-// In finds the state tables' folder in a warehouse.
-func In(w *warehouse.Warehouse) (Lake, error) {
-	storage, err := w.At(w.Root)
-	return Lake{Location: w.Root + "/" + statetables.Database + ".db", storage: storage}, err
+// In finds the state tables' folder in the warehouse at some root.
+func In(root string, storage warehouse.Storage) Lake {
+	return Lake{Location: root + "/" + statetables.Database + ".db", storage: storage}
 }
 
 // Names lists the tables' folders, whoever made them.

@@ -27,9 +27,7 @@ func open(t *testing.T, root string, config warehouse.S3Config) lake.Lake {
 	t.Helper()
 	w, err := warehouse.New(root, config)
 	check(t, err)
-	l, err := lake.In(w)
-	check(t, err)
-	return l
+	return lake.In(w.Root, w.Storage)
 }
 
 func newTable(t *testing.T) (lake.Table, *laketest.Table) {

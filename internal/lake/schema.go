@@ -81,6 +81,11 @@ func (t Table) Schemas(ctx context.Context) (found Schemas, _ error) {
 // Have reports whether the shape is the last that we wrote. Someone may have changed the table since.
 func (s Schemas) Have(shape Shape) bool { return s.Ours != nil && s.Ours.Mark == shape.digest() }
 
+// Supersede reports whether we wrote another shape, and did so after some time.
+func (s Schemas) Supersede(shape Shape, since time.Time) bool {
+	return s.Ours != nil && s.Ours.TimeMillis > since.UnixMilli() && len(compare(shape, s.Ours.Shape)) > 0
+}
+
 // Clash is the error for a table that someone else has shaped, and whose rows an approved schema would misread.
 type Clash struct{ Differences []string }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -22,6 +21,8 @@ import (
 const (
 	longestGrace  = time.Hour
 	mostSnapshots = 50
+	// mostMetadataFiles is how many replaced metadata files are kept. Each lists every snapshot, so they are the largest.
+	mostMetadataFiles = 5
 	// Once a table has more than mostSmallManifests with under fullManifest files, they are merged.
 	mostSmallManifests = 16
 	fullManifest       = 500
@@ -43,7 +44,10 @@ func (e *edit) commit(ctx context.Context) error {
 		return nil
 	}
 	c := store.TableCommit{Register: e.Register.ID, Version: e.Register.Version, Files: map[string]any{}, Now: e.now, Due: e.now.Add(e.grace())}
-	before := e.referenced()
+	if err := e.forgetFaults(ctx, e.removed); err != nil {
+		return err
+	}
+	formerMetadata, formerManifests := e.MetadataPath, e.manifestPaths()
 	e.Metadata.Touch(e.now)
 	if newSnapshot {
 		if err := e.snapshot(ctx, c.Files); err != nil {
@@ -63,19 +67,45 @@ func (e *edit) commit(ctx context.Context) error {
 	if err := e.put(ctx, e.MetadataPath, text); err != nil {
 		return err
 	}
-	after := e.referenced()
-	maps.DeleteFunc(before, func(path string, _ bool) bool { return after[path] })
-	c.State, c.Garbage, e.version = e.state, slices.Collect(maps.Keys(before)), e.Register.Version
-	e.added, e.removed, e.relist, e.forget = nil, nil, false, false
+	c.Garbage = append(garbageOf(e.removed), e.replacedMetadata(formerMetadata, formerManifests)...)
+	c.State, e.version = e.state, e.Register.Version
+	e.added, e.removed, e.relist, e.forget, e.changed = nil, nil, false, false, true
 	return e.tx.CommitTable(ctx, c)
+}
+
+// replacedMetadata lists what a commit has replaced besides data files. An engine reads these only while it
+// plans a query, so in a table that commits often they go when no snapshot that is offered needs them.
+func (t *Table) replacedMetadata(formerMetadata string, formerManifests map[string]bool) (garbage []store.Garbage) {
+	sequence := t.Metadata.LastSequenceNumber
+	if formerMetadata != "" {
+		garbage = append(garbage, store.Garbage{Path: formerMetadata, UntilSequence: sequence + mostMetadataFiles})
+	}
+	current := t.manifestPaths()
+	for path := range formerManifests {
+		if !current[path] {
+			garbage = append(garbage, store.Garbage{Path: path, UntilSequence: sequence + mostSnapshots})
+		}
+	}
+	return garbage
+}
+
+// manifestPaths has the current snapshot's manifests and their list.
+func (t *Table) manifestPaths() map[string]bool {
+	paths := map[string]bool{}
+	if t.ManifestList != "" {
+		paths[t.ManifestList] = true
+	}
+	for _, m := range t.Manifests {
+		paths[m.Path] = true
+	}
+	return paths
 }
 
 // referenced is the path of every file that the table's present version needs.
 func (t *Table) referenced() map[string]bool {
-	paths := map[string]bool{t.MetadataPath: true, t.ManifestList: true}
-	delete(paths, "")
-	for _, m := range t.Manifests {
-		paths[m.Path] = true
+	paths := t.manifestPaths()
+	if t.MetadataPath != "" {
+		paths[t.MetadataPath] = true
 	}
 	for _, f := range t.Files {
 		paths[f.Path] = true
@@ -99,9 +129,11 @@ func (e *edit) snapshot(ctx context.Context, changed map[string]any) error {
 	e.Files = append(slices.DeleteFunc(e.Files, func(f *metadata.File) bool { return removed[f] }), e.added...)
 	kept := e.keepManifests()
 	unlisted := map[int][]*metadata.File{}
-	for _, f := range e.Files {
+	for i, f := range e.Files {
 		if !kept[f.Manifest] {
-			unlisted[f.Spec] = append(unlisted[f.Spec], f)
+			// The file gets another manifest, and the cache shares the original.
+			e.Files[i] = new(*f)
+			unlisted[f.Spec] = append(unlisted[f.Spec], e.Files[i])
 		}
 	}
 	for _, ofSpec := range unlisted {

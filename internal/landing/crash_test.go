@@ -109,6 +109,7 @@ func TestKilledInstancesLoseAndRepeatNothing(t *testing.T) {
 	if want := int64(last+1) * crashBatch; *result.Count != want || result.Groups[0].Count != 1 {
 		t.Errorf("%d rows, want %d; the commonest id has %d", *result.Count, want, result.Groups[0].Count)
 	}
+	r.pass(setAsideFor)
 	r.wantTidy()
 	if left := landingtest.Search(t, r.Warehouse, "clerk0"); len(left) > 0 || len(landingtest.Search(t, r.Warehouse, "clerk1")) == 0 {
 		t.Errorf("only the first ten clerks were to be erased, and they are in %v", left)

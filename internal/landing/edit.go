@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"countersign/internal/landing/metadata"
 	"countersign/internal/landing/row"
 	"countersign/internal/store"
+	"countersign/internal/warehouse"
 	"countersign/register"
 )
 
@@ -41,71 +43,108 @@ type edit struct {
 	relist, forget bool
 	// written is the path of every file that the edit has made.
 	written []string
+	// changed says that the warehouse is no longer as it was, and faultsChanged the same of the table's faults.
+	changed, faultsChanged bool
+
+	// small says which lane the edit runs in. The rest is the work that it has announced.
+	small                        bool
+	expectedBytes, expectedFiles int
 }
 
-// locked runs work on a table, in a transaction that holds the table's lock.
+// lockPause is how long an edit waits before it asks again for a table that another instance has.
+const lockPause = 10 * time.Millisecond
+
+// locked runs work on a table, in a transaction that holds the table's lock, and only in a warehouse that is
+// proven to be this database's. Work may be run again from the start. Without wait, it may fail with errLocked.
 func (l *Landing) locked(ctx context.Context, id int32, wait bool, work func(*edit) error) error {
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return l.Store.Transact(ctx, func(tx *store.Tx) error {
-		if locked, err := tx.LockTable(ctx, id, wait); err != nil {
-			return err
-		} else if !locked {
-			return errLocked
-		}
-		t, err := l.Peek(ctx, tx.Queries, id)
-		if err != nil {
-			return err
-		}
-		e := &edit{Table: t, l: l, tx: tx, now: l.Now()}
-		if err = e.attempt(work); err != nil {
-			// Only here is it certain that no commit refers to them. What stays is swept later.
-			cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-			defer cancel()
-			_ = e.delete(cleanup, e.written)
-		}
+	table := l.lanes.table(id)
+	if err := table.enter(ctx); err != nil {
 		return err
-	})
+	}
+	defer table.leave()
+	lane := l.lanes.small
+	for {
+		err := l.inLane(ctx, lane, id, work)
+		switch {
+		case errors.Is(err, errLarge):
+			lane = l.lanes.large
+		case errors.Is(err, errLocked) && wait:
+			time.Sleep(lockPause + rand.N(lockPause))
+		default:
+			return err
+		}
+	}
 }
 
-// attempt turns a panic into an error. Rows and files are read without checks, and one
+func (l *Landing) inLane(ctx context.Context, lane lane, id int32, work func(*edit) error) error {
+	if err := lane.enter(ctx); err != nil {
+		return err
+	}
+	defer lane.leave()
+	if err := l.Guard.Prove(ctx); err != nil {
+		return err
+	}
+	e := &edit{l: l, small: lane == l.lanes.small}
+	err := l.Store.Transact(ctx, func(tx *store.Tx) error {
+		e.tx = tx
+		return e.run(ctx, id, work)
+	})
+	if err == nil && e.changed {
+		l.Guard.Record(ctx)
+	}
+	return err
+}
+
+func (e *edit) run(ctx context.Context, id int32, work func(*edit) error) error {
+	locked, err := e.tx.LockTable(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !locked {
+		return errLocked
+	}
+	if e.Table, err = e.l.Peek(ctx, e.tx.Queries, id); err != nil {
+		return err
+	}
+	e.now = e.l.Now()
+	err = recovering(func() error { return work(e) })
+	if err == nil && e.faultsChanged {
+		err = e.updateFaultAlert(ctx)
+	}
+	if err != nil {
+		// Only here is it certain that no commit refers to them. What stays is swept later.
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = e.delete(cleanup, e.written)
+	}
+	return err
+}
+
+// recovering turns a panic into an error. Rows and files are read without checks, and one
 // that was damaged in storage must stop its own register and not the whole registry.
-func (e *edit) attempt(work func(*edit) error) (err error) {
+func recovering(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("a staged block or a file may be damaged: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return work(e)
+	return work()
 }
 
 // edit lets work change a table that has its approved layout, and commits the change.
 func (l *Landing) edit(ctx context.Context, id int32, wait bool, work func(*edit) error) error {
 	// A table's first commit holds no data, so that no file of rows is ever written
 	// to a place that the database does not know, and that an erasure would not search.
-	created := false
-	err := l.locked(ctx, id, wait, func(e *edit) error {
-		if e.Register.Dropped {
-			return store.ErrNotFound
-		}
-		if e.version != e.Register.Version {
-			e.relist = len(e.Files) > 0
-			if err := e.Metadata.Adopt(e.Register.Layout); err != nil {
-				return err
-			}
-		}
-		if e.ManifestFormat < metadata.ManifestFormat {
-			e.ManifestFormat = metadata.ManifestFormat
-			e.relist = len(e.Files) > 0
+	created, found := false, true
+	err := l.locked(ctx, id, wait, func(e *edit) (err error) {
+		if err := e.catchUp(ctx); err != nil {
+			return err
 		}
 		if created = e.version == 0; created {
 			return e.commit(ctx)
 		}
-		if err := e.follow(ctx); err != nil {
+		// If the folder is missing, the transaction commits the faults and nothing else.
+		if found, err = e.findFolder(ctx); err != nil || !found {
 			return err
 		}
 		if err := work(e); err != nil {
@@ -113,10 +152,29 @@ func (l *Landing) edit(ctx context.Context, id int32, wait bool, work func(*edit
 		}
 		return e.commit(ctx)
 	})
-	if created && err == nil || errors.Is(err, errOutdated) {
+	switch {
+	case created && err == nil, errors.Is(err, errOutdated):
 		return l.edit(ctx, id, wait, work)
+	case err == nil && !found:
+		return fmt.Errorf("%w: %w", warehouse.ErrStorage, ErrFolderMissing)
 	}
 	return err
+}
+
+// catchUp gives the table its approved layout and its place in this warehouse, and asks for outdated manifests to be written again.
+func (e *edit) catchUp(ctx context.Context) error {
+	if e.Register.Dropped {
+		return store.ErrNotFound
+	}
+	behind := e.version != e.Register.Version
+	if behind {
+		if err := e.Metadata.Adopt(e.Register.Layout); err != nil {
+			return err
+		}
+	}
+	e.relist = e.Unlisted || len(e.Files) > 0 && (behind || e.ManifestFormat < metadata.ManifestFormat)
+	e.Unlisted, e.ManifestFormat = false, metadata.ManifestFormat
+	return e.moveHome(ctx)
 }
 
 func (e *edit) put(ctx context.Context, path string, data []byte) error {
@@ -152,6 +210,9 @@ type partition struct {
 func (e *edit) add(ctx context.Context, block []byte) error {
 	layout := e.Register.Layout
 	partitions := partitionRows(layout, block, cutoff(layout, e.now))
+	if err := e.expect(0, len(partitions)); err != nil {
+		return err
+	}
 	var out bytes.Buffer
 	for _, number := range slices.Sorted(maps.Keys(partitions)) {
 		if err := ctx.Err(); err != nil {
@@ -201,27 +262,27 @@ func partitionRows(layout *register.Layout, block []byte, since int64) map[int32
 	return partitions
 }
 
-// remove takes files out of the table, and returns their rows as a block.
+// remove takes files out of the table, and returns their rows as a block. A file that cannot be read stays, as a fault.
 func (e *edit) remove(ctx context.Context, files ...*metadata.File) ([]byte, error) {
 	size := 0
 	for _, f := range files {
 		size += f.RowBytes
 	}
+	if err := e.expect(size, len(files)); err != nil {
+		return nil, err
+	}
 	block := make([]byte, 0, size)
 	for _, f := range files {
-		data, err := fetch(ctx, e.storage, e.Locate(f.Path), f.Bytes)
+		longer, err := e.readRows(ctx, block, f)
+		if fault, ok := errors.AsType[*FileError](err); ok {
+			err = e.noteFault(ctx, fault)
+		} else if err == nil {
+			block, e.removed = longer, append(e.removed, f)
+		}
 		if err != nil {
 			return nil, err
 		}
-		file, err := datafile.Open(bytes.NewReader(data), f.Bytes)
-		if err == nil {
-			block, err = file.AppendRows(block, e.Register.Layout)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading %s: %w", e.Locate(f.Path), err)
-		}
 	}
-	e.removed = append(e.removed, files...)
 	return block, nil
 }
 
@@ -240,6 +301,9 @@ func (e *edit) land(ctx context.Context, last int64) error {
 		return errOutdated
 	}
 	blocks, size := fill(blocks, e.l.FileBytes, func(b store.StagedBlock) int { return b.Bytes })
+	if err := e.expect(size, 0); err != nil {
+		return err
+	}
 	rows := make([]byte, 0, size)
 	if err := e.tx.ReadStaged(ctx, e.Register.ID, blocks, func(_ int64, data []byte) { rows = append(rows, data...) }); err != nil {
 		return err

@@ -89,14 +89,10 @@ func TestRegisterLivesInS3Storage(t *testing.T) {
 	secretKey := config.SecretKey
 	config.SecretKey = "wrong"
 	r, o := newRig(t, everythingFile), newOutsider()
-	connect := func() {
-		var err error
-		r.Warehouse, err = warehouse.New("s3://lake/registers/", config)
-		check(t, err)
-	}
+	connect := func() { r.open(r.Store, "s3://lake/registers/", config) }
 	connect()
 	o.send(r, 0, 100)
-	if _, err := r.Flush(t.Context(), r.register.ID); err == nil || !strings.Contains(err.Error(), "s3://lake/registers/everything-") {
+	if _, err := r.Flush(t.Context(), r.register.ID); err == nil || !strings.Contains(err.Error(), "s3://lake/registers/") {
 		t.Fatalf("with a wrong key: %v", err)
 	}
 	config.SecretKey = secretKey
@@ -117,11 +113,16 @@ func TestRegisterLivesInS3Storage(t *testing.T) {
 		t.Errorf("%d rows named the driver, and %d have lost the name", before, nameless)
 	}
 	r.wantTidy()
+	check(t, r.Warehouse.Storage.Put(t.Context(), r.table().Locate("notes.txt"), []byte("a stray file")))
+	r.pass(sweepEvery)
+	if found := landingtest.Search(t, r.Warehouse, "a stray file"); len(found) != 1 || !strings.Contains(found[0], setAsideFolder) {
+		t.Errorf("a stray file is now at %v", found)
+	}
 
 	r.transact(func(tx *store.Tx) error { return tx.DefineRegister(t.Context(), "everything", nil) })
-	_, err := r.Work(t.Context())
+	_, err := r.work()
 	check(t, err)
-	if left := landingtest.Search(t, r.Warehouse, ""); len(left) > 0 {
+	if left := landingtest.Search(t, r.Warehouse, ""); len(left) != 1 || !strings.HasSuffix(left[0], "/.countersign-registers.json") {
 		t.Errorf("a deleted register left %v", left)
 	}
 }

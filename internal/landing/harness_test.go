@@ -1,11 +1,14 @@
 package landing
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -56,6 +59,7 @@ func derive(t testing.TB, previous *register.Layout, file string, replacements .
 // rig is landing on a database of its own, with one register and a clock that stands still.
 type rig struct {
 	*Landing
+	worker   *Worker
 	t        testing.TB
 	url      string
 	clock    time.Time
@@ -76,11 +80,36 @@ func openRig(t testing.TB, url, folder string) *rig {
 	db, err := store.Open(t.Context(), url)
 	check(t, err)
 	t.Cleanup(db.Close)
-	files, err := warehouse.New(folder, warehouse.S3Config{})
-	check(t, err)
-	r.Landing, err = Open(t.Context(), Config{Store: db, Warehouse: files, Now: func() time.Time { return r.clock }})
-	check(t, err)
+	r.open(db, folder, warehouse.S3Config{})
 	return r
+}
+
+// open starts landing anew, as a restart does.
+func (r *rig) open(db *store.Store, root string, s3 warehouse.S3Config) {
+	r.t.Helper()
+	if r.Landing != nil {
+		r.stop()
+	}
+	files, err := warehouse.New(root, s3)
+	check(r.t, err)
+	r.Landing, err = Open(r.t.Context(), Config{Store: db, Warehouse: files, Now: func() time.Time { return r.clock }})
+	check(r.t, err)
+	r.worker = r.NewWorker()
+	r.t.Cleanup(r.stop)
+}
+
+func (r *rig) stop() { r.Guard.Close(context.Background()) }
+
+// work does one round for each register, and reports whether there may be more to do.
+func (r *rig) work() (more bool, err error) {
+	var mutex sync.Mutex
+	r.worker.Start(r.t.Context(), func(again bool, failure error) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		more, err = more || again, errors.Join(err, failure)
+	})
+	r.worker.Wait()
+	return more, err
 }
 
 func (r *rig) transact(work func(tx *store.Tx) error) {
@@ -134,7 +163,7 @@ func (r *rig) pass(d time.Duration) *Table {
 	r.clock = r.clock.Add(d)
 	for more := true; more; {
 		var err error
-		more, err = r.Work(r.t.Context())
+		more, err = r.work()
 		check(r.t, err)
 	}
 	return r.table()

@@ -6,19 +6,23 @@
 // files under new names, and commit one transaction that makes the table refer
 // to them and, when landing, deletes the staged rows. A crash at any point leaves
 // either the old table and the staged rows, or the new table. Files that no
-// commit came to refer to are swept away. Any number of instances may do all of this.
+// commit came to refer to are set aside. Any number of instances may do all of this,
+// each after it has proved that the warehouse is its database's.
 package landing
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 	"countersign/internal/warehouse"
+	"countersign/internal/warehouse/ownership"
 )
 
 // The defaults of Config.
@@ -33,6 +37,7 @@ type Config struct {
 	Store     *store.Store
 	Warehouse *warehouse.Warehouse
 	Now       func() time.Time
+	Log       *slog.Logger
 	// Window is how long an event's id is remembered.
 	Window time.Duration
 	// StagingLimit is how many bytes one register may have staged.
@@ -46,17 +51,19 @@ type Config struct {
 // Landing is one instance's access to the registers.
 type Landing struct {
 	Config
+	// Guard keeps the claim to the warehouse. Close it after use.
+	Guard *ownership.Guard
+
 	erasureKey, keyMark []byte
-	// turn lets one table at a time be changed, which bounds the memory and the connections that it takes.
-	turn chan struct{}
+	lanes               *lanes
+	cache               fileCache
 	// held is the bytes of all the batches that are being filled.
 	held atomic.Int64
-	// swept and resting belong to Work. They say when a table was last swept, and until when one that failed is left alone.
-	swept, resting map[int32]time.Time
-	forgotten      time.Time
+	// alerted has, by a register's ID, when this instance last said that it cannot land.
+	alerted sync.Map
 }
 
-// Open prepares landing. Nothing happens in the background unless Work is called.
+// Open prepares landing. Nothing happens in the background unless a Worker is started.
 func Open(ctx context.Context, config Config) (*Landing, error) {
 	if config.Window < 0 || config.StagingLimit < 0 {
 		return nil, errors.New("the deduplication window and the staging limit must be positive")
@@ -64,81 +71,21 @@ func Open(ctx context.Context, config Config) (*Landing, error) {
 	config.Window = cmp.Or(config.Window, defaultWindow)
 	config.StagingLimit = cmp.Or(config.StagingLimit, defaultStagingLimit)
 	config.FileBytes = cmp.Or(config.FileBytes, defaultFileBytes)
-	l := &Landing{Config: config, turn: make(chan struct{}, 1), swept: map[int32]time.Time{}, resting: map[int32]time.Time{}}
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	l := &Landing{Config: config, lanes: newLanes(), cache: fileCache{tables: map[int32]cachedFiles{}}}
+	l.Guard = ownership.New(ownership.Config{
+		Store: config.Store, Warehouse: config.Warehouse, Name: "registers", Flag: "--register-warehouse", Inspect: l.inspect,
+	})
 	return l, l.loadErasureKey(ctx)
 }
 
-const (
-	sweepEvery  = time.Hour
-	forgetEvery = time.Minute
-	restAfter   = 5 * time.Second
-)
-
-// Work does one round of what is due, a step for each register, and reports whether another
-// round should follow at once. A register that fails does not hold up the others. Only one call may run at a time.
-func (l *Landing) Work(ctx context.Context) (more bool, err error) {
-	all, err := l.Store.Chores(ctx)
-	if err != nil {
-		return false, err
-	}
-	for _, chores := range all {
-		if l.Now().Before(l.resting[chores.ID]) {
-			continue
-		}
-		busy, failure := l.work(ctx, chores)
-		if failure != nil && !errors.Is(failure, errLocked) && !errors.Is(failure, store.ErrNotFound) {
-			l.resting[chores.ID] = l.Now().Add(restAfter)
-			err = errors.Join(err, fmt.Errorf("register %s: %w", chores.Name, failure))
-		}
-		more = more || busy && failure == nil
-	}
-	if l.Now().Sub(l.forgotten) >= forgetEvery {
-		left, failure := l.Store.ForgetSeen(ctx, l.Now().Add(-l.Window))
-		if !left {
-			l.forgotten = l.Now()
-		}
-		more, err = more || left, errors.Join(err, failure)
-	}
-	return more, err
-}
-
-func (l *Landing) work(ctx context.Context, c store.RegisterChores) (busy bool, err error) {
-	now := l.Now()
-	switch {
-	case c.Dropped:
-		return false, l.drop(ctx, c.ID)
-	case c.Erasing:
-		return true, l.erase(ctx, c.ID, false)
-	case c.StagedSince != nil && (now.Sub(*c.StagedSince) >= c.BatchInterval || c.StagedBytes >= min(int64(l.FileBytes), l.StagingLimit/2)):
-		// A register that never catches up must still be compacted and kept to its retention.
-		if err := l.edit(ctx, c.ID, false, func(e *edit) error { return e.land(ctx, anyBlock) }); err != nil {
-			return false, err
-		}
-		fallthrough
-	case c.Behind || !now.Before(*c.TendAt):
-		return true, l.edit(ctx, c.ID, false, func(e *edit) error { return e.tend(ctx, false) })
-	case now.Sub(l.swept[c.ID]) >= sweepEvery:
-		if err = l.edit(ctx, c.ID, false, func(e *edit) error { return e.sweep(ctx) }); err == nil {
-			l.swept[c.ID] = now
-		}
-	}
-	return false, err
-}
-
-// flushPatience is how long Flush goes on with upkeep before it leaves the rest to Work.
+// flushPatience is how long Flush goes on with upkeep before it leaves the rest to a Worker.
 const flushPatience = 20 * time.Second
 
 // Flush lands everything that was staged before the call, and returns how many rows it landed
 // itself. It then brings the table in line with its layout and retention, as far as a short wait allows.
 func (l *Landing) Flush(ctx context.Context, id int32) (landed int64, err error) {
-	backlog, err := l.Store.Staged(ctx, id)
-	for busy := true; busy && err == nil; {
-		err = l.edit(ctx, id, true, func(e *edit) error {
-			err := e.land(ctx, backlog.Last)
-			busy, landed = e.landed > 0, landed+e.landed
-			return err
-		})
-	}
+	landed, err = l.landStaged(ctx, id)
 	for busy, start := true, time.Now(); busy && err == nil && time.Since(start) < flushPatience; {
 		err = l.edit(ctx, id, true, func(e *edit) error {
 			err := e.tend(ctx, true)
@@ -146,5 +93,29 @@ func (l *Landing) Flush(ctx context.Context, id int32) (landed int64, err error)
 			return err
 		})
 	}
+	if err != nil {
+		return landed, errors.Join(err, l.afterFailure(ctx, id, err))
+	}
+	l.alerted.Delete(id)
+	_, err = l.Store.EndAlert(ctx, id, ledger.RegisterCannotLand)
 	return landed, err
+}
+
+func (l *Landing) landStaged(ctx context.Context, id int32) (landed int64, _ error) {
+	backlog, err := l.Store.Staged(ctx, id)
+	if err != nil {
+		return 0, err
+	}
+	for {
+		var rows int64
+		err := l.edit(ctx, id, true, func(e *edit) error {
+			err := e.land(ctx, backlog.Last)
+			rows = e.landed
+			return err
+		})
+		if err != nil || rows == 0 {
+			return landed, err
+		}
+		landed += rows
+	}
 }

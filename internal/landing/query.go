@@ -3,11 +3,13 @@ package landing
 import (
 	"context"
 	"errors"
-	"io/fs"
+	"slices"
 	"strconv"
 	"time"
 
+	"countersign/internal/landing/metadata"
 	"countersign/internal/landing/scan"
+	"countersign/internal/warehouse"
 )
 
 // Scan answers a query from a register's landed rows. Check sees the plan first, and may refuse it.
@@ -26,15 +28,51 @@ func (l *Landing) Scan(ctx context.Context, id int32, query scan.Query, versions
 		if err != nil {
 			return nil, nil, err
 		}
-		result, err := plan.Run(ctx, t.Files, t.Open)
-		if !errors.Is(err, fs.ErrNotExist) || attempt == attempts {
+		result, last, err := t.run(ctx, plan)
+		_, inQuery := errors.AsType[scan.Error](err)
+		if err == nil || inQuery || last == nil || ctx.Err() != nil || attempt == attempts {
 			return plan, result, err
 		}
-		// An erasure has deleted a file under the scan, or the table's folder has moved, which an edit finds out.
-		if err := l.edit(ctx, id, true, func(*edit) error { return nil }); err != nil {
+		if err := l.diagnose(ctx, id, last.Path); err != nil {
 			return nil, nil, err
 		}
 	}
+}
+
+// run also returns the file that the plan opened last, which is the one to blame if it fails.
+func (t *Table) run(ctx context.Context, plan *scan.Plan) (result *scan.Result, last *metadata.File, err error) {
+	open := func(ctx context.Context, f *metadata.File) (warehouse.Reader, error) {
+		last = f
+		return t.Open(ctx, f)
+	}
+	err = recovering(func() error {
+		result, err = plan.Run(ctx, t.Files, open)
+		return err
+	})
+	return result, last, err
+}
+
+// diagnose finds out why a scan could not read a file. It returns a *FileError if the file is at fault, and
+// nil if the scan is worth repeating, as it is when an erasure has replaced the file under it.
+func (l *Landing) diagnose(ctx context.Context, id int32, path string) error {
+	var fault *FileError
+	var unsearched bool
+	err := l.edit(ctx, id, true, func(e *edit) (err error) {
+		if i := slices.IndexFunc(e.Files, func(f *metadata.File) bool { return f.Path == path }); i >= 0 {
+			fault, err = e.examine(ctx, e.Files[i])
+		}
+		unsearched = e.faults[path].Kind == returned
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case fault != nil:
+		return fault
+	case unsearched:
+		return l.Erase(ctx, id)
+	}
+	return nil
 }
 
 // RowsBefore counts the landed rows whose event time is before a moment. It takes no lock, and reads only the files that straddle it.

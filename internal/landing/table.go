@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
-	"countersign/internal/landing/datafile"
 	"countersign/internal/landing/metadata"
-	"countersign/internal/ledger"
 	"countersign/internal/store"
 	"countersign/internal/warehouse"
 )
@@ -22,6 +19,9 @@ type Table struct {
 
 	// version is that of the layout in Metadata. It is 0 before the first commit.
 	version int32
+	// faults has the files that cannot be read, by path.
+	faults map[string]store.FileFault
+	// storage is nil if the table was last in S3, and this instance has no way there.
 	storage warehouse.Storage
 }
 
@@ -33,6 +33,8 @@ type state struct {
 	Manifests    []metadata.Manifest `json:"manifests"`
 	// ManifestFormat is the metadata.ManifestFormat that the manifests were written in.
 	ManifestFormat int `json:"manifest_format"`
+	// Unlisted says that files have left the table while nothing could be written, and that the manifests still list them.
+	Unlisted bool `json:"unlisted,omitempty"`
 }
 
 // Locate turns a stored path into a location.
@@ -48,24 +50,36 @@ func (t *Table) Misfiled() []*metadata.File {
 	return slices.DeleteFunc(slices.Clone(t.Files), func(f *metadata.File) bool { return f.Spec == spec && f.SortOrder == order && !outdated(f) })
 }
 
-// Table returns a register's table, with the approved layout: if the table does not
-// exist or is behind, that is mended first. A dropped register is store.ErrNotFound.
-func (l *Landing) Table(ctx context.Context, id int32) (t *Table, err error) {
-	err = l.Store.View(ctx, func(q store.Queries) error {
-		t, err = l.Peek(ctx, q, id)
-		return err
-	})
-	switch {
-	case err != nil:
+// Table returns a register's table, with the approved layout and in this instance's warehouse: if it does not
+// exist, is behind or has moved, that is put right first. A dropped register is store.ErrNotFound.
+func (l *Landing) Table(ctx context.Context, id int32) (*Table, error) {
+	t, err := l.view(ctx, id)
+	if err != nil {
 		return nil, err
-	case t.Register.Dropped:
+	}
+	if t.Register.Dropped {
 		return nil, store.ErrNotFound
-	case t.version == t.Register.Version:
+	}
+	approved := t.version == t.Register.Version
+	if approved && t.Metadata.Location == l.home(t.Register) {
 		return t, nil
 	}
 	err = l.edit(ctx, id, true, func(e *edit) error {
 		t = e.Table
 		return nil
+	})
+	if approved && Disagrees(err) && t.storage != nil {
+		// Another instance keeps the table where the database says, and this one may read it there.
+		return t, nil
+	}
+	return t, err
+}
+
+// view is Peek at one moment.
+func (l *Landing) view(ctx context.Context, id int32) (t *Table, err error) {
+	err = l.Store.View(ctx, func(q store.Queries) error {
+		t, err = l.Peek(ctx, q, id)
+		return err
 	})
 	return t, err
 }
@@ -76,72 +90,37 @@ func (l *Landing) Peek(ctx context.Context, q store.Queries, id int32) (*Table, 
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Register: r}
+	t := &Table{Register: r, faults: map[string]store.FileFault{}}
 	if t.version, err = q.ReadTable(ctx, id, &t.state); errors.Is(err, store.ErrNotFound) {
 		t.Metadata = metadata.New(r.UUID, l.home(r))
 	} else if err != nil {
 		return nil, err
 	}
-	if t.Files, err = store.ReadFiles[*metadata.File](ctx, q, id); err != nil {
-		return nil, err
+	if t.Files, err = l.cache.read(ctx, q, id, &t.state); err != nil {
+		return nil, fmt.Errorf("reading the table's files: %w", err)
 	}
-	t.storage, err = l.Warehouse.At(t.Metadata.Location)
-	return t, err
-}
-
-// home is where this instance would put a table. The UUID keeps it apart from any
-// earlier register of its name, and from those of another database.
-func (l *Landing) home(r store.Register) string {
-	return l.Warehouse.Root + "/" + r.Layout.Name + "-" + r.UUID
-}
-
-// follow finds a table whose folder has been copied or moved into this instance's
-// warehouse, and refuses to go on if this instance cannot see the table at all.
-func (e *edit) follow(ctx context.Context) error {
-	candidates := slices.Compact([]string{e.l.home(e.Register), e.Metadata.Location})
-	for _, location := range candidates {
-		storage, err := e.l.Warehouse.At(location)
-		if err != nil {
-			return err
-		}
-		if _, err = fetch(ctx, storage, location+"/"+e.MetadataPath, 1); errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err == nil && location != e.Metadata.Location {
-			e.Metadata.Location, e.storage = location, storage
-			e.relist, e.forget = true, true
-			// A pinned snapshot's manifests name the old place.
-			return e.release(ctx, nil, ledger.LostToMove)
-		}
-		return err
-	}
-	return fmt.Errorf("%w lacks %s; every instance needs the same --register-warehouse, on shared storage", warehouse.ErrStorage, e.MetadataLocation())
-}
-
-func fetch(ctx context.Context, storage warehouse.Storage, location string, size int64) ([]byte, error) {
-	source, err := storage.Open(ctx, location)
+	faults, err := q.FileFaults(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the table's faulty files: %w", err)
 	}
-	data := make([]byte, size)
-	_, err = source.ReadAt(data, 0)
-	return data, errors.Join(err, source.Close())
+	for _, fault := range faults {
+		t.faults[fault.Path] = fault
+	}
+	t.storage = l.Warehouse.Storage
+	if t.Metadata.Location != l.home(r) {
+		t.storage, _ = l.Warehouse.At(t.Metadata.Location) // Open reports a storage that cannot be reached.
+	}
+	return t, nil
 }
 
 // Open gives access to the bytes of a data file.
 func (t *Table) Open(ctx context.Context, f *metadata.File) (warehouse.Reader, error) {
+	if t.storage == nil {
+		return nil, fmt.Errorf("%w at %s cannot be reached without --s3-endpoint", warehouse.ErrStorage, t.Metadata.Location)
+	}
+	// A file that an erasure could not search may have been put back since, with the person in it.
+	if fault := t.faults[f.Path]; len(fault.Erasures) > 0 {
+		return nil, &FileError{Path: f.Path, Kind: fault.Kind, cause: errors.New("an erasure has yet to search it")}
+	}
 	return t.storage.Open(ctx, t.Locate(f.Path))
-}
-
-// inspect opens a data file for the length of a call.
-func (t *Table) inspect(ctx context.Context, f *metadata.File, look func(*datafile.File) error) error {
-	source, err := t.Open(ctx, f)
-	if err != nil {
-		return err
-	}
-	file, err := datafile.Open(source, f.Bytes)
-	if err == nil {
-		err = look(file)
-	}
-	return errors.Join(err, source.Close())
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"countersign/internal/document"
@@ -22,14 +21,11 @@ const (
 
 // tend does the most urgent piece of a table's upkeep. Strict leaves no row past its retention.
 func (e *edit) tend(ctx context.Context, strict bool) error {
-	if e.Register.Layout.Retention != document.Forever {
-		since := time.UnixMicro(cutoff(e.Register.Layout, e.now)).Add(-e.slack(strict))
-		if err := e.release(ctx, &since, ledger.LostToRetention); err != nil {
-			return err
-		}
+	if err := e.releaseExpired(ctx, strict); err != nil {
+		return err
 	}
 	whole, partly := e.expired(strict)
-	misfiled := e.Misfiled()
+	partly, misfiled := e.sound(partly), e.sound(e.Misfiled())
 	switch {
 	case len(whole) > 0:
 		e.operation, e.removed = "delete", whole
@@ -39,7 +35,7 @@ func (e *edit) tend(ctx context.Context, strict bool) error {
 	case len(misfiled) > 0:
 		return e.rewrite(ctx, misfiled)
 	}
-	if small := e.smallFiles(); len(small) > 0 {
+	if small := e.mergeable(); len(small) > 0 {
 		return e.rewrite(ctx, small)
 	}
 	// No file goes while the table still offers a snapshot that needs it: the commit that
@@ -47,14 +43,31 @@ func (e *edit) tend(ctx context.Context, strict bool) error {
 	if e.Metadata.Superseded(e.now.Add(-e.grace()/2)) > 0 {
 		return nil
 	}
-	due, err := e.tx.TakeGarbage(ctx, e.Register.ID, e.now)
-	if err != nil {
-		return err
-	}
-	if err := e.delete(ctx, due); err != nil {
+	if err := e.deleteGarbage(ctx); err != nil {
 		return err
 	}
 	return e.tx.TendAt(ctx, e.Register.ID, e.now.Add(max(time.Second, min(tendEvery, e.grace()/2))))
+}
+
+// releaseExpired gives up the pins that keep a row past its retention.
+func (e *edit) releaseExpired(ctx context.Context, strict bool) error {
+	if e.Register.Layout.Retention == document.Forever {
+		return nil
+	}
+	since := time.UnixMicro(cutoff(e.Register.Layout, e.now)).Add(-e.slack(strict))
+	return e.release(ctx, &since, ledger.LostToRetention)
+}
+
+// deleteGarbage deletes the replaced files whose time has come.
+func (e *edit) deleteGarbage(ctx context.Context) error {
+	due, err := e.tx.TakeGarbage(ctx, e.Register.ID, e.now, e.Metadata.LastSequenceNumber)
+	if err != nil {
+		return err
+	}
+	if err := e.expect(0, len(due)); err != nil {
+		return err
+	}
+	return e.delete(ctx, due)
 }
 
 // rewrite replaces as many of the first files as fit in memory.
@@ -98,73 +111,42 @@ func (e *edit) expired(strict bool) (whole, partly []*metadata.File) {
 	return whole, partly
 }
 
-// smallFiles chooses files to merge, of as many partitions as fit in memory. A large file is only taken together with
-// at least its own weight of others, so that a row is rewritten a few times and not at every batch.
-func (e *edit) smallFiles() (chosen []*metadata.File) {
+// mergeable chooses files to merge, of as many partitions as fit in memory.
+func (e *edit) mergeable() (chosen []*metadata.File) {
 	room := e.l.FileBytes
-	partitions := map[int32][]*metadata.File{}
-	for _, f := range e.Files {
-		partitions[f.Partition] = append(partitions[f.Partition], f)
-	}
-	for _, files := range partitions {
-		settled := !slices.ContainsFunc(files, func(f *metadata.File) bool { return e.now.Sub(f.Written) < settleTime })
-		slices.SortFunc(files, func(a, b *metadata.File) int { return cmp.Compare(a.RowBytes, b.RowBytes) })
-		files, size := fill(files, e.l.FileBytes, func(f *metadata.File) int { return f.RowBytes })
-		// Below this size a file costs so little to rewrite that its weight does not matter.
-		slight := e.l.FileBytes / 64
-		for len(files) > 1 && files[len(files)-1].RowBytes > max(slight, size/2+size/8) {
-			files, size = files[:len(files)-1], size-files[len(files)-1].RowBytes
+	// A path starts with the partition, so the files of each lie together.
+	for rest := e.sound(e.Files); len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].Partition == rest[0].Partition {
+			n++
 		}
-		if (len(files) >= mergeFiles || settled && len(files) > 1) && size <= room {
+		if files, size := e.mergeableOf(rest[:n]); size <= room {
 			chosen, room = append(chosen, files...), room-size
 		}
+		rest = rest[n:]
 	}
 	return chosen
 }
 
-// sweep deletes the files in the table's folder that nothing refers to: what a crash left, and what an erasure replaced.
-func (e *edit) sweep(ctx context.Context) error {
-	found, err := e.list(ctx)
-	if err != nil {
-		return err
+// mergeableOf chooses among the files of one partition. A large file is only taken together with
+// about its own weight of others, so that a row is rewritten a few times and not at every batch.
+func (e *edit) mergeableOf(partition []*metadata.File) (files []*metadata.File, size int) {
+	if len(partition) < 2 {
+		return nil, 0
 	}
-	// This query also proves that the lock was still ours after the listing. Had it been
-	// lost, the files of another instance's commit could be taken for strays.
-	garbage, err := e.tx.Garbage(ctx, e.Register.ID)
-	if err != nil {
-		return err
+	// Below the size slight, a file costs so little to rewrite that its weight does not matter.
+	// While a partition is being filled that cost recurs, and each replaced file stays on disk for a while.
+	least, slight := mergeFiles, e.l.FileBytes/2048
+	if !slices.ContainsFunc(partition, func(f *metadata.File) bool { return e.now.Sub(f.Written) < settleTime }) {
+		least, slight = 2, e.l.FileBytes/64
 	}
-	kept := e.referenced()
-	for _, path := range garbage {
-		kept[path] = true
+	files = slices.SortedFunc(slices.Values(partition), func(a, b *metadata.File) int { return cmp.Compare(a.RowBytes, b.RowBytes) })
+	files, size = fill(files, e.l.FileBytes, func(f *metadata.File) int { return f.RowBytes })
+	for len(files) > 1 && files[len(files)-1].RowBytes > max(slight, size/2+size/8) {
+		files, size = files[:len(files)-1], size-files[len(files)-1].RowBytes
 	}
-	return e.delete(ctx, slices.DeleteFunc(found, func(path string) bool { return kept[path] }))
-}
-
-func (e *edit) list(ctx context.Context) ([]string, error) {
-	found, err := e.storage.List(ctx, e.Metadata.Location)
-	for i, location := range found {
-		found[i] = strings.TrimPrefix(location, e.Locate(""))
+	if len(files) < least {
+		return nil, 0
 	}
-	return found, err
-}
-
-// drop deletes the files of a deleted register, and then all trace of it.
-func (l *Landing) drop(ctx context.Context, id int32) error {
-	if err := l.Store.AwaitSenders(ctx, id); err != nil {
-		return err
-	}
-	return l.locked(ctx, id, false, func(e *edit) error {
-		found, err := e.list(ctx)
-		if err != nil {
-			return err
-		}
-		if err := e.delete(ctx, found); err != nil {
-			return err
-		}
-		if err := e.release(ctx, nil, ledger.LostToDeletion); err != nil {
-			return err
-		}
-		return e.tx.ForgetRegister(ctx, id)
-	})
+	return files, size
 }

@@ -24,7 +24,7 @@ func (r *rig) recent(from, to int) [][]byte {
 
 func (r *rig) stored() []string {
 	r.t.Helper()
-	found, err := (&edit{Table: r.table()}).list(r.t.Context())
+	found, err := r.table().list(r.t.Context())
 	check(r.t, err)
 	return found
 }
@@ -101,7 +101,7 @@ func TestTableFollowsItsFolderAndRefusesToGoOnWithoutIt(t *testing.T) {
 	r.stage(r.schema, r.recent(5, 8))
 	old, moved := strings.TrimPrefix(r.Warehouse.Root, "file://"), filepath.Join(t.TempDir(), "moved here")
 	check(t, os.Rename(old, moved))
-	if _, err := r.Flush(t.Context(), r.register.ID); err == nil || !strings.Contains(err.Error(), "same --register-warehouse") {
+	if _, err := r.Flush(t.Context(), r.register.ID); err == nil || !strings.Contains(err.Error(), "lacks 1 of the data files") {
 		t.Fatalf("got %v", err)
 	}
 	next := openRig(t, r.url, moved)
@@ -196,26 +196,5 @@ func TestInstanceWithAnotherSecretCannotLetAnErasedPersonBackIn(t *testing.T) {
 	})
 	if !errors.Is(err, errOtherSecret) {
 		t.Errorf("staging: %v", err)
-	}
-}
-
-func TestDamagedFileStopsOnlyItsOwnUpkeep(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, receiptsFile)
-	r.stage(r.schema, r.recent(0, 500))
-	table := r.flush()
-	path := strings.TrimPrefix(table.Locate(table.Files[0].Path), "file://")
-	data, err := os.ReadFile(path)
-	check(t, err)
-	data[1000] ^= 0xff
-	check(t, os.WriteFile(path, data, 0o600))
-	r.stage(r.schema, r.recent(500, 600))
-	r.flush()
-	r.clock = r.clock.Add(settleTime)
-	if _, err := r.Work(t.Context()); err == nil || !strings.Contains(err.Error(), path) {
-		t.Errorf("compaction should name the file: %v", err)
-	}
-	if rows, _ := Totals(r.table().Files); rows != 600 {
-		t.Errorf("the table has %d rows", rows)
 	}
 }

@@ -9,6 +9,7 @@ const (
 	RegisterRecordsLost   = "register.records-lost"
 	RegisterCannotLand    = "register.cannot-land"
 	RegisterFileMissing   = "register.file-missing"
+	RegisterCopyLeft      = "register.copy-left"
 )
 
 // AlertDismissed is the type of the entry in which someone ends an alert on a register. Its data is RegisterAlerted.

@@ -9,6 +9,7 @@ import (
 	"countersign/internal/finding"
 	"countersign/internal/store"
 	"countersign/internal/warehouse"
+	"countersign/internal/warehouse/ownership"
 )
 
 // Reason is the kind of a refusal. Each front end maps it once to its own protocol.
@@ -51,6 +52,9 @@ func Refuse(reason Reason, format string, args ...any) *Refusal {
 func Explain(err error) *Refusal {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		return refusal
+	}
+	if conflict, ok := errors.AsType[*ownership.Conflict](err); ok {
+		return &Refusal{Reason: Unavailable, Message: conflict.Summary()}
 	}
 	switch {
 	case store.NotText(err):

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"countersign/internal/auth"
 	"countersign/internal/document"
 	"countersign/internal/landing"
@@ -45,7 +47,7 @@ func (s *Service) openRegisters(ctx context.Context) error {
 	}
 	s.registers.nudge = make(chan struct{}, 1)
 	s.registers.landing, err = landing.Open(ctx, landing.Config{
-		Store: s.store, Warehouse: files, Now: s.now, Window: config.DedupWindow, StagingLimit: config.StagingLimit,
+		Store: s.store, Warehouse: files, Now: s.now, Log: s.Log(), Window: config.DedupWindow, StagingLimit: config.StagingLimit,
 		ErasureSecret: config.ErasureSecret,
 	})
 	if err == nil {
@@ -58,7 +60,18 @@ func (s *Service) land(ctx context.Context) {
 	const remindEvery = time.Minute
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	var warned time.Time
+	reminder := rate.Sometimes{Interval: remindEvery}
+	report := func(more bool, err error) {
+		// The guard of the warehouse logs a disagreement, once.
+		if err != nil && ctx.Err() == nil && !landing.Disagrees(err) {
+			reminder.Do(func() { s.Log().Warn("landing failed, and will be tried again; what is staged is safe", "error", err) })
+		}
+		if more {
+			s.nudgeLanding()
+		}
+	}
+	worker := s.registers.landing.NewWorker()
+	defer worker.Wait()
 	for {
 		select {
 		case <-ctx.Done():
@@ -66,14 +79,7 @@ func (s *Service) land(ctx context.Context) {
 		case <-ticker.C:
 		case <-s.registers.nudge:
 		}
-		more, err := s.registers.landing.Work(ctx)
-		if err != nil && ctx.Err() == nil && time.Since(warned) > remindEvery {
-			warned = time.Now()
-			s.Log().Warn("landing failed, and will be tried again; what is staged is safe", "error", err)
-		}
-		if more {
-			s.nudgeLanding()
-		}
+		worker.Start(ctx, report)
 	}
 }
 
@@ -99,6 +105,8 @@ type RegisterView struct {
 	Dropped store.Dropped `json:"dropped"`
 	// Alerts are what a person should look at.
 	Alerts []RegisterAlert `json:"alerts"`
+	// UnreadableFiles are counted in the rows, bytes and files above until they are given up.
+	UnreadableFiles []UnreadableFile `json:"unreadable_files,omitempty"`
 	// The locations are only for those who may read every column. A list has no files.
 	Location         string         `json:"location,omitempty"`
 	MetadataLocation string         `json:"metadata_location,omitempty"`
@@ -227,6 +235,7 @@ func (s *Service) registerView(ctx context.Context, catalog *registry.Catalog, c
 		view.Module = doc.Module
 	}
 	view.Rows, view.Bytes = landing.Totals(t.Files)
+	view.UnreadableFiles = unreadableFilesOf(t)
 	if accessTo(catalog, caller, view.Layout).wholeFiles() == nil && t.MetadataPath != "" {
 		view.Location, view.MetadataLocation, view.Files = t.Metadata.Location, t.MetadataLocation(), filesOf(t)
 	}
@@ -297,12 +306,16 @@ func (s *Service) FlushRegister(ctx context.Context, caller auth.Caller, name st
 
 // explainFiles is explainLanding for a call that reads or writes the register's files.
 func (s *Service) explainFiles(name string, err error) error {
+	if fault, ok := errors.AsType[*landing.FileError](err); ok {
+		return Refuse(Unavailable, "The data file %s of %s is %s, and this question needs it. Restore it from a backup, or accept the loss with "+
+			"`countersign admin warehouses give-up %[2]s`.", fault.Path, name, fault.Kind)
+	}
 	if !errors.Is(err, warehouse.ErrStorage) {
 		return explainLanding(name, err)
 	}
 	s.Log().Warn("a register's files cannot be reached", "register", name, "error", err)
 	return &Refusal{Reason: Unavailable, RetryAfter: 5 * time.Second,
-		Message: "The files of " + name + " cannot be reached, and the server has logged why. Events that were acknowledged are safe. Try again later."}
+		Message: "The files of " + name + " cannot be reached. " + landing.Cause(err) + " Events that were acknowledged are safe."}
 }
 
 // explainLanding words the errors of landing that the caller can do something about.

@@ -77,7 +77,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	s.running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.draining, s.drain = context.WithCancel(s.running)
 	for _, open := range []func(context.Context) error{
-		s.openTables, s.openSnapshot, s.openLedger, s.openIdentity, s.openProposals, s.openRegisters, s.openIntake, s.openSubjects, s.openNotifications,
+		s.openTables, s.openSnapshot, s.openLedger, s.openIdentity, s.openProposals, s.openRegisters, s.claimWarehouses, s.openIntake, s.openSubjects, s.openNotifications,
 		s.openSignals, s.tendTables,
 	} {
 		if err := open(ctx); err != nil {
@@ -92,6 +92,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 func (s *Service) Close() {
 	s.stop()
 	s.workers.Wait()
+	s.closeWarehouses()
 	s.store.Close()
 }
 

@@ -6,19 +6,25 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"time"
 
 	"countersign/internal/lake"
 	"countersign/internal/store"
 	"countersign/internal/warehouse"
+	"countersign/internal/warehouse/ownership"
 	"countersign/statetables"
 )
 
 // warehousePatience bounds one piece of background work on one table.
 const warehousePatience = time.Minute
 
-type tableState struct{ lake lake.Lake }
+type tableState struct {
+	// lake changes no file unless guard has proved that the warehouse is this database's.
+	lake  lake.Lake
+	guard *ownership.Guard
+}
 
 func (s *Service) openTables(context.Context) error {
 	config := &s.config.Tables
@@ -31,8 +37,44 @@ func (s *Service) openTables(context.Context) error {
 		return err
 	}
 	config.Warehouse = files.Root
-	s.tables.lake, err = lake.In(files)
-	return err
+	s.tables.guard = ownership.New(ownership.Config{
+		Store: s.store, Warehouse: files, Name: "tables", Flag: "--table-warehouse",
+		Inspect: func(ctx context.Context, copied bool) error {
+			// A copy may have later schema files, as a backup does. The approved ones are written after them.
+			if copied {
+				return nil
+			}
+			return refuseLaterSchemas(ctx, s.store.Queries, lake.In(files.Root, files.Storage))
+		},
+	})
+	s.tables.lake = lake.In(files.Root, s.tables.guard.Storage())
+	return nil
+}
+
+// refuseLaterSchemas fails if a table has a schema file from a layout that is newer than the database's, unless its folder is a copy.
+func refuseLaterSchemas(ctx context.Context, q store.Queries, tables lake.Lake) error {
+	all, err := q.Tables(ctx, "", math.MaxInt32)
+	if err != nil {
+		return fmt.Errorf("listing the state tables: %w", err)
+	}
+	for _, stored := range all {
+		layout, err := activeLayout(&stored)
+		if err != nil {
+			return err
+		}
+		definition := layout.Definitions()[0]
+		folder := tables.Table(definition.Name)
+		// A table whose files cannot be read is reported by its own checks, and no schema is written over it.
+		schemas, _ := folder.Schemas(ctx)
+		if !schemas.Supersede(lake.ShapeOf(definition), stored.ActivatedAt) {
+			continue
+		}
+		if written := time.UnixMilli(schemas.Ours.TimeMillis); !warehouse.PlaceOf(folder.Location).CopiedSince(written, false) {
+			return &ownership.Conflict{Kind: ownership.OtherHistory,
+				Found: fmt.Sprintf("%s has a schema of %s, which this database does not know.", folder.Location, written.UTC().Format(time.RFC3339))}
+		}
+	}
+	return nil
 }
 
 // tendTables starts the work on the warehouse, which writes to the ledger.
@@ -87,6 +129,10 @@ func liveTables(ctx context.Context, q store.Queries, object string) (tables []l
 // defineTables brings the schema files of an object's tables up to its layouts. It reads those under
 // the lock, so that an instance which is behind cannot write an earlier schema over a later one.
 func (s *Service) defineTables(ctx context.Context, object string) error {
+	// A first proof needs a connection of its own, which those who wait for the lock might all hold.
+	if err := s.tables.guard.Prove(ctx); err != nil {
+		return err
+	}
 	return s.store.Transact(ctx, func(tx *store.Tx) error {
 		if err := tx.LockSchemas(ctx, object); err != nil {
 			return err

@@ -60,7 +60,7 @@ func (q Queries) ErasuresOf(ctx context.Context, hashes [][]byte) ([]Erasure, er
 
 // OpenErasures lists the requests that a register has yet to carry out.
 func (q Queries) OpenErasures(ctx context.Context, register int32) ([]Erasure, error) {
-	return collect[Erasure](ctx, q, selectErasures+`WHERE id IN (SELECT erasure FROM erasure_tasks WHERE register = $1 AND NOT done) ORDER BY id`, register)
+	return collect[Erasure](ctx, q, selectErasures+`WHERE id IN (SELECT erasure FROM erasure_tasks WHERE register = $1 AND NOT done AND NOT waiting) ORDER BY id`, register)
 }
 
 // ErasureTasks says how far a request has come in each register.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"countersign/internal/ledger"
 	"countersign/register"
 )
 
@@ -66,17 +67,13 @@ func (tx *Tx) ForgetRegister(ctx context.Context, id int32) error {
 	return err
 }
 
-// LockTable takes the right to change a register's table, until the transaction ends.
-func (tx *Tx) LockTable(ctx context.Context, id int32, wait bool) (locked bool, err error) {
+// LockTable takes the right to change a register's table until the transaction ends, unless someone else has it.
+func (tx *Tx) LockTable(ctx context.Context, id int32) (locked bool, err error) {
 	// If this machine vanishes, PostgreSQL should notice within a minute and free the lock.
 	_, err = tx.db.Exec(ctx, `SELECT set_config('tcp_keepalives_idle', '30', true), set_config('tcp_keepalives_interval', '10', true),
 		set_config('tcp_keepalives_count', '3', true), set_config('idle_in_transaction_session_timeout', '0', true)`)
 	if err != nil {
 		return false, err
-	}
-	if wait {
-		_, err = tx.db.Exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, tableLock, id)
-		return err == nil, err
 	}
 	err = tx.db.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1, $2)`, tableLock, id).Scan(&locked)
 	return locked, err
@@ -94,16 +91,22 @@ type RegisterChores struct {
 	StagedSince   *time.Time
 	StagedBytes   int64
 	BatchInterval time.Duration
+	// Faulty says that a data file cannot be read, and GivenUp that one is to leave the table.
+	Faulty, GivenUp bool
+	// Stalled says that the register has the alert that it cannot land.
+	Stalled bool
 }
 
 // Chores looks at every register.
 func (q Queries) Chores(ctx context.Context) ([]RegisterChores, error) {
 	return collect[RegisterChores](ctx, q, `SELECT r.id, r.name, r.dropped, t.version IS DISTINCT FROM r.version,
-			EXISTS (SELECT FROM erasure_tasks WHERE register = r.id AND NOT done), t.tend_at,
+			EXISTS (SELECT FROM erasure_tasks WHERE register = r.id AND NOT done AND NOT waiting), t.tend_at,
 			(SELECT staged_at FROM register_staged WHERE register = r.id ORDER BY seq LIMIT 1),
 			(SELECT coalesce(sum(bytes), 0)::bigint FROM register_backlog WHERE register = r.id),
-			r.batch_interval
-		FROM registers r LEFT JOIN register_tables t ON t.register = r.id ORDER BY r.id`)
+			r.batch_interval,
+			EXISTS (SELECT FROM register_faults WHERE register = r.id), EXISTS (SELECT FROM register_faults WHERE register = r.id AND given_up),
+			EXISTS (SELECT FROM register_alerts WHERE register = r.id AND type = $1)
+		FROM registers r LEFT JOIN register_tables t ON t.register = r.id ORDER BY r.id`, ledger.RegisterCannotLand)
 }
 
 // ReadTable decodes the state of a register's table, and returns the version of the layout that it has.
@@ -114,7 +117,21 @@ func (q Queries) ReadTable(ctx context.Context, id int32, state any) (version in
 
 // ReadFiles decodes the details of a table's data files.
 func ReadFiles[Detail any](ctx context.Context, q Queries, id int32) ([]Detail, error) {
-	return column[Detail](ctx, q, `SELECT detail FROM register_files WHERE register = $1 ORDER BY path`, id)
+	return column[Detail](ctx, q, `SELECT detail FROM register_files WHERE register = $1`, id)
+}
+
+// ReadFilesOf decodes those of the files that some manifests list.
+func ReadFilesOf[Detail any](ctx context.Context, q Queries, id int32, manifests []string) ([]Detail, error) {
+	// OFFSET 0 keeps the planner to the index. A scan of a table that was never analysed would parse the JSON of every file.
+	return column[Detail](ctx, q, `SELECT f.detail FROM unnest($2::text[]) AS wanted,
+		LATERAL (SELECT detail FROM register_files WHERE register = $1 AND detail ->> 'manifest' = wanted OFFSET 0) f`, id, manifests)
+}
+
+// Garbage is a file that a table no longer refers to.
+type Garbage struct {
+	Path string
+	// UntilSequence, unless it is 0, lets the file go early, once the table has reached that sequence number.
+	UntilSequence int64
 }
 
 // TableCommit is one change of a table.
@@ -124,7 +141,7 @@ type TableCommit struct {
 	// Files are new or changed details, by path.
 	Files map[string]any
 	// Garbage is what the table no longer refers to, and may be deleted at Due.
-	Garbage []string
+	Garbage []Garbage
 	Now     time.Time
 	Due     time.Time
 }
@@ -138,8 +155,13 @@ func (tx *Tx) CommitTable(ctx context.Context, c TableCommit) error {
 		batch.Queue(`INSERT INTO register_files VALUES ($1, $2, $3) ON CONFLICT (register, path) DO UPDATE SET detail = $3`,
 			c.Register, path, detail)
 	}
-	batch.Queue(`DELETE FROM register_files WHERE register = $1 AND path = ANY($2)`, c.Register, c.Garbage)
-	batch.Queue(`INSERT INTO register_garbage SELECT $1, unnest($2::text[]), $3`, c.Register, c.Garbage, c.Due)
+	paths, sequences := make([]string, len(c.Garbage)), make([]int64, len(c.Garbage))
+	for i, g := range c.Garbage {
+		paths[i], sequences[i] = g.Path, g.UntilSequence
+	}
+	batch.Queue(`DELETE FROM register_files WHERE register = $1 AND path = ANY($2)`, c.Register, paths)
+	batch.Queue(`INSERT INTO register_garbage SELECT $1, path, $4, NULLIF(sequence, 0) FROM unnest($2::text[], $3::bigint[]) AS g (path, sequence)`,
+		c.Register, paths, sequences, c.Due)
 	return tx.db.SendBatch(ctx, &batch).Close()
 }
 
@@ -154,8 +176,8 @@ func (tx *Tx) Garbage(ctx context.Context, id int32) ([]string, error) {
 	return column[string](ctx, tx.Queries, `SELECT path FROM register_garbage WHERE register = $1`, id)
 }
 
-// TakeGarbage stops keeping the replaced files that are due by some time and that no pin holds, and lists them.
-func (tx *Tx) TakeGarbage(ctx context.Context, id int32, by time.Time) ([]string, error) {
-	return column[string](ctx, tx.Queries, `DELETE FROM register_garbage g WHERE register = $1 AND due <= $2
-		AND NOT EXISTS (SELECT FROM pins, unnest(paths) held WHERE register = $1 AND lost = '' AND held = g.path) RETURNING path`, id, by)
+// TakeGarbage stops keeping the replaced files that are due by some time or sequence number and that no pin holds, and lists them.
+func (tx *Tx) TakeGarbage(ctx context.Context, id int32, by time.Time, sequence int64) ([]string, error) {
+	return column[string](ctx, tx.Queries, `DELETE FROM register_garbage g WHERE register = $1 AND (due <= $2 OR until_sequence <= $3)
+		AND NOT EXISTS (SELECT FROM pins, unnest(paths) held WHERE register = $1 AND lost = '' AND held = g.path) RETURNING path`, id, by, sequence)
 }

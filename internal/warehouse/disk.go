@@ -114,6 +114,17 @@ func (disk) List(_ context.Context, folder string) ([]string, error) {
 	return locations, err
 }
 
+func (disk) Move(_ context.Context, from, to string) error {
+	folder := filepath.Dir(pathOf(to))
+	if err := makeFolder(folder); err != nil {
+		return err
+	}
+	if err := os.Rename(pathOf(from), pathOf(to)); err != nil {
+		return err
+	}
+	return errors.Join(syncFolder(folder), syncFolder(filepath.Dir(pathOf(from))))
+}
+
 func (disk) Delete(_ context.Context, location string) error {
 	path := pathOf(location)
 	err := os.Remove(path)

@@ -4,14 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 )
 
 // ErrStorage is in every error that a Storage or its Reader returns, so that it is not taken for the database's.
 var ErrStorage = errors.New("the warehouse")
 
+// ErrNoSpace is also in the error of a write that the storage has no room for.
+var ErrNoSpace = errors.New("no space is left")
+
 func mark(err error) error {
-	if err == nil {
+	switch {
+	case err == nil:
 		return nil
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fmt.Errorf("%w: %w: %w", ErrStorage, ErrNoSpace, err)
 	}
 	return fmt.Errorf("%w: %w", ErrStorage, err)
 }
@@ -44,6 +51,10 @@ func (m marked) Open(ctx context.Context, location string) (Reader, error) {
 func (m marked) List(ctx context.Context, folder string) ([]string, error) {
 	locations, err := m.Storage.List(ctx, folder)
 	return locations, mark(err)
+}
+
+func (m marked) Move(ctx context.Context, from, to string) error {
+	return mark(m.Storage.Move(ctx, from, to))
 }
 
 func (m marked) Delete(ctx context.Context, location string) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -58,6 +59,8 @@ func explain(location string, err error) error {
 		return nil
 	case minio.ToErrorResponse(err).Code == minio.NoSuchKey:
 		err = fs.ErrNotExist
+	case minio.ToErrorResponse(err).StatusCode == http.StatusInsufficientStorage:
+		err = fmt.Errorf("%w: %w", ErrNoSpace, err)
 	}
 	return fmt.Errorf("%s: %w", location, err)
 }
@@ -137,6 +140,16 @@ func (s s3) Names(ctx context.Context, folder string) (names []string, _ error) 
 		}
 	}
 	return names, ctx.Err()
+}
+
+func (s s3) Move(ctx context.Context, from, to string) error {
+	bucket, key := split(from)
+	_, newKey := split(to)
+	_, err := s.client.Client.CopyObject(ctx, minio.CopyDestOptions{Bucket: bucket, Object: newKey}, minio.CopySrcOptions{Bucket: bucket, Object: key})
+	if err != nil {
+		return explain(from, err)
+	}
+	return s.Delete(ctx, from)
 }
 
 func (s s3) Delete(ctx context.Context, location string) error {

@@ -24,6 +24,8 @@ type Storage interface {
 	List(ctx context.Context, folder string) ([]string, error)
 	// Names returns those of the files and folders that are directly in a folder.
 	Names(ctx context.Context, folder string) ([]string, error)
+	// Move gives a file another location in the same table's folder.
+	Move(ctx context.Context, from, to string) error
 	// Delete succeeds if the file is gone, whoever removed it.
 	Delete(ctx context.Context, location string) error
 }
@@ -38,7 +40,9 @@ type Reader interface {
 type Warehouse struct {
 	// Root is a location without a final slash.
 	Root string
-	s3   Storage
+	// Storage is the one that Root lies in.
+	Storage Storage
+	s3      Storage
 }
 
 // New takes a folder or an s3:// location. It touches neither.
@@ -54,7 +58,7 @@ func New(root string, config S3Config) (*Warehouse, error) {
 		if strings.Trim(bucket, "/") == "" {
 			return nil, fmt.Errorf("the warehouse %q names no bucket; write s3://BUCKET/FOLDER", root)
 		}
-		_, err = w.At(root)
+		w.Storage, err = w.At(root)
 		return w, err
 	}
 	folder := strings.TrimPrefix(root, fileScheme)
@@ -64,7 +68,7 @@ func New(root string, config S3Config) (*Warehouse, error) {
 	if folder, err = filepath.Abs(folder); err != nil {
 		return nil, err
 	}
-	w.Root = locationOf(folder)
+	w.Root, w.Storage = locationOf(folder), marked{disk{}}
 	return w, nil
 }
 

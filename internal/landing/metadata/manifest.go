@@ -94,7 +94,9 @@ func (e *encoder) array(count int, items encoder) {
 
 // container wraps records in an Avro file.
 func container(schema string, header map[string]string, count int, records encoder) []byte {
-	header["avro.schema"], header["avro.codec"], header["format-version"] = schema, "null", "2"
+	// Every file repeats its schema, which is most of a small one. No name in it has a space.
+	header["avro.schema"] = strings.Join(strings.Fields(schema), "")
+	header["avro.codec"], header["format-version"] = "null", "2"
 	e := encoder("Obj\x01")
 	e.long(int64(len(header)))
 	for _, key := range slices.Sorted(maps.Keys(header)) {

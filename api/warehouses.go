@@ -1,0 +1,32 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"countersign/internal/auth"
+	"countersign/internal/service"
+)
+
+func (a *api) warehouseRoutes(r chi.Router) {
+	r.Get("/warehouses", a.json(a.listWarehouses))
+	r.Post("/warehouses/{name}/take-over", a.json(a.takeOverWarehouse))
+	r.Post("/registers/{name}/give-up", a.json(a.giveUpFiles))
+}
+
+func (a *api) listWarehouses(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.Warehouses(r.Context(), caller)
+}
+
+func (a *api) takeOverWarehouse(r *http.Request, caller auth.Caller) (any, error) {
+	return a.service.TakeOverWarehouse(r.Context(), caller, param(r, "name"))
+}
+
+func (a *api) giveUpFiles(r *http.Request, caller auth.Caller) (any, error) {
+	request, err := decode[service.GiveUpRequest](r)
+	if err != nil {
+		return nil, err
+	}
+	return a.service.GiveUpFiles(r.Context(), caller, param(r, "name"), request)
+}

@@ -1,0 +1,123 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"countersign/internal/auth"
+	"countersign/internal/landing"
+	"countersign/internal/ledger"
+	"countersign/register"
+	"countersign/registry"
+)
+
+// UnreadableFile is a data file that a register refers to, and that cannot be read.
+type UnreadableFile struct {
+	// Path starts at the register's folder.
+	Path string `json:"path"`
+	// Fault is missing, damaged or unreadable.
+	Fault    string    `json:"fault"`
+	FoundAt  time.Time `json:"found_at"`
+	Rows     int64     `json:"rows"`
+	Earliest time.Time `json:"earliest"`
+	Latest   time.Time `json:"latest"`
+	// Erasures could not search the file.
+	Erasures []int64 `json:"erasures,omitempty"`
+}
+
+func unreadableFilesOf(t *landing.Table) (files []UnreadableFile) {
+	for _, f := range t.Faulty() {
+		files = append(files, UnreadableFile{
+			Path: f.File.Path, Fault: f.Fault.Kind, FoundAt: f.Fault.FoundAt.UTC(), Erasures: f.Fault.Erasures,
+			Rows: f.File.Rows, Earliest: f.File.Earliest, Latest: f.File.Latest,
+		})
+	}
+	return files
+}
+
+// GiveUpRequest names the unreadable files whose rows are to be lost for good.
+type GiveUpRequest struct {
+	// Files are paths as UnreadableFile has them, or locations as RegisterFile has them.
+	Files []string `json:"files"`
+}
+
+// GiveUpFiles takes files that cannot be read out of a register, and says in the ledger how many rows were lost.
+func (s *Service) GiveUpFiles(ctx context.Context, caller auth.Caller, name string, request GiveUpRequest) (RegisterView, error) {
+	catalog, r, err := s.findRegister(ctx, name)
+	if err != nil {
+		return RegisterView{}, err
+	}
+	if err := mayGiveUp(catalog, caller, r.Layout); err != nil {
+		return RegisterView{}, err
+	}
+	t, err := s.registers.landing.Recheck(ctx, r.ID)
+	if err != nil {
+		return RegisterView{}, s.explainFiles(name, err)
+	}
+	paths, rows, err := chooseUnreadable(t, request.Files)
+	if err != nil {
+		return RegisterView{}, err
+	}
+	err = s.writeAs(ctx, caller, func(w *writer) error {
+		marked, err := w.tx.GiveUpFiles(ctx, r.ID, paths)
+		if err != nil {
+			return fmt.Errorf("marking the files: %w", err)
+		}
+		if marked != len(paths) {
+			return Refuse(Conflict, "One of those files has just been given up, or can be read again. Look at the register, and ask again.")
+		}
+		entry := entryAboutRegister(w.catalog, name, r.Layout.Event)
+		entry.Type, entry.Actor = ledger.FilesGivenUp, caller.Name
+		_, err = w.record(ctx, entry, ledger.GivenUp{Register: name, Files: len(paths), Rows: rows})
+		return err
+	})
+	if err != nil {
+		return RegisterView{}, err
+	}
+	// If this fails, landing does it later.
+	if err := s.registers.landing.DropGivenUp(ctx, r.ID); err != nil {
+		return RegisterView{}, s.explainFiles(name, err)
+	}
+	s.nudgeLanding()
+	view, err := s.registerView(ctx, catalog, caller, name)
+	return view, explainLanding(name, err)
+}
+
+// chooseUnreadable finds the files that a request names, and counts their rows.
+func chooseUnreadable(t *landing.Table, names []string) (paths []string, rows int64, _ error) {
+	register := t.Register.Layout.Name
+	if len(names) == 0 {
+		return nil, 0, Refuse(Invalid, "Name the `files` to give up. GET /api/v1/registers/%s lists them as `unreadable_files`.", register)
+	}
+	faulty := map[string]UnreadableFile{}
+	for _, f := range unreadableFilesOf(t) {
+		faulty[f.Path], faulty[t.Locate(f.Path)] = f, f
+	}
+	for _, name := range names {
+		f, found := faulty[name]
+		if !found {
+			return nil, 0, Refuse(Conflict, "%.200q is not among the `unreadable_files` of %s, so nothing was given up. It may be readable again.", name, register)
+		}
+		paths = append(paths, f.Path)
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	for _, path := range paths {
+		rows += faulty[path].Rows
+	}
+	return paths, rows, nil
+}
+
+func mayGiveUp(catalog *registry.Catalog, caller auth.Caller, layout *register.Layout) error {
+	refusal := needAdmin(caller)
+	if refusal == nil || layout.Name == register.Decisions {
+		return refusal
+	}
+	if access := accessTo(catalog, caller, layout); !access.owns || caller.Kind != auth.Human {
+		return Refuse(Forbidden, "Only a person of %s or an administrator may give up files of %s, and %s is neither. Ask one of them.",
+			access.owners(), layout.Name, caller.Name)
+	}
+	return need(caller, auth.ScopeSend)
+}

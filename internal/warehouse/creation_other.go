@@ -1,0 +1,8 @@
+//go:build !linux && !darwin
+
+package warehouse
+
+import "time"
+
+// creation gives zeros, so that folders are told apart by their locations.
+func creation(string) (inode uint64, created time.Time) { return 0, time.Time{} }
