@@ -2197,6 +2197,8 @@ components:
               name: {type: string}
               rows: {type: integer, description: The rows that lost a value.}
               done: {type: boolean}
+              waiting_for: {type: string, description: What keeps a pending erasure from going on here.}
+              missing_files: {type: integer, description: The data files that were missing. One that is put back is searched then.}
         unreached:
           type: array
           description: The personal fields that no `erasure` lists, by the catalog as it is now. Nothing says whose they are, so they may be this person's.

@@ -20,7 +20,8 @@ import (
 
 // The kinds of fault.
 const (
-	missing = "missing"
+	// Missing is a file that is not in the warehouse.
+	Missing = "missing"
 	damaged = "damaged"
 	// unreadable is a file that the operating system refuses to read.
 	unreadable = "unreadable"
@@ -46,7 +47,7 @@ func (t *Table) readRows(ctx context.Context, block []byte, f *metadata.File) ([
 	_, refused := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, &FileError{f.Path, missing, err}
+		return nil, &FileError{f.Path, Missing, err}
 	case refused:
 		return nil, &FileError{f.Path, unreadable, err}
 	case err != nil:
@@ -177,7 +178,7 @@ func (e *edit) forgetFaults(ctx context.Context, leaving []*metadata.File) error
 		if err := e.delete(ctx, []string{f.Path}); err != nil {
 			return err
 		}
-		if fault.Kind == missing {
+		if fault.Kind == Missing {
 			continue
 		}
 		if err := e.resumeErasures(ctx, fault); err != nil {
@@ -203,7 +204,7 @@ func (e *edit) updateFaultAlert(ctx context.Context) error {
 		detail += fmt.Sprintf(" In all, %d files cannot be read.", len(faulty))
 	}
 	detail += fmt.Sprintf(" Queries that need those rows, %d in all, fail.", rows)
-	if slices.ContainsFunc(faulty, func(f FaultyFile) bool { return f.Fault.Kind != missing && len(f.Fault.Erasures) > 0 }) {
+	if slices.ContainsFunc(faulty, func(f FaultyFile) bool { return f.Fault.Kind != Missing && len(f.Fault.Erasures) > 0 }) {
 		detail += " An erasure is pending, because it cannot search a file that may name the person."
 	}
 	detail += fmt.Sprintf(" Restore from a backup, or accept the loss with `countersign admin warehouses give-up %s`.", e.Register.Layout.Name)

@@ -53,7 +53,7 @@ func (l *Landing) erase(ctx context.Context, id int32, wait bool) error {
 func (e *edit) finishErasure(ctx context.Context, erasure int64) error {
 	waiting := false
 	for _, fault := range e.faults {
-		if fault.Kind == missing || !slices.Contains(fault.Erasures, erasure) {
+		if fault.Kind == Missing || !slices.Contains(fault.Erasures, erasure) {
 			continue
 		}
 		if fault.Kind == returned {

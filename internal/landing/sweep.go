@@ -109,7 +109,7 @@ func (e *edit) checkFiles(ctx context.Context, present map[string]bool) error {
 		var err error
 		switch {
 		case !present[f.Path]:
-			err = e.noteFault(ctx, &FileError{Path: f.Path, Kind: missing})
+			err = e.noteFault(ctx, &FileError{Path: f.Path, Kind: Missing})
 		case known && !fault.GivenUp:
 			_, err = e.examine(ctx, f)
 		}

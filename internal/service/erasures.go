@@ -12,6 +12,7 @@ import (
 	"countersign/internal/auth"
 	"countersign/internal/document"
 	"countersign/internal/erasure"
+	"countersign/internal/landing"
 	"countersign/internal/ledger"
 	"countersign/internal/store"
 	"countersign/registry"
@@ -49,6 +50,12 @@ type ErasedRegister struct {
 	// Rows counts the rows that lost a value, staged ones included.
 	Rows int64 `json:"rows"`
 	Done bool  `json:"done"`
+	// WaitingFor says what keeps a pending erasure from going on here.
+	WaitingFor string `json:"waiting_for,omitempty"`
+	// MissingFiles could not be searched. One that is put back is searched then.
+	MissingFiles int `json:"missing_files,omitempty"`
+	// suspended says that only a person can make it go on.
+	suspended bool
 }
 
 // ErasureAnswer also says where the fields are still held. Since its statements name the person, it is given once and not kept.
@@ -79,6 +86,10 @@ func (s *Service) Erase(ctx context.Context, caller auth.Caller, request Erasure
 	}
 	subject, err := request.subject()
 	if err != nil {
+		return nil, err
+	}
+	// Another instance would carry it out in its own warehouse, and the person would stay in this one's.
+	if err := s.registers.landing.Guard.Prove(ctx); landing.Disagrees(err) {
 		return nil, err
 	}
 	var id int64
@@ -215,7 +226,8 @@ func (s *Service) awaitErasure(ctx context.Context, id int64) (ErasureView, erro
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		s.nudgeLanding()
 		view, err := s.erasureView(ctx, id)
-		if err != nil || view.State == "done" {
+		underWay := slices.ContainsFunc(view.Registers, func(r ErasedRegister) bool { return !r.Done && !r.suspended })
+		if err != nil || !underWay {
 			return view, err
 		}
 		select {
@@ -266,10 +278,18 @@ func (s *Service) erasureView(ctx context.Context, id int64) (ErasureView, error
 	}
 	view := ErasureView{ID: id, Of: request.Kind, RequestedBy: request.RequestedBy, RequestedAt: request.RequestedAt.UTC(), State: "done", Registers: []ErasedRegister{}}
 	tasks, err := s.store.ErasureTasks(ctx, id)
+	if err != nil {
+		return ErasureView{}, err
+	}
 	for _, task := range tasks {
-		if view.Registers = append(view.Registers, ErasedRegister{Name: task.Name, Rows: task.Rows, Done: task.Done}); !task.Done {
+		part, err := erasedRegister(ctx, s.store.Queries, id, task)
+		if err != nil {
+			return ErasureView{}, err
+		}
+		view.Registers = append(view.Registers, part)
+		if !task.Done {
 			view.State = "pending"
 		}
 	}
-	return view, err
+	return view, nil
 }

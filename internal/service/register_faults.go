@@ -9,6 +9,7 @@ import (
 	"countersign/internal/auth"
 	"countersign/internal/landing"
 	"countersign/internal/ledger"
+	"countersign/internal/store"
 	"countersign/register"
 	"countersign/registry"
 )
@@ -35,6 +36,36 @@ func unreadableFilesOf(t *landing.Table) (files []UnreadableFile) {
 		})
 	}
 	return files
+}
+
+// erasedRegister describes one register's part in an erasure, with what holds it up and what it could not search.
+func erasedRegister(ctx context.Context, q store.Queries, erasure int64, task store.ErasureTask) (ErasedRegister, error) {
+	part := ErasedRegister{Name: task.Name, Rows: task.Rows, Done: task.Done, suspended: task.Waiting}
+	faults, err := q.FileFaults(ctx, task.Register)
+	if err != nil {
+		return part, fmt.Errorf("reading the faulty files of %s: %w", task.Name, err)
+	}
+	for _, fault := range faults {
+		switch {
+		case !slices.Contains(fault.Erasures, erasure):
+		case fault.Kind == landing.Missing:
+			part.MissingFiles++
+		case task.Waiting && !task.Done:
+			part.WaitingFor = fmt.Sprintf("The data file %s is %s, and may name the person. Restore it from a backup, or delete it with "+
+				"`countersign admin warehouses give-up %s`. The rest is erased.", fault.Path, fault.Kind, task.Name)
+		}
+	}
+	if task.Done || task.Waiting {
+		return part, nil
+	}
+	alerts, err := q.RegisterAlerts(ctx, task.Register)
+	if err != nil {
+		return part, fmt.Errorf("reading the alerts of %s: %w", task.Name, err)
+	}
+	if i := slices.IndexFunc(alerts, func(a RegisterAlert) bool { return a.Type == ledger.RegisterCannotLand }); i >= 0 {
+		part.WaitingFor = alerts[i].Detail
+	}
+	return part, nil
 }
 
 // GiveUpRequest names the unreadable files whose rows are to be lost for good.

@@ -20,6 +20,8 @@ type ErasureTask struct {
 	Name     string
 	Rows     int64
 	Done     bool
+	// Waiting says that nothing is left but files that cannot be read.
+	Waiting bool
 }
 
 const selectErasures = `SELECT id, kind, hash, requested_by, requested_at FROM erasures `
@@ -65,7 +67,7 @@ func (q Queries) OpenErasures(ctx context.Context, register int32) ([]Erasure, e
 
 // ErasureTasks says how far a request has come in each register.
 func (q Queries) ErasureTasks(ctx context.Context, id int64) ([]ErasureTask, error) {
-	return collect[ErasureTask](ctx, q, `SELECT register, name, row_count, done FROM erasure_tasks WHERE erasure = $1 ORDER BY name`, id)
+	return collect[ErasureTask](ctx, q, `SELECT register, name, row_count, done, waiting FROM erasure_tasks WHERE erasure = $1 ORDER BY name`, id)
 }
 
 // AdvanceErasure adds to the rows that a task has changed, and may mark it done.
