@@ -8,8 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"countersign/internal/document"
 	"countersign/internal/lake/laketest"
+	"countersign/internal/landing/landingtest"
 	"countersign/internal/server/servertest"
 	"countersign/registry"
 )
@@ -149,4 +152,21 @@ func TestAnErasureReachesHiddenColumnsConditionsAndSignalTopics(t *testing.T) {
 
 	s.Apply(s.Edit("event/seen", `"fields":["ticket","illness"]`, `"fields":["ticket","illness","who"]`))
 	owner.Post(erasuresPath, request).Want(201, `{"name":"countersign.signals.patient","event":"seen","fields":["who"]}`)
+}
+
+func TestADraftFromBeforeAnUpgradeKeepsItsApprovals(t *testing.T) {
+	s := receiptsServer(t)
+	changes := append(s.Changes(members), s.Changes("{kind: subscription, name: s, module: finance, object: member}")...)
+	p := s.As("warehouse-app").Propose(changes...)
+	s.As("warehouse-owner").Approve(p).Want(200, `"rule":"personal-not-erasable","severity":"hazard"`)
+
+	// This is how an earlier release left the draft: it knew no such hazard, so nobody acknowledged it.
+	conn, err := pgx.Connect(t.Context(), s.Config.DatabaseURL)
+	landingtest.Check(t, err)
+	defer func() { _ = conn.Close(t.Context()) }()
+	_, err = conn.Exec(t.Context(), `UPDATE drafts SET edition = DEFAULT; UPDATE decisions SET acknowledged = '{}'`)
+	landingtest.Check(t, err)
+
+	finance := s.Twin().As("finance-owner")
+	finance.Approve(finance.Reread(p)).Want(200, `"state":"applied"`, `"rule":"personal-not-erasable","severity":"note"`)
 }

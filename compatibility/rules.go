@@ -55,7 +55,7 @@ var (
 	unusableDefault = finding.Define("unusable-default", finding.Hazard,
 		"The reader needs a default that Avro's parser accepts but its decoder cannot use, such as a symbol that the enum lacks.")
 	defaultMisread = finding.Define("default-misread", finding.Hazard,
-		"A default was plainly meant otherwise than Avro reads it. For a decimal(10,2), \"0.00\" is four bytes, and reads as 8083333.60.")
+		"A default was plainly meant otherwise than Avro reads it. For a decimal(10,2), \"0.00\" is four bytes, and reads as 8083333.60.").Since(2)
 	findingsOmitted = finding.Define("findings-omitted", finding.Hazard,
 		"A schema has more errors or more hazards than are listed.")
 )

@@ -14,7 +14,7 @@ var (
 	ruleErasureInvalid = finding.Define("event-erasure-invalid", finding.Error,
 		"An event's `erasure` names a field that the event does not have, or a subject that is no string, whole number or bytes.")
 	ruleNotErasable = finding.Define("personal-not-erasable", finding.Hazard,
-		"A state table stores a personal field that neither its event nor a register lists under `erasure`, so nobody could have it removed.")
+		"A state table stores a personal field that neither its event nor a register lists under `erasure`, so nobody could have it removed.").Since(2)
 	ruleRowsNotFound = finding.Define("erasure-cannot-find-rows", finding.Note,
 		"A state table stores a field that is erased on request, but not the subject, so an erasure cannot tell which rows are the person's.")
 )

@@ -14,7 +14,7 @@ var (
 	rulePersonalGranted = finding.Define("personal-access-granted", finding.Note,
 		"A module would be able to read personal values, as the proposal's own documents ask. The module that the values come from signs.")
 	rulePersonalWidened = finding.Define("personal-access-widened", finding.Hazard,
-		"A module would be able to read personal values, although no document of the proposal lists that field for it. The module that the values come from signs.")
+		"A module would be able to read personal values, although no document of the proposal lists that field for it. The module that the values come from signs.").Since(2)
 	rulePersonalRemains = finding.Define("personal-values-remain", finding.Note,
 		"A personal column is dropped from a state table. The files keep its values, so the table stays closed to modules that could not read it.")
 )

@@ -129,10 +129,14 @@ func Settle(findings []Finding) []Finding {
 			settled = append(settled, f)
 		}
 	}
-	slices.SortStableFunc(settled, func(a, b Finding) int {
+	sortByGravity(settled)
+	return settled
+}
+
+func sortByGravity(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(gravity[a.Severity], gravity[b.Severity]), cmp.Compare(a.Document, b.Document))
 	})
-	return settled
 }
 
 func identify(parts ...string) string {

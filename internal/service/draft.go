@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"countersign/internal/finding"
 	"countersign/internal/store"
 	"countersign/registry"
 )
@@ -34,7 +35,7 @@ func (at *snapshot) draft(request ProposalRequest) (d draft, err error) {
 	if request, err = request.tidy(); err != nil {
 		return draft{}, err
 	}
-	d.Texts = request.texts()
+	d.Texts, d.Edition = request.texts(), finding.Edition
 	d.Addressee, d.Action = request.addressee()
 	if d.Request, err = request.digest(); err != nil {
 		return draft{}, Refuse(Malformed, "A document is not JSON: %v.", err)

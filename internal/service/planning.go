@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"countersign/internal/finding"
 	"countersign/internal/memory"
 	"countersign/internal/store"
 	"countersign/registry"
@@ -49,7 +50,9 @@ func (at *snapshot) planStored(ctx context.Context, q store.Queries, p store.Pro
 	if err != nil {
 		return planned{}, err
 	}
-	return at.planChanges(changes, p.Addressee), nil
+	made := at.planChanges(changes, p.Addressee)
+	made.plan.Findings = finding.AsOf(p.Edition, made.plan.Findings)
+	return made, nil
 }
 
 func storedChanges(ctx context.Context, q store.Queries, proposal int64, draft int) (changes []registry.Change, err error) {
@@ -81,6 +84,9 @@ func newPlanCache() planCache {
 
 // of returns the plan of a stored proposal at a snapshot.
 func (c planCache) of(ctx context.Context, q store.Queries, at *snapshot, p store.Proposal) (planned, error) {
+	if p.Edition != finding.Edition {
+		return at.planStored(ctx, q, p) // A new draft can have the same digest, and has other hazards.
+	}
 	key := at.planKey(p.Digest)
 	if cached, found := c.plans.Get(key); found {
 		return cached, nil

@@ -50,6 +50,8 @@ type Draft struct {
 	Addressee string
 	Action    string
 	Pins      []ledger.Pinned
+	// Edition is that of the rules when the draft was made.
+	Edition int
 	// Texts are the free texts of Entry. They are read here, and written with the entry.
 	Texts map[string]string
 }
@@ -64,7 +66,7 @@ const (
 )
 
 // draftColumns are those of a Draft, from the table d. They take the Texts as $1.
-const draftColumns = `d.draft, d.entry, d.digest, d.request, octet_length(d.changes), d.addressee, d.action, d.pins,
+const draftColumns = `d.draft, d.entry, d.digest, d.request, octet_length(d.changes), d.addressee, d.action, d.pins, d.edition,
 	(SELECT COALESCE(json_object_agg(field, text), '{}') FROM ledger_texts WHERE seq = d.entry AND ($1 OR field NOT IN ('reasoning', 'evidence')))`
 
 // ProposalFilter selects proposals by what is stored of them. A zero field selects all.
@@ -176,10 +178,10 @@ func (tx *Tx) SaveDraft(ctx context.Context, p Proposal, changes string) error {
 			INSERT INTO proposals (id, author, sponsor, created_at, updated_at, draft, documents, modules)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 			ON CONFLICT (id) DO UPDATE SET updated_at = $5, draft = $6, documents = $7, modules = $8
-		) INSERT INTO drafts (proposal, draft, entry, digest, request, changes, addressee, action, pins)
-		VALUES ($1, $6, $9, $10, $11, $12, $13, $14, $15)`,
+		) INSERT INTO drafts (proposal, draft, entry, digest, request, changes, addressee, action, pins, edition)
+		VALUES ($1, $6, $9, $10, $11, $12, $13, $14, $15, $16)`,
 		p.ID, p.Author, p.Sponsor, p.CreatedAt, p.UpdatedAt, p.Number, list(p.Documents), list(p.Modules),
-		p.Entry, p.Digest, p.Request, changes, p.Addressee, p.Action, p.Pins)
+		p.Entry, p.Digest, p.Request, changes, p.Addressee, p.Action, p.Pins, p.Edition)
 	return err
 }
 
