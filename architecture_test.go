@@ -38,6 +38,8 @@ var (
 		{[]string{"registry"}, slices.Concat(leaves, derivers)},
 		{[]string{"approvals"}, slices.Concat(leaves, core)},
 		{[]string{"internal/checkout", "internal/importer"}, slices.Concat(leaves, core)},
+		{[]string{"internal/avroidl"}, leaves},
+		{[]string{"internal/drafts"}, slices.Concat(leaves, core, []string{"internal/avroidl", "internal/checkout"})},
 		{[]string{"internal/edit"}, slices.Concat(leaves, core)},
 		{adapters, slices.Concat(vocabulary, adapters)},
 		{[]string{"internal/service"}, slices.Concat(vocabulary, adapters)},
@@ -48,7 +50,7 @@ var (
 			[]string{".", "internal/service", "internal/problem", "internal/postgres", "internal/demo"})},
 		{[]string{"internal/client"}, slices.Concat(vocabulary, []string{"internal/service", "internal/problem"})},
 		{[]string{"internal/cli"}, slices.Concat(vocabulary, []string{".", "examples", "internal/client", "internal/server",
-			"internal/service", "internal/problem", "internal/postgres", "internal/demo", "internal/mcp", "internal/odcs", "internal/checkout", "internal/importer"})},
+			"internal/service", "internal/problem", "internal/postgres", "internal/demo", "internal/mcp", "internal/odcs", "internal/checkout", "internal/drafts", "internal/importer"})},
 		{[]string{"cmd"}, []string{"internal/cli"}},
 	}
 
