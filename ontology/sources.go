@@ -1,6 +1,7 @@
 package ontology
 
 import (
+	"cmp"
 	"fmt"
 
 	"countersign/internal/avro"
@@ -47,7 +48,11 @@ func (b *feedBinder) narrow(key string, f *Field, path *Path) {
 func meaning(f *Field, path *Path) declared.Type {
 	switch f.Type.Kind {
 	case Timestamp:
-		return declared.SuggestTimestamp(path.full, path.Schema)
+		place := avro.Place{Type: path.Schema}
+		for _, step := range path.Steps {
+			place.Field = cmp.Or(step.Field, place.Field)
+		}
+		return declared.SuggestTimestamp(place)
 	case Date:
 		return declared.Type{Kind: declared.Date}
 	case Decimal:

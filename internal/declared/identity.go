@@ -109,7 +109,7 @@ func (e *Event) TimeProblem(takesLocal bool) *Problem {
 		}
 		s := place.Type
 		dated := e.TypeAt(path, s).IsTimestamp() || s.Logical.IsInstant() || takesLocal && s.Logical.IsLocalTimestamp()
-		meant := SuggestTimestamp(path, s)
+		meant := SuggestTimestamp(place)
 		switch {
 		case !dated && !meant.Accepts(s):
 			return e.problem(fmt.Sprintf("its `time` names %s, which is of type %s", path, s), e.timeLines())
@@ -145,6 +145,8 @@ func (e *Event) problem(what string, lines []string) *Problem {
 	switch joined := strings.Join(lines, "\n"); {
 	case strings.Contains(joined, document.Content):
 		fix += " Then records with the same values are one event. If such records can be different events, write `id: $offset`."
+	case strings.Contains(joined, document.Offset):
+		fix += " Then each record is an event, and one that is sent again counts twice. If some fields identify an event, list those in place of it, or write `id: $content` if records with the same values are one event."
 	case strings.HasPrefix(joined, "id:"):
 		fix += " Check that no two events share it. `id` also takes a list of paths, $content or $offset."
 	case strings.Contains(joined, "types:"):
