@@ -51,6 +51,8 @@ type Outcome struct {
 	change  registry.Change
 	size    int
 	lenders []*Outcome
+	// recordTopic is the topic of a new subject that is named TOPIC-RECORD, for as long as its event has that topic.
+	recordTopic string
 }
 
 // Target is what the importer knows of the registry that it fills.
@@ -93,12 +95,13 @@ func Prepare(subjects []Subject, globalLevel string, mapping Mapping, target Tar
 			run.translate(o)
 		}
 	}
+	run.giveRecordTopics(target.Events)
 	// One fault can hide another, in a subject that refers to the faulty one.
-	for refused := true; refused; {
+	for changed := true; changed; {
 		run.refuseBorrowers()
 		run.Batches = run.batches()
 		var err error
-		if refused, err = run.check(target); err != nil {
+		if changed, err = run.check(target); err != nil {
 			return nil, err
 		}
 	}
@@ -161,7 +164,7 @@ func (v Version) same(other Version) bool {
 
 // translate makes a subject's change.
 func (run *Import) translate(o *Outcome) {
-	level, levelErr := document.ParseLevel(o.source.Level)
+	_, levelErr := document.ParseLevel(o.source.Level)
 	switch nameErr := registry.CheckSubject(o.Subject); {
 	case o.Module == leaveOut:
 		o.State, o.Module, o.Event = Skipped, "", ""
@@ -184,14 +187,21 @@ func (run *Import) translate(o *Outcome) {
 	if o.State != New {
 		return
 	}
-	event, newest := *o.event, history.Newest()
+	o.change.Import = history
+	o.encode()
+	o.size += len(o.change.Document)
+}
+
+// encode puts the event, with its newest schema, into the change.
+func (o *Outcome) encode() {
+	event, newest := *o.event, o.change.Import.Newest()
+	level, _ := document.ParseLevel(o.source.Level) // A subject with another level has been refused.
 	event.Compatibility, event.Schema, event.References = level, document.SchemaText(newest.Schema), newest.References
 	text, err := json.Marshal(event)
 	if err != nil {
 		o.refuse("The schema of version %d is not JSON.", newest.Version)
 	}
-	o.change = registry.Change{Document: text, Base: new(0), Import: history}
-	o.size += len(text)
+	o.change.Document, o.change.Base = text, new(0)
 }
 
 func (run *Import) translateVersion(o *Outcome, v Version) registry.ImportedVersion {
@@ -235,7 +245,7 @@ func (run *Import) refuseBorrowers() {
 
 // check plans each batch at the target, and refuses the subjects that have errors.
 // What batches have against each other, such as one topic in two modules, shows in a plan of their own.
-func (run *Import) check(target Target) (refused bool, err error) {
+func (run *Import) check(target Target) (changed bool, err error) {
 	var findings []finding.Finding
 	var all []registry.Change
 	for _, batch := range run.Batches {
@@ -248,6 +258,9 @@ func (run *Import) check(target Target) (refused bool, err error) {
 	if len(run.Batches) > 1 {
 		findings = append(findings, slices.DeleteFunc(new(registry.Catalog).Plan(all, nil).Findings, func(f finding.Finding) bool { return f.Rule != "topic-taken" })...)
 	}
+	if run.takeBackRecordTopics(findings) {
+		return true, nil
+	}
 	byDocument := map[string]*Outcome{}
 	for _, o := range run.Outcomes {
 		byDocument[o.event.Ref().String()] = o
@@ -258,8 +271,8 @@ func (run *Import) check(target Target) (refused bool, err error) {
 			return false, fmt.Errorf("the import cannot be planned: %s %s", f.Message, f.Fix)
 		case o.State == New:
 			o.refuse("%s %s", f.Message, f.Fix)
-			refused = true
+			changed = true
 		}
 	}
-	return refused, nil
+	return changed, nil
 }
