@@ -35,7 +35,7 @@ func loadFiles(cmd *cobra.Command, paths []string) (*document.Files, error) {
 func loadDocuments(cmd *cobra.Command, paths []string) (*document.Files, error) {
 	files, err := loadFiles(cmd, paths)
 	if err == nil && len(files.Entries)+len(files.Findings) == 0 {
-		return nil, fmt.Errorf("there is no document in %s; a folder is searched for .yaml, .yml and .json files, and `countersign init` drafts documents from .avsc files", strings.Join(paths, ", "))
+		return nil, fmt.Errorf("there is no document in %s; a folder is searched for .yaml, .yml and .json files, and `countersign init` drafts documents from Avro schemas", strings.Join(paths, ", "))
 	}
 	return files, err
 }

@@ -4,177 +4,122 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"countersign/internal/avro"
 	"countersign/internal/checkout"
 	"countersign/internal/document"
+	"countersign/internal/drafts"
 )
 
+type initOptions struct {
+	drafts.Options
+	retention, batchInterval string
+}
+
 func initCommand() *cobra.Command {
-	var module, folder string
+	var o initOptions
 	cmd := &cobra.Command{
 		Use:   "init PATH...",
-		Short: "Draft event documents from .avsc files",
-		Long: `Draft an event document for each .avsc file. It points at the file, which stays where it is.
+		Short: "Draft documents from Avro schemas",
+		Long: `Draft an event for each Avro schema in these files and folders: .avsc, .avdl with its imports, .avpr,
+.avro (a schema, or a container file) and .json (a schema, or a registry's answer).
 
-What only a person can know is left open and marked DECIDE: the owner, the id, the time, personal
-data, and whether and how long events are kept. No file is overwritten.`,
+Files named TOPIC-value and TOPIC-key get those subjects. The id, the time and the types are suggested
+from names and docs. Debezium's envelope also gets an object with a table, and a register.
+What the schema cannot tell is marked DECIDE. No document or schema is overwritten.`,
 		Example: `  countersign init src/main/avro --module warehouse --out contracts
+  countersign init schemas/ --module warehouse --out contracts --retention 5y
   grep -rn DECIDE contracts`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			if err := document.KindModule.CheckName(module); module != "" && err != nil {
-				return fmt.Errorf("--module: %w", err)
-			}
-			drafts, err := readDrafts(paths)
-			if err != nil {
-				return err
-			}
-			if err := errors.Join(parseDrafts(drafts), nameDrafts(drafts)); err != nil {
-				return no("%v", err)
-			}
-			return writeDrafts(newPrinter(cmd.OutOrStdout()), drafts, module, folder)
-		},
+		RunE: o.run,
 	}
-	cmd.Flags().StringVar(&module, "module", "", "the module that owns the events")
-	cmd.Flags().StringVar(&folder, "out", ".", "the `folder` to write to")
+	cmd.Flags().StringVar(&o.Module, "module", "", "the module that owns the documents")
+	cmd.Flags().StringVar(&o.Folder, "out", ".", "the `folder` to write to")
+	cmd.Flags().StringVar(&o.retention, "retention", "", "draft a register for each event, which keeps it for this `duration`, or forever")
+	cmd.Flags().StringVar(&o.batchInterval, "batch-interval", "1m", "the `duration` that events may wait to be written to a register")
+	cmd.Flags().StringSliceVar(&o.Types, "type", nil, "of IDL and protocol files, draft only the types with these `names`")
+	cmd.Flags().StringArrayVar(&o.ImportPaths, "import-path", nil, "also look for the imports of IDL files in this `folder`")
 	return cmd
 }
 
-// draft is an .avsc file on its way to being an event.
-type draft struct {
-	file, name string
-	text       document.SchemaText
-	schema     *avro.Schema
-	// uses are the drafts whose named types this one needs.
-	uses []*draft
-}
-
-func readDrafts(paths []string) ([]*draft, error) {
-	var files []string
-	for _, root := range paths {
-		err := filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && (name == root || strings.EqualFold(filepath.Ext(name), ".avsc")) {
-				files = append(files, filepath.Clean(name))
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
+func (o *initOptions) readFlags() (err error) {
+	if err := document.KindModule.CheckName(o.Module); o.Module != "" && err != nil {
+		return fmt.Errorf("--module: %w", err)
+	}
+	if o.retention != "" {
+		if o.Retention, err = retentionOf(o.retention); err != nil {
+			return fmt.Errorf("--retention takes a duration or forever: %w", err)
 		}
 	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("there is no .avsc file in %s", strings.Join(paths, ", "))
+	if o.BatchInterval, err = document.ParseDuration(o.batchInterval); err != nil {
+		return fmt.Errorf("--batch-interval: %w", err)
 	}
-	slices.Sort(files)
-	var drafts []*draft
-	for _, file := range slices.Compact(files) {
-		saved, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		text, findings := document.ReadSchema(file, saved)
-		if len(findings) > 0 {
-			return nil, no("%s:%d: %s %s", file, findings[0].Line, findings[0].Message, findings[0].Fix)
-		}
-		drafts = append(drafts, &draft{file: file, text: text})
-	}
-	return drafts, nil
-}
-
-// parseDrafts goes round until no more schemas parse, since one file may use the types of another.
-func parseDrafts(drafts []*draft) error {
-	for {
-		var failures []error
-		progress := false
-		for _, d := range drafts {
-			if d.schema != nil {
-				continue
-			}
-			if err := d.parse(drafts); err != nil {
-				failures = append(failures, fmt.Errorf("%s is not a valid Avro schema: %w", d.file, err))
-			} else {
-				progress = true
-			}
-		}
-		if len(failures) == 0 || !progress {
-			return errors.Join(failures...)
-		}
-	}
-}
-
-func (d *draft) parse(all []*draft) (err error) {
-	if d.schema, err = avro.Parse(string(d.text)); err == nil {
-		return nil
-	}
-	var lent []*avro.Schema
-	d.uses = nil
-	for _, other := range all {
-		if other.schema != nil && other.schema.Named() && d.mentions(other.schema) {
-			d.uses, lent = append(d.uses, other), append(lent, other.schema)
-		}
-	}
-	if d.schema, err = avro.Parse(string(d.text), lent...); err != nil {
-		return err
-	}
-	// A mention may have been a mere word in a doc.
-	used := map[string]bool{}
-	d.schema.Walk(func(s *avro.Schema) { used[s.Name] = true })
-	d.uses = slices.DeleteFunc(d.uses, func(other *draft) bool { return !used[other.schema.Name] })
+	o.Folder = cmp.Or(o.Folder, ".")
 	return nil
 }
 
-func (d *draft) mentions(named *avro.Schema) bool {
-	return strings.Contains(string(d.text), `"`+named.Name+`"`) || strings.Contains(string(d.text), `"`+named.ShortName()+`"`)
+func retentionOf(written string) (document.Retention, error) {
+	if strings.EqualFold(written, document.Forever.String()) {
+		return document.Forever, nil
+	}
+	duration, err := document.ParseDuration(written)
+	return document.Retention(duration), err
 }
 
-// nameDrafts names each event after its type, or after its file where two types have one name.
-func nameDrafts(drafts []*draft) error {
-	hyphenated := func(name string) string { return strings.ReplaceAll(document.SnakeCase(name), "_", "-") }
-	namesakes := map[string]int{}
-	for _, d := range drafts {
-		if d.schema != nil {
-			d.name = hyphenated(d.schema.ShortName())
-			namesakes[d.name]++
-		}
-	}
-	taken := map[string]string{}
-	for _, d := range drafts {
-		if d.name == "" || namesakes[d.name] > 1 {
-			d.name = hyphenated(strings.TrimSuffix(filepath.Base(d.file), filepath.Ext(d.file)))
-		}
-		if err := document.KindEvent.CheckName(d.name); err != nil {
-			return fmt.Errorf("%s gives no name for an event; rename the file: %w", d.file, err)
-		}
-		if other, found := taken[d.name]; found {
-			return fmt.Errorf("%s and %s would both be the event %s; rename one of the files", other, d.file, d.name)
-		}
-		taken[d.name] = d.file
-	}
-	return nil
-}
-
-func writeDrafts(out *printer, drafts []*draft, module, folder string) error {
-	files := map[string][]byte{checkout.JSONSchemaFile(folder): document.JSONSchema("")}
-	var report [][]string
-	for _, d := range drafts {
-		file, outcome := filepath.Join(folder, d.name+".yaml"), "kept as it is"
-		if !checkout.Exists(file) {
-			files[file], outcome = []byte(checkout.EditorHint(folder, file)+d.document(module, folder)), "drafted"
-		}
-		report = append(report, []string{file, d.file, outcome})
-	}
-	if err := checkout.WriteFiles(files); err != nil {
+func (o *initOptions) run(cmd *cobra.Command, paths []string) error {
+	if err := o.readFlags(); err != nil {
 		return err
 	}
-	out.table([]string{"DOCUMENT", "SCHEMA", ""}, report)
-	out.line("\nSettle each line marked DECIDE, then run: countersign check %s", cmp.Or(folder, "."))
+	result, err := drafts.Make(paths, o.Options)
+	for _, note := range result.Notes {
+		newPrinter(cmd.ErrOrStderr()).line("%s", note)
+	}
+	if errors.Is(err, drafts.ErrInvalid) {
+		return no("%v", err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := checkout.WriteFiles(result.Files); err != nil {
+		return fmt.Errorf("write the drafts: %w", err)
+	}
+	out := newPrinter(cmd.OutOrStdout())
+	o.report(out, result.Outcomes)
 	return out.err
+}
+
+// report lists the files, and asks once what is open for all of them.
+func (o *initOptions) report(out *printer, outcomes []drafts.Outcome) {
+	var rows [][]string
+	drafted, questions, topicsAssumed := 0, 0, 0
+	for _, outcome := range outcomes {
+		state := "kept as it is"
+		if len(outcome.Kinds) > 0 {
+			state = "drafted: " + strings.Join(outcome.Kinds, ", ")
+			drafted++
+		}
+		if outcome.TopicAssumed {
+			topicsAssumed++
+		}
+		questions += outcome.Questions
+		rows = append(rows, []string{outcome.Document, outcome.Source, state})
+	}
+	out.table([]string{"DOCUMENT", "SCHEMA", ""}, rows)
+	out.line("")
+	if o.Module == "" && drafted > 0 {
+		out.line("Which module owns these documents? Fill in each `module`, or delete the drafts and run this again with --module.")
+	}
+	if topicsAssumed > 0 {
+		out.line("An event without `topic` is on the Kafka topic of its own name. Add `topic` wherever that is not so.")
+		if o.Retention == 0 {
+			out.line("To keep every event in a register, delete the drafts and run this again with --retention.")
+		}
+	}
+	if questions > 0 {
+		out.line("Settle the lines marked DECIDE (%d), then run: countersign check %s", questions, o.Folder)
+	} else {
+		out.line("Read the drafts, then run: countersign check %s", o.Folder)
+	}
 }

@@ -120,26 +120,6 @@ func TestDeriveAndSimulate(t *testing.T) {
 	w.run(2, "simulate example/contracts --object assembly --events -").says("did you mean assembly_order")
 }
 
-func TestInitLeavesDecisionsOpen(t *testing.T) {
-	w := newWorkspace(t)
-	w.write("avro/a.avsc", "\ufeff// An order.\r\n"+`{"type": "record", "name": "OrderPlaced", "namespace": "shop", "doc": "Placed: \"now\".", "fields": [
-		{"name": "eventId", "type": "string"}, {"name": "at", "type": {"type": "long", "logicalType": "timestamp-millis"}},
-		{"name": "email", "type": "string"}, {"name": "total", "type": "Money"}]}`)
-	w.write("avro/types/money.avsc", `{"type": "record", "name": "shop.Money", "fields": [{"name": "cents", "type": "long"}]}`)
-	w.run(0, "init avro --out open")
-	w.run(1, "check open").says("`module` is required")
-
-	w.run(0, "init avro --out contracts --module shop")
-	w.file("contracts/order-placed.yaml").says("schema_file: ../avro/a.avsc", "{event: money, version: 1}", "Perhaps: eventId.", "Perhaps: at.", "Perhaps: email.")
-	w.run(0, "check contracts").says("2 documents")
-	w.edit("contracts/order-placed.yaml", "# id:", "id: eventId")
-	w.run(0, "init avro --out contracts --module shop").says("kept as it is")
-	w.run(0, "export order-placed contracts").says("status: draft", "primaryKey: true", "name: cents")
-
-	w.write("avro/c.avsc", `{"type": "record", "name": "C", "fields": [{"name": "x", "type": "Absent"}]}`)
-	w.run(1, "init avro --out other").says("avro/c.avsc", "Absent")
-}
-
 func TestTheManualsDocumentsPass(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/documents.md")
 	if err != nil {

@@ -173,6 +173,10 @@ func (l *loader) read(name string, saved []byte, inFolder bool) {
 }
 
 func meantAsDocument(tree *node) bool {
+	// A schema registry's answer has a schema too, but neither a kind nor a name.
+	if tree.get("schema") != nil && tree.get("kind") == nil && tree.get("name") == nil && tree.get("module") == nil {
+		return false
+	}
 	return slices.ContainsFunc(tree.children, func(member *node) bool {
 		return slices.Contains([]string{"kind", "module", "schema", "schemafile", "approvers", "feeds"}, folded(member.key))
 	})
