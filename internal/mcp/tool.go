@@ -136,8 +136,8 @@ func (t tool) handler(s *service.Service) sdk.ToolHandler {
 			return result(reply, mayFail && failure.failed())
 		}
 		explained := service.Explain(err)
-		if explained.Reason == service.Internal {
-			s.Log().Error("a tool failed", "tool", t.definition.Name, "error", err)
+		if explained.Cause != nil {
+			s.Log().Error("a tool failed", "tool", t.definition.Name, "error", explained.Cause)
 		}
 		return result(refusalOf(explained), true)
 	}
