@@ -3,8 +3,10 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +32,9 @@ The exit code is 1 if the erasure is still under way, has a warning, or leaves p
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !sure {
 				return errors.New("an erasure cannot be undone; add --yes to order it")
+			}
+			if !utf8.ValidString(args[1]) {
+				return fmt.Errorf("the subject %q is not UTF-8, so it names nobody; set the terminal to UTF-8 and type it again", args[1])
 			}
 			c, err := client.FromEnvironment()
 			if err != nil {

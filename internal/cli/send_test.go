@@ -39,6 +39,8 @@ func TestSend(t *testing.T) {
 	const send = "send goods-receipt "
 	w.run(0, send+"--sample 30 --batch 7 --flush").says("Sent 30 records", "goods_receipts: 30 accepted, 0 repeats").lacks("\x1b")
 	w.run(0, "scan goods_receipts").says("30")
+	w.run(2, "scan goods_receipts --where", "lot = M\xfcller").says("not UTF-8")
+	w.run(2, "erase employee --yes", "M\xfcller").says("not UTF-8")
 	w.run(0, send+"--sample 40 --format json").says(`"accepted": 10`, `"duplicates": 30`)
 
 	lines := receiptLines(100, 105)

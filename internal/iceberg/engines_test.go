@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"countersign/internal/avro"
 	"countersign/internal/enginetest"
 	"countersign/internal/landing/landingtest"
@@ -69,6 +71,8 @@ func (s *shelf) stockEveryType() {
 	// Spark has no type for a time of day.
 	s.Apply(s.Changes(strings.NewReplacer("module: m", "module: warehouse", "id: id", "id: id\ncompatibility: NONE", ", logicalType: time-millis", "").Replace(string(text)))...)
 	random := rand.New(rand.NewPCG(3, 3))
+	var tokens []string
+	sent := map[string]int64{}
 	for batch, name := range []string{"small", "medium"} {
 		var data [][]byte
 		for id := range 200 {
@@ -78,6 +82,10 @@ func (s *shelf) stockEveryType() {
 			landingtest.Check(s.t, err)
 			data = append(data, datum)
 			s.count("count(*)", "everything WHERE medium < 0", strings.HasPrefix(fmt.Sprint(r[name]), "-"))
+			if id%40 == 0 {
+				tokens = append(tokens, uuid.UUID(r["token"].([]byte)).String())
+			}
+			sent[uuid.UUID(r["token"].([]byte)).String()]++
 			s.count("count(*)", "everything WHERE colour = 'green'", r["colour"] == "green")
 			s.count("count(*)", "everything WHERE cents < 0", r["cents"].([]byte)[0] >= 0x80)
 			s.count("count(*)", "everything WHERE head.at < '1970-01-01T00:00:00Z'", r["head"].(map[string]any)["at"].(int64) < 0)
@@ -87,6 +95,10 @@ func (s *shelf) stockEveryType() {
 		if s.send("everything", "everything", data); batch == 0 {
 			s.Apply(s.Edit("event/everything", `{"name":"small","type":"int"}`, `{"name":"medium","aliases":["small"],"type":"long"}`))
 		}
+	}
+	// Java orders UUIDs in another way than Parquet does, and must find each row all the same.
+	for _, token := range tokens {
+		s.answers["SELECT count(*) FROM lake.register.everything WHERE token = '"+token+"'"] = sent[token]
 	}
 }
 
