@@ -2,13 +2,16 @@ package cli_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
 
+	"countersign/internal/auth"
 	"countersign/internal/avro"
 	"countersign/internal/checkout"
+	"countersign/internal/server/servertest"
 )
 
 // recordWith is a schema with one field, which is a long.
@@ -110,4 +113,63 @@ func TestInitReadsEveryFormOfSchema(t *testing.T) {
 	w.run(1, "init elsewhere").says("elsewhere/a.avdl:2", "--import-path")
 	w.run(0, "init elsewhere --import-path avro --out found")
 	w.run(2, "init avro/package.json").says("there is no Avro schema")
+}
+
+func TestInitTakesSubjectsFromTheNamesOfFiles(t *testing.T) {
+	w := newWorkspace(t)
+	want := map[string][2]string{
+		"orders-value.avsc":          {"orders", "topic: orders\nsubject: orders-value\n"},
+		"orders-key.avsc":            {"orders-key", "topic: orders\nsubject: orders-key\n"},
+		"schema-Carts-value-v2.avsc": {"Carts", "subject: Carts-value\n"},
+		"lots/key.avsc":              {"lots-key", "topic: lots\nsubject: lots-key\n"},
+		"lots/value.avsc":            {"lots", "subject: lots-value\n"},
+		"eu-jobs-shop.R.avsc":        {"eu-jobs-shop.R", "topic: eu-jobs\nsubject: eu-jobs-shop.R\n"},
+		"lone_key.avsc":              {"r", "name: r\n"},
+	}
+	for file := range want {
+		w.write("avro/"+file, recordWith("shop.R", fmt.Sprint("f", len(file))))
+	}
+	w.write("avro/Carts-key.json", `"string"`)
+	w.run(0, "init avro --module shop --out contracts --retention Forever").says("No register for a key")
+	for _, event := range want {
+		w.file("contracts/" + event[0] + ".yaml").says(event[1])
+	}
+	w.file("contracts/Carts-key.yaml").says("topic: Carts\n").lacks("kind: register", "id:")
+	w.run(0, "check contracts").says("13 documents")
+
+	w.write("avro/other/orders-value.avsc", recordWith("Other", "n"))
+	w.run(1, "init avro").says("different schemas of the subject orders-value")
+}
+
+func TestInitLeavesOutARegisterThatCannotBeApproved(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("avro/tree.avdl", "record Tree { array<Tree> children; } record Decisions { int n; }")
+	w.run(0, "init avro --module shop --out contracts --retention 1y").says("No register for tree")
+	w.file("contracts/tree.yaml").says("DECIDE: this register is left out", "# kind: register")
+	w.file("contracts/decisions.yaml").says("name: decisions_events", "retention: 1y")
+	w.run(0, "check contracts").says("3 documents")
+}
+
+func TestWhatInitDraftsMatchesTheProducerAndTakesItsRecords(t *testing.T) {
+	s := servertest.Empty(t)
+	s.Add(auth.Principal{Name: "admin", Kind: auth.Human, Admin: true})
+	w := newWorkspace(t).as(s, "admin")
+	w.write("avro/readings-value.avdl", `@namespace("lab") protocol P {
+		/** A meter was read. */
+		record Reading { /** Seconds since the epoch. */ double time; float? level = null; }}`)
+	w.write("contracts/lab.yaml", "{kind: module, name: lab, approvers: [admin], review: self}")
+	w.run(0, "init avro --module lab --out contracts --retention forever").lacks("DECIDE")
+	w.run(0, "propose contracts --reasoning Begin.")
+	w.run(0, "proposals approve 1")
+
+	// This is the text in the class that Avro Java generates.
+	const produced = `{"type":"record","name":"Reading","namespace":"lab","doc":"A meter was read.","fields":[` +
+		`{"name":"time","type":"double","doc":"Seconds since the epoch."},{"name":"level","type":["null","float"],"default":null}]}`
+	s.As("admin").Post("/subjects/readings-value", map[string]string{"schema": produced}).Want(http.StatusOK, `"version":1`)
+
+	w.write("readings.jsonl", `{"time": 1792420200.5, "level": 1}`+"\n"+`{"time": 1792420200.5, "level": 2}`+"\n")
+	w.run(0, "send readings readings.jsonl --flush")
+	if found := w.run(0, "scan readings --columns time,level").stdout; strings.Count(found, "2026-10-19T14:30:00.5") != 2 {
+		t.Errorf("the register has\n%s", found)
+	}
 }

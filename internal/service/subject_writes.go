@@ -66,9 +66,7 @@ func (s Subjects) wishSchema(caller auth.Caller, subject string, c candidate) (*
 		if err != nil {
 			return nil, err
 		}
-		event = registry.EventFor(subject, module, func(name string) bool {
-			return catalog.Entry(document.Ref{Kind: document.KindEvent, Name: name}) != nil
-		})
+		event = catalog.EventForRecord(subject, module, c.Name)
 		event.Compatibility, _ = catalog.DefaultLevel(module, subject)
 		title = "Create the subject %.200s"
 	}
