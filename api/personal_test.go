@@ -14,6 +14,7 @@ import (
 	"countersign/internal/lake/laketest"
 	"countersign/internal/landing/landingtest"
 	"countersign/internal/server/servertest"
+	"countersign/internal/warehouse"
 	"countersign/registry"
 )
 
@@ -169,4 +170,27 @@ func TestADraftFromBeforeAnUpgradeKeepsItsApprovals(t *testing.T) {
 
 	finance := s.Twin().As("finance-owner")
 	finance.Approve(finance.Reread(p)).Want(200, `"state":"applied"`, `"rule":"personal-not-erasable","severity":"note"`)
+}
+
+func TestAPersonalPartOfAListedIDIsErased(t *testing.T) {
+	s := receiptsServer(t)
+	s.Apply(s.Changes(`
+{kind: event, name: clicked, module: warehouse, id: [mail, n], time: at, personal: [mail], erasure: [{of: visitor, subject: mail, fields: [mail]}],
+ schema: {type: record, name: C, fields: [{name: mail, type: string}, {name: n, type: int}, {name: at, type: {type: long, logicalType: timestamp-millis}}]}}
+---
+{kind: register, name: clicks, module: warehouse, event: clicked, batch_interval: 1m, retention: 1y, erasure: none}`)...)
+	app := s.As("warehouse-app")
+	click := []byte(`{"mail":"ann@example.com","n":1,"at":"` + time.Now().Add(-time.Hour).Format(time.RFC3339) + `"}`)
+	app.Send(http.MethodPost, "/api/v1/events/clicked/records", "application/x-ndjson", click).Want(200, `"accepted":1`)
+	app.Post("/api/v1/registers/clicks/flush", nil).Want(200)
+	s.As("warehouse-owner").Post(erasuresPath, `{"of":"visitor","subject":"ann@example.com"}`).Want(201, `{"name":"clicks","rows":1,"done":true}`)
+
+	app.Send(http.MethodPost, "/api/v1/events/clicked/records", "application/x-ndjson", click).Want(200, `"accepted":0`)
+	files, err := warehouse.New(filepath.Join(s.Config.DataDir, "registers"), warehouse.S3Config{})
+	landingtest.Check(t, err)
+	if left := append(landingtest.Search(t, files, "ann@"), landingtest.SearchDatabase(t, s.Config.DatabaseURL, "ann@")...); len(left) > 0 {
+		t.Errorf("the person is still in %v", left)
+	}
+	s.Apply(s.Changes("{kind: subscription, name: s, module: finance, event: clicked}")...)
+	s.As("finance-agent").Post("/api/v1/registers/clicks/scan", `{"columns":["mail"]}`).Want(403, "is personal")
 }

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -196,4 +197,11 @@ func TestTheRowBeforeAChangeIsAsPersonalAsTheRowAfterIt(t *testing.T) {
 	c := applied(t, factory(t), changesOf(t, customerChanges+"---\n{kind: subscription, name: s, module: pager, event: customers}")...)
 	plan := c.Plan([]Change{edited(t, c, "subscription/s", `"event":`, `"fields":["before.email"],"event":`)}, anyone)
 	wantGain(t, plan, finding.Note, "commerce", "pager would be able to read the personal field before.email")
+
+	c = applied(t, c, edited(t, c, "subscription/s", `"event":`, `"fields":["after.email"],"event":`), changesOf(t,
+		"{kind: register, name: customers, module: commerce, event: customers, batch_interval: 1m, retention: 1y, erasure: [{of: customer, subject: after.id, fields: [after.email]}]}")[0])
+	wantWithheld(t, c, "customers", "pager", "before.email")
+	if _, layout := c.Register("customers"); fmt.Sprint(layout.Erasure) != "[{customer after.id [after.email]} {customer before.id [before.email]}]" {
+		t.Errorf("it erases %v", layout.Erasure)
+	}
 }

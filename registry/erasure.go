@@ -67,14 +67,14 @@ func subjectType(schema *avro.Schema, path string) register.Type {
 
 // spellings lists the names under which an erasure may list the field that once fed a column.
 func (c *Catalog) spellings(source lineage.Source) []string {
-	if names := c.namesNow(source); len(names) > 0 {
-		return names
+	names := c.namesNow(source)
+	if len(names) == 0 {
+		names = []string{source.Path}
 	}
-	// A register knows the last name of a field that has left the event.
-	names := []string{source.Path}
+	// A register goes by the name of its column, and knows the last name of a field that has left the event.
 	for _, doc := range c.RegistersOf(source.Event) {
-		if _, layout := c.Register(doc.Name); layout != nil && layout.Find(source.Path) != nil {
-			names = append(names, layout.Find(source.Path).String())
+		if _, layout := c.Register(doc.Name); layout != nil && layout.Find(names[0]) != nil {
+			names = append(names, layout.Find(names[0]).String())
 		}
 	}
 	return names

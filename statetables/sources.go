@@ -32,9 +32,9 @@ func (l *Layout) Sources(c Column) []Source {
 }
 
 func (f Feed) sources(in Input, c Column) []Source {
-	if c.Hidden() {
+	if c.givesAge() {
 		if _, sets := f.Set[c.Of]; sets || c.Of == "" {
-			return []Source{{Event: in.Event, Path: in.agePath(c.Role)}}
+			return in.ageSources(c.Role)
 		}
 		return nil
 	}
@@ -60,11 +60,20 @@ func (f Feed) fromEvent(path string) string {
 	return path
 }
 
-// agePath is the path whose value a hidden column holds. It is empty if the value is derived, as from a list of paths.
-func (in Input) agePath(role Role) string {
-	path := map[Role]string{roleID: in.ID, roleTime: in.Time, roleNegatedTime: in.Time}[role]
-	if strings.HasPrefix(path, "$") || strings.HasPrefix(path, "[") {
-		return ""
+// ageSources lists the paths whose value a hidden column holds. An id that is a list counts for none, since it is stored without its personal parts.
+func (in Input) ageSources(role Role) []Source {
+	var paths []string
+	switch {
+	case role == roleID && !strings.HasPrefix(in.ID, "["):
+		paths = []string{in.ID}
+	case role == roleTime || role == roleNegatedTime:
+		paths = strings.Split(strings.Trim(in.Time, "[]"), ", ")
 	}
-	return path
+	sources := []Source{{Event: in.Event}}
+	for _, path := range paths {
+		if path != "" && !strings.HasPrefix(path, "$") {
+			sources = append(sources, Source{Event: in.Event, Path: path})
+		}
+	}
+	return sources
 }

@@ -95,7 +95,7 @@ func (h Holding) Clear(layout *statetables.Layout, entry Entry, subject string) 
 	held := slices.DeleteFunc(layoutColumns(h.Columns), func(c statetables.Column) bool { return c.ID > layout.HighestFieldID })
 	request := statetables.Erasure{Event: entry.Event, Subject: entry.Subject, Value: subject, Also: Spellings(subject)[1:], Fields: entry.Fields}
 	clearing := layout.Clear(held, layoutColumns(h.Subjects), request)
-	return clearing, len(held) > 0 && clearing.Note != ""
+	return clearing, len(clearing.Fields) > 0 && clearing.Note != ""
 }
 
 // Fields names the columns that hold the entry's fields.
