@@ -144,10 +144,11 @@ func TestInitTakesSubjectsFromTheNamesOfFiles(t *testing.T) {
 func TestInitLeavesOutARegisterThatCannotBeApproved(t *testing.T) {
 	w := newWorkspace(t)
 	w.write("avro/tree.avdl", "record Tree { array<Tree> children; } record Decisions { int n; }")
+	w.write("avro/unit.avsc", `{"type": "enum", "name": "Unit", "symbols": ["KG"], "doc": "`+strings.Repeat("€", 30_000)+`"}`)
 	w.run(0, "init avro --module shop --out contracts --retention 1y").says("No register for tree")
 	w.file("contracts/tree.yaml").says("DECIDE: this register is left out", "# kind: register")
 	w.file("contracts/decisions.yaml").says("name: decisions_events", "retention: 1y")
-	w.run(0, "check contracts").says("3 documents")
+	w.run(0, "check contracts").says("5 documents")
 }
 
 func TestWhatInitDraftsMatchesTheProducerAndTakesItsRecords(t *testing.T) {

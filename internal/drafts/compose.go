@@ -3,7 +3,6 @@ package drafts
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"countersign/internal/avro"
@@ -13,24 +12,29 @@ import (
 	"countersign/registry"
 )
 
-// isOccurrence tells an event from a key, and from a shared enum or fixed. Those get no id, no time and no register.
-func (d *draft) isOccurrence() bool {
-	return !strings.HasSuffix(d.subject, keySuffix) && slices.ContainsFunc(d.schema.Alternatives(), func(s *avro.Schema) bool { return s.Kind == avro.Record })
+// isKey reports whether the schema is that of a topic's keys. It then gets no id, no time and no register.
+func (d *draft) isKey() bool { return strings.HasSuffix(d.subject, keySuffix) }
+
+// docOf is a schema's doc as far as a document can hold it.
+func docOf(schema *avro.Schema) string {
+	const longest = 64 << 10
+	doc := strings.ReplaceAll(schema.Doc, "\x00", "")
+	return strings.ToValidUTF8(doc[:min(len(doc), longest)], "")
 }
 
 // compose fills in each event, and adds the documents that follow from it.
 func (r *run) compose() {
 	// The server has a register of its own called decisions.
 	objects, registers := snakeNames{}, snakeNames{"decisions": true}
-	var unregistered []string
+	var keys []string
 	for _, d := range r.drafts {
-		d.event.Doc = strings.ReplaceAll(d.schema.Doc, "\x00", "")
+		d.event.Doc = docOf(d.schema)
 		d.event.Schema = cmp.Or(d.text, document.SchemaText(d.schema.Inlined()))
 		for _, lender := range d.uses {
 			d.event.References = append(d.event.References, document.Reference{Event: lender.event.Name, Version: 1})
 		}
-		if !d.isOccurrence() {
-			unregistered = append(unregistered, d.event.Name)
+		if d.isKey() {
+			keys = append(keys, d.event.Name)
 			continue
 		}
 		d.suggestion = declared.Suggest(d.schema)
@@ -45,8 +49,8 @@ func (r *run) compose() {
 		}
 		d.declare()
 	}
-	if r.Retention != 0 && len(unregistered) > 0 {
-		r.note("No register for a key, or for a schema that is no record: %s.", some(unregistered))
+	if r.Retention != 0 && len(keys) > 0 {
+		r.note("No register for a key: %s.", some(keys))
 	}
 }
 

@@ -90,7 +90,7 @@ func (d *draft) writeEvent(p *page, schemaFile string) {
 	if event.Envelope != "" {
 		p.comment("The envelope supplies the id, the time and the types of the columns.")
 		p.line("envelope: %s", event.Envelope)
-	} else if d.isOccurrence() {
+	} else if !d.isKey() {
 		d.writeID(p)
 		d.writeTime(p)
 	}
