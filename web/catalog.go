@@ -1,8 +1,6 @@
 package web
 
 import (
-	"slices"
-
 	"countersign/internal/document"
 	"countersign/internal/service"
 	"countersign/registry"
@@ -118,50 +116,6 @@ func newModuleView(catalog *registry.Catalog, module *document.Module) moduleVie
 		}
 	}
 	return view
-}
-
-type eventView struct {
-	*document.Event
-	Current    *registry.SchemaVersion
-	Promise    string
-	Fields     []eventField
-	SchemaText string
-}
-
-type eventField struct {
-	Path, Words, Type, Doc, Default string
-	Personal                        bool
-}
-
-func newEventView(catalog *registry.Catalog, event *document.Event, current *registry.SchemaVersion) eventView {
-	view := eventView{Event: event, Current: current, Promise: promiseOf(event.Level()), SchemaText: indented([]byte(event.Schema))}
-	_, schema := catalog.Event(event.Name)
-	if schema == nil {
-		return view
-	}
-	for path, field := range schema.Outline() {
-		view.Fields = append(view.Fields, eventField{
-			Path: path, Words: typeWords(field.Type), Type: field.Type.String(), Doc: field.Doc, Default: field.Default,
-			Personal: slices.Contains(event.PersonalPaths(), path),
-		})
-	}
-	return view
-}
-
-func promiseOf(level document.Level) string {
-	earlier := "the last one"
-	if level.Transitive() {
-		earlier = "every earlier one"
-	}
-	switch {
-	case level.Backward() && level.Forward():
-		return "A new version and " + earlier + " can read each other's events."
-	case level.Backward():
-		return "A new version can read the events of " + earlier + "."
-	case level.Forward():
-		return "The events of a new version can be read by " + earlier + "."
-	}
-	return "A new version is not checked against earlier ones."
 }
 
 type versionView struct {

@@ -21,8 +21,14 @@ review: self
 name: order-placed
 module: $module
 doc: A customer placed an order.
+# id also takes a list of fields, $content (equal records are one event) or $offset.
 id: event_id
+# time also takes $timestamp, which is the Kafka record's, or a list.
 time: occurred_at
+# If a time or an amount is a plain number or text, say what it means:
+# types: {occurred_at: timestamp-millis, total: "decimal(10,2)"}
+# For a topic of Debezium's, write this in place of id, time and types:
+# envelope: debezium
 schema:
   type: record
   name: OrderPlaced
@@ -51,6 +57,8 @@ fields:
 feeds:
   - event: order-placed
     set: {customer_id: customer_id, ordered: quantity, last_order_at: occurred_at}
+  # A feed can also delete the row:
+  # - {event: customer-closed, delete: true, set: {customer_id: customer_id}}
 table:
   refresh: stream
   keep_snapshots: 7d

@@ -137,7 +137,7 @@ func tour(t *testing.T, s *servertest.Server) []stop {
 	carrier, broken := proposeCarrier(s), proposeBreak(s)
 	s.As("admin").Post("/api/v1/recoveries", service.RecoveryRequest{Module: "warehouse", Approvers: []string{"finance-owner"}, Reason: "Its owner is away."})
 	s.As("admin").Post("/api/v1/webhooks", map[string]any{"name": "planner", "url": notifytest.NewReceiver(t).URL, "types": []string{"action.approved"}}).Want(http.StatusCreated)
-	return []stop{
+	return append([]stop{
 		{"inbox", "/ui", "Cancel this recovery"},
 		{"proposals", "/ui/proposals", hazardTitle},
 		{"proposal", pathOf(carrier.ID), "A sample row"},
@@ -171,7 +171,7 @@ func tour(t *testing.T, s *servertest.Server) []stop {
 		{"webhooks", "/ui/admin/webhooks", "planner"},
 		{"webhook", "/ui/admin/webhooks/planner", "Send a test"},
 		{"reference", "/ui/api", "/api/v1/proposals/{id}/decisions"},
-	}
+	}, declaredStops(t, s)...)
 }
 
 func firstLink(t *testing.T, s *servertest.Server) string {

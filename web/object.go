@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"countersign/internal/document"
 	"countersign/internal/service"
 	"countersign/registry"
@@ -14,6 +16,8 @@ import (
 type objectView struct {
 	*document.Object
 	Rows []objectField
+	// Deletes are the feeds that delete rows.
+	Deletes []deletingFeed
 	// State is nil for an object without a table.
 	State *service.Table
 	// Health is nil if Trouble says why it cannot be read.
@@ -29,8 +33,35 @@ type objectField struct {
 	FedBy    []document.Ref
 }
 
+type deletingFeed struct {
+	Event string
+	// Field is empty if every such event deletes. Otherwise it must have one of Values.
+	Field, Values string
+}
+
+func deletingFeeds(object *document.Object) (found []deletingFeed) {
+	for _, feed := range object.Feeds {
+		if !feed.Delete {
+			continue
+		}
+		deleting := deletingFeed{Event: feed.Event}
+		if feed.When != nil {
+			var values []string
+			if feed.When.Equals != nil {
+				values = append(values, bare(feed.When.Equals))
+			}
+			for _, value := range feed.When.In {
+				values = append(values, bare(value))
+			}
+			deleting.Field, deleting.Values = feed.When.Field, english.WordSeries(values, "or")
+		}
+		found = append(found, deleting)
+	}
+	return found
+}
+
 func (u *ui) objectView(v *visit, catalog *registry.Catalog, object *document.Object) (view objectView, err error) {
-	view.Object = object
+	view.Object, view.Deletes = object, deletingFeeds(object)
 	var personal []string
 	if bound := catalog.Bind(object.Name); bound != nil {
 		personal = bound.PersonalFields()
@@ -39,7 +70,7 @@ func (u *ui) objectView(v *visit, catalog *registry.Catalog, object *document.Ob
 		row := objectField{Field: field, Owner: object.OwnerOf(&field), Personal: slices.Contains(personal, field.Name)}
 		for _, feed := range object.Feeds {
 			event := document.Ref{Kind: document.KindEvent, Name: feed.Event}
-			if _, sets := feed.Set[field.Name]; sets && !slices.Contains(row.FedBy, event) {
+			if _, sets := feed.Set[field.Name]; sets && !feed.Delete && !slices.Contains(row.FedBy, event) {
 				row.FedBy = append(row.FedBy, event)
 			}
 		}

@@ -19,7 +19,12 @@ type simulatorView struct {
 	Step   int
 	Effect *ontology.Effect
 	Data   json.RawMessage
-	Rows   [][]simulatedField
+	Rows   []simulatedRow
+}
+
+type simulatedRow struct {
+	Deleted bool
+	Fields  []simulatedField
 }
 
 type simulatedField struct {
@@ -46,7 +51,7 @@ func (u *ui) simulator(v *visit) error {
 		view.Step = min(max(int(numberOf(v.field("step"))), 1), len(view.Steps))
 		view.Effect, view.Data = &view.Steps[view.Step-1], samples[view.Step-1].Data
 		for _, state := range view.Effect.Rows {
-			view.Rows = append(view.Rows, simulatedRow(state))
+			view.Rows = append(view.Rows, simulatedRow{state.Deleted, simulatedFields(state)})
 		}
 	}
 	return v.show("simulator", "Simulate "+view.Object, view)
@@ -71,7 +76,7 @@ func samplesText(samples []ontology.Sample) string {
 	return text.String()
 }
 
-func simulatedRow(state ontology.RowState) []simulatedField {
+func simulatedFields(state ontology.RowState) []simulatedField {
 	fields := make([]simulatedField, len(state.Row.Fields))
 	for i, field := range state.Row.Fields {
 		fields[i] = simulatedField{

@@ -1,11 +1,13 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 
+	"countersign/internal/declared"
 	"countersign/internal/document"
 	"countersign/internal/edit"
 	"countersign/internal/service"
@@ -132,13 +134,18 @@ func fieldLines(catalog *registry.Catalog, ref document.Ref) (lines []string) {
 	switch doc := catalog.Document(ref).(type) {
 	case *document.Event:
 		if _, schema := catalog.Event(doc.Name); schema != nil {
-			for path, field := range schema.Outline() {
-				lines = append(lines, line(path+": "+field.Type.String(), when(field.HasDefault, "default "+clip(field.Default, shortText)), clip(field.Doc, shortText)))
+			for entry := range declared.Of(doc, schema).Outline() {
+				lines = append(lines, entryLine(entry))
 			}
 		}
 	case *document.Object:
 		for _, field := range doc.Fields {
 			lines = append(lines, line(field.Name+": "+field.Type, string(field.Rule), when(field.Module != "", "of "+field.Module), clip(field.Doc, shortText)))
+		}
+		for _, feed := range doc.Feeds {
+			if feed.Delete {
+				lines = append(lines, fmt.Sprintf("(rows are deleted by feeds.%s)", strings.TrimSuffix(feed.Event+"."+feed.Name, ".")))
+			}
 		}
 	case *document.Subscription:
 		lines = catalog.Reads(doc)
@@ -148,6 +155,15 @@ func fieldLines(catalog *registry.Catalog, ref document.Ref) (lines []string) {
 		}
 	}
 	return lines
+}
+
+func entryLine(entry declared.Entry) string {
+	text := line(entry.Path+": "+entry.Type.String(), when(entry.Declared.Kind != "", "read as "+entry.Declared.String()),
+		when(entry.Repeats, "has the fields of "+cmp.Or(entry.FieldsAt, "the event")))
+	if entry.Field == nil {
+		return line(text, "a branch")
+	}
+	return line(text, when(entry.Field.HasDefault, "default "+clip(entry.Field.Default, shortText)), clip(entry.Field.Doc, shortText))
 }
 
 // line joins the parts that are not empty.

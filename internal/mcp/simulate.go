@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"countersign/internal/service"
@@ -44,6 +45,9 @@ func (c call) simulate(ctx context.Context, in simulateArguments) (any, error) {
 	for _, step := range simulation.Steps {
 		if step.Note != "" {
 			reply.Notes = append(reply.Notes, fmt.Sprintf("event %d (%s): %s", step.Line, step.Outcome, step.Note))
+		}
+		if slices.ContainsFunc(step.Rows, func(row ontology.RowState) bool { return row.Deleted }) {
+			reply.Notes = append(reply.Notes, fmt.Sprintf("event %d leaves a row deleted, and deleted rows are not listed", step.Line))
 		}
 	}
 	reply.Notes = firstLines(reply.Notes, pageSize)

@@ -66,7 +66,8 @@ func alertLines(r service.RegisterView) (lines []string) {
 func columnLines(layout *register.Layout) (lines []string) {
 	for path := range layout.Paths() {
 		column := path.Column()
-		lines = append(lines, line(fmt.Sprintf("%s: %s", path, column.Type), when(column.Personal, "personal"), when(column.Retired, "retired")))
+		lines = append(lines, line(fmt.Sprintf("%s: %s", path, column.Type), when(column.Declared != "", "read as "+column.Declared),
+			when(column.Personal, "personal"), when(column.Retired, "retired")))
 	}
 	return lines
 }

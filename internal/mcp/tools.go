@@ -14,7 +14,7 @@ import (
 const editGrammar = `Small edits, made in order; each has op, document (kind/name) and optionally base (the version you read).
 add_field, change_field: path (carrier, lines[].qty), type, doc. In an event: an Avro type, or date, timestamp, decimal(10,2); a new field is optional unless you give default or required. In an object: type (string, boolean, int, long, float, double, date, timestamp, bytes, decimal(p,s)), rule (latest, set-once, sum, min, max), from ({"EVENT":"event field"} or {"EVENT":{"value":1}}), module (its owner, if another).
 rename_field: path, to; also renames it wherever it is used. remove_field: path.
-set, add (to a list), remove: path, value, for any other key. Entries go by name: table.buckets, retention, personal, fields.NAME.writers, feeds.EVENT.when, schema.fields.step.type.symbols.
+set, add (to a list), remove: path, value, for any other key. Entries go by name: table.buckets, retention, personal, id, time, types.PATH, envelope, fields.NAME.writers, feeds.EVENT.when, feeds.EVENT.delete, schema.fields.step.type.symbols.
 subscribe: document is the event or object; fields, signal, doc, module (default: yours).
 breaking: value says why this event's schema is meant to break compatibility.`
 
@@ -26,15 +26,15 @@ func tools() []tool {
 
 	propose := define("propose", repeatable, call.propose,
 		"Propose changes, which apply together once the people they affect have signed. Prefer edits; send new documents in changes. "+
-			"If the plan has errors the proposal is kept as blocked, and the reply has the findings and fixes to pass to amend. The same call twice gives one proposal.")
+			"With errors it is kept as blocked, and the reply has findings and fixes to pass to amend. The same call twice gives one proposal.")
 	propose.definition.InputSchema.(*jsonschema.Schema).Properties["edits"].Description = editGrammar
 	return []tool{
 		define("search", reads, call.search,
-			"Start here. Find events, objects, registers, subscriptions and modules by words in their names, fields and docs. Without a query it lists all."),
+			"Start here. Find documents of every kind by words in their names, fields and docs. Without a query it lists all."),
 		define("read", reads, call.read,
 			"Read a document and its version. Give a kind alone (event, object, register, subscription, module) for the format of a new one."),
 		define("impact", reads, call.impact,
-			"Who and what a change to a document or one field would reach: modules, subscriptions, objects, tables, registers."),
+			"The modules, documents and tables that a change to a document or one field would reach."),
 		define("plan", reads, call.plan,
 			"A dry run of propose, or of amend: what would change, the findings, who must sign, and fixes for errors. Records nothing."),
 		propose,
@@ -45,15 +45,15 @@ func tools() []tool {
 		define("comment", adds, call.comment,
 			"Answer or remark on a proposal that is not closed. It changes no signature."),
 		define("withdraw", final, call.withdraw,
-			"Close your own proposal for good."),
+			"Close your proposal for good."),
 		define("simulate", reads, call.simulate,
-			"The rows that some events would leave in an object's table, now or after a proposal or edits. Use it to check rules and feeds."),
+			"The rows that some events would leave in an object's table, now or after a proposal or edits."),
 		define("scan", reads, call.scan,
 			"Query the events kept in a register, as for evidence. With columns it lists rows; without, it counts and sums."),
 		define("advice", reads, call.advice,
 			"A better sort order for a register; or a table's health, buckets and compaction. With the proposals that set them."),
 		define("signals", reads, call.signals,
-			"Wait for the signals that your module subscribes to, such as an order going on hold."),
+			"Wait for the signals that your module subscribes to."),
 	}
 }
 

@@ -1,0 +1,133 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"countersign/internal/declared"
+	"countersign/internal/document"
+	"countersign/registry"
+)
+
+type eventView struct {
+	*document.Event
+	Current *registry.SchemaVersion
+	Promise string
+	// Envelope, Identity and Dating say in words what the keys envelope, id and time do.
+	Envelope, Identity, Dating string
+	Fields                     []eventField
+	SchemaText                 string
+}
+
+type eventField struct {
+	Path, Words, Type, Doc, Default string
+	// Declared is the type that the document or the envelope gives it, and Repeats says where its record's fields are listed.
+	Declared, Repeats                   string
+	Branch, Identifies, Dates, Personal bool
+}
+
+func newEventView(catalog *registry.Catalog, doc *document.Event, current *registry.SchemaVersion) eventView {
+	view := eventView{Event: doc, Current: current, Promise: promiseOf(doc.Level()), SchemaText: indented([]byte(doc.Schema))}
+	_, schema := catalog.Event(doc.Name)
+	if schema == nil {
+		return view
+	}
+	event, personal := declared.Of(doc, schema), doc.PersonalPaths()
+	view.Identity, view.Dating = identityWords(event), datingWords(event)
+	if log := event.Log(); log != nil {
+		view.Envelope = fmt.Sprintf("Debezium's, from %s. Each record is a change to one row: `before` and `after` hold the row, "+
+			"and `op` says whether it was read in a snapshot (r), created (c), updated (u) or deleted (d).", log.Database)
+	}
+	for entry := range event.Outline() {
+		field := eventField{
+			Path: entry.Path, Words: entryWords(entry), Type: entry.Type.String(), Declared: entry.Declared.String(), Branch: entry.Field == nil,
+			Identifies: doc.ID.Has(entry.Path), Dates: event.Time().Has(entry.Path), Personal: slices.Contains(personal, entry.Path),
+		}
+		if entry.Field != nil {
+			field.Doc, field.Default = entry.Field.Doc, entry.Field.Default
+		}
+		if entry.Repeats && entry.FieldsAt == "" {
+			field.Repeats = "It has the fields of the event itself."
+		} else if entry.Repeats {
+			field.Repeats = fmt.Sprintf("It has the fields of `%s`.", entry.FieldsAt)
+		}
+		view.Fields = append(view.Fields, field)
+	}
+	return view
+}
+
+// entryWords is typeWords for the declared type, if there is one.
+func entryWords(entry declared.Entry) string {
+	inner, optional := entry.Type.Optional()
+	if entry.Declared.Kind == "" || inner.Element != nil {
+		return typeWords(entry.Type)
+	}
+	words := typeWords(entry.Declared.Schema())
+	if entry.Declared.Kind == declared.Decimal {
+		words = "exact number"
+	}
+	if optional {
+		words += ", optional"
+	}
+	return words
+}
+
+func identityWords(event *declared.Event) string {
+	switch fields := codeList(event.Document.ID.Fields()); event.IDForm() {
+	case declared.ByField:
+		return fmt.Sprintf("Records with the same %s are one event.", fields[0])
+	case declared.ByFields:
+		return fmt.Sprintf("Records that agree in %s are one event. An empty value counts like any other.", english.WordSeries(fields, "and"))
+	case declared.ByContent:
+		return "Records whose values are all the same are one event."
+	case declared.ByOffset:
+		return "Each record in Kafka is an event of its own. So is each that is sent over HTTP, unless the request repeats its `Idempotency-Key`."
+	case declared.ByChange:
+		return "Records that tell of the same change at the same position in the database's log are one event."
+	}
+	return "It has no `id` yet. A register or an object needs one."
+}
+
+func datingWords(event *declared.Event) string {
+	when := event.Time()
+	if when.IsZero() {
+		return "It has no `time` yet. A register or an object needs one."
+	}
+	sources := codeList(when.Fields())
+	if when.Has(document.Timestamp) {
+		sources = append(sources, "the time of the Kafka record (over HTTP, of its arrival)")
+	}
+	words := "It is dated by " + strings.Join(sources, ", or where that is empty by ") + "."
+	if event.IDForm() == declared.ByChange {
+		words += " Which of two changes is newer follows from the log, and not from this time."
+	}
+	return words
+}
+
+// codeList marks names as code in a message.
+func codeList(names []string) []string {
+	marked := make([]string, len(names))
+	for i, name := range names {
+		marked[i] = "`" + name + "`"
+	}
+	return marked
+}
+
+func promiseOf(level document.Level) string {
+	earlier := "the last one"
+	if level.Transitive() {
+		earlier = "every earlier one"
+	}
+	switch {
+	case level.Backward() && level.Forward():
+		return "A new version and " + earlier + " can read each other's events."
+	case level.Backward():
+		return "A new version can read the events of " + earlier + "."
+	case level.Forward():
+		return "The events of a new version can be read by " + earlier + "."
+	}
+	return "A new version is not checked against earlier ones."
+}
