@@ -89,7 +89,8 @@ func (l *Landing) inLane(ctx context.Context, lane lane, id int32, work func(*ed
 		e.tx = tx
 		return e.run(ctx, id, work)
 	})
-	if err == nil && e.changed {
+	// A commit whose answer was lost may have been made, so it counts too.
+	if e.changed {
 		l.Guard.Record(ctx)
 	}
 	return err

@@ -16,8 +16,9 @@ import (
 const (
 	// proveEvery is how soon an idle instance notices that a warehouse has been taken over, or the database has restarted.
 	proveEvery = 10 * time.Second
-	// claimPatience is how long starting and stopping wait for a warehouse.
+	// claimPatience and closePatience are how long starting and stopping wait for the warehouses.
 	claimPatience = 2 * time.Second
+	closePatience = 5 * time.Second
 )
 
 // WarehouseView says whether this instance may change one of its two warehouses.
@@ -53,7 +54,7 @@ func (s *Service) claimWarehouses(ctx context.Context) error {
 }
 
 func (s *Service) closeWarehouses() {
-	ctx, cancel := context.WithTimeout(context.Background(), claimPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
 	defer cancel()
 	var closing sync.WaitGroup
 	for _, guard := range s.guards() {

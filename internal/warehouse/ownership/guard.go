@@ -155,6 +155,11 @@ func (g *Guard) Close(ctx context.Context) {
 }
 
 func (g *Guard) closeFile(ctx context.Context) error {
+	if g.unrecorded.Load() {
+		if err := g.establish(ctx); err != nil {
+			return err
+		}
+	}
 	if err := g.leave(ctx); err != nil {
 		return err
 	}
@@ -180,7 +185,9 @@ func (g *Guard) establish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if g.unrecorded.Swap(false) {
+	// An instance that left the claim open may have been killed between a change and its count.
+	leftOpen := !g.joined && !file.Closed
+	if g.unrecorded.Swap(false) || leftOpen {
 		stored.Writes++
 		if err := g.session.SaveClaim(ctx, stored); err != nil {
 			g.unrecorded.Store(true)
