@@ -128,3 +128,49 @@ func TestAssumedUnitIsAWarning(t *testing.T) {
 	}
 	w.post(jsonLines, []byte(`{"id":"2","at":1790000000000}`)).Want(200, `"warnings":["A number in at is a time in early 1970`)
 }
+
+func TestLinesOfAnEventThatIsNoRecord(t *testing.T) {
+	t.Parallel()
+	const derived = "id: $content\ntime: $timestamp\nschema: "
+	words := thingsServer(t, derived+"string")
+	words.send(`"a"`, `"b"`).Want(200, `"accepted":2`)
+	words.send(`c`).Want(422, "Record 1 (line 1): not valid JSON")
+	words.scan(`{"columns":["value"]}`).Want(200, `{"value":"a"}`, `{"value":"b"}`)
+	thingsServer(t, derived+"{type: array, items: int}").send(`[1, 2]`, `[]`).Want(200, `"accepted":2`)
+
+	orders := thingsServer(t, derived+`[{type: record, name: shop.Paused, fields: [{name: order, type: int}]},
+  {type: record, name: shop.Billed, fields: [{name: order, type: int}, {name: fee, type: ["null", {type: bytes, logicalType: big-decimal}]}]}]`)
+	orders.send(`{"order":1}`).Want(422, "fits both Paused and Billed")
+	orders.send(`{"Paused":{"order":1}}`, `{"shop.Billed":{"order":2,"fee":2.5}}`, `{"order":3,"fee":10}`).Want(200, `"accepted":3`)
+	orders.scan(`{"sum":["Paused.order","Billed.fee"]}`).Want(200, `"Paused.order":1`, `"Billed.fee":"12.5"`)
+}
+
+func TestEndsOfTimeLandAndAreFound(t *testing.T) {
+	columns := map[string]string{
+		"d": `"int","logicalType":"date"`, "ms": `"long","logicalType":"timestamp-millis"`,
+		"us": `"long","logicalType":"local-timestamp-micros"`, "ns": `"long","logicalType":"timestamp-nanos"`,
+	}
+	fields := []string{`{"name":"clock","type":{"type":"int","logicalType":"time-millis"}}`}
+	for name, typ := range columns {
+		fields = append(fields, `{"name":"`+name+`","type":{"type":`+typ+`}}`)
+	}
+	w := newWeighing(t, strings.Join(fields, ","))
+	for _, end := range []string{`"infinity"`, `"-infinity"`} {
+		w.send(jsonLines, fmt.Sprintf(`"id":%s,"clock":"24:00:00","d":%[1]s,"ms":%[1]s,"us":%[1]s,"ns":%[1]s`, end)).Want(200)
+		for name := range columns {
+			w.scan(`{"where":[{"column":"`+name+`","op":"=","value":`+end+`}]}`).Want(200, `"count":1,`)
+		}
+	}
+	w.scan(`{"columns":["clock","d","ms"],"where":[{"column":"clock","op":"=","value":"24:00:00"}]}`).Want(200,
+		`{"clock":"23:59:59.999999","d":"9999-12-31","ms":"9999-12-31T23:59:59.999999Z"}`, `"d":"0001-01-01"`)
+}
+
+func TestDecimalOfVariableScaleIsANumber(t *testing.T) {
+	t.Parallel()
+	s := thingsServer(t, changeEvent)
+	for i, rate := range []string{`"scale":2,"value":"AQA="`, `"scale":0,"value":"Cg=="`, `"scale":1,"value":"ZA=="`} { // 2.56, 10 and 10.0
+		s.send(dbChange("c", "10", fmt.Sprintf(`,"after":{"id":%d,"rate":{%s}}`, i, rate))).Want(200)
+	}
+	s.scan(`{"where":[{"column":"after.rate","op":">","value":9}],"group_by":["after.rate"]}`).Want(200, `"count":2}]`, `{"count":2,`)
+	s.scan(`{"sum":["after.rate"]}`).Want(200, `"after.rate":"22.56"`)
+}

@@ -6,12 +6,16 @@ import (
 	"strings"
 	"time"
 
+	"countersign/internal/avro"
 	"countersign/internal/document"
 	"countersign/internal/finding"
 )
 
 var ruleSort = finding.Define("register-sort", finding.Error,
 	"A register's sort names a field twice, or one that does not have a single plain value in each row.")
+
+var ruleSortedAsStored = finding.Define("register-sorted-as-stored", finding.Note,
+	"A register is sorted by a column that Iceberg has no type for, so its files are in the order of the stored text or bytes, and not of the values.")
 
 const day = 24 * time.Hour
 
@@ -69,10 +73,25 @@ func (d *derivation) askedSort() []string {
 		case slices.Contains(columns, path.String()):
 			d.raise(ruleSort.At("sort", fmt.Sprintf("%s is named twice.", name), "Name it once."))
 		default:
+			d.checkSortOrder(path)
 			columns = append(columns, path.String())
 		}
 	}
 	return columns
+}
+
+// checkSortOrder says so if the order of a column's stored form, which files must keep for engines, is not that of its values.
+func (d *derivation) checkSortOrder(path Path) {
+	c := path.Column()
+	var logical avro.Logical
+	if place, err := d.meaning.Schema.Lookup(path.String()); err == nil {
+		logical = place.Type.Logical
+	}
+	if c.isDecimalText() || logical == avro.Decimal && c.Type == String || logical == avro.BigDecimal || logical == avro.Duration {
+		d.raise(ruleSortedAsStored.At("sort",
+			fmt.Sprintf("%s is stored as %s, so files are in that order, in which 10 may come before 9. Scans compare its real values, and skip nothing by it.", path, c.Type),
+			"Sort by another column."))
+	}
 }
 
 // keyColumns lists the columns that the event sets an object's key from. Personal ones are

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"countersign/internal/avro"
+	"countersign/internal/declared"
 	"countersign/internal/landing/row"
 	"countersign/register"
 )
@@ -46,6 +47,13 @@ type column struct {
 func newColumn(path register.Path, versions Versions) *column {
 	c := &column{Column: path.Column()}
 	_, c.scale, _ = c.Type.Decimal()
+	// What the event's document declares counts before what its schema says.
+	if c.Declared != "" {
+		if c.Type == register.String && declared.TypeNamed(c.Declared).Kind == declared.Decimal {
+			c.meaning = decimalText
+		}
+		return c
+	}
 	if c.Type != register.String && c.Type != register.Binary && c.Type != "fixed[12]" || versions == nil {
 		return c
 	}
