@@ -48,7 +48,7 @@ func TestInitSaysWhenItDoesNotKnowATablesKey(t *testing.T) {
 	w := newWorkspace(t)
 	w.write("guess/my-db.public.orders-value.avsc", ordersEnvelope)
 	w.run(0, "init guess --module shop --out guess")
-	w.file("guess/my-db.public.orders.yaml").says("DECIDE: is this the table's primary key?", "key: [id]")
+	w.file("guess/my-db.public.orders.yaml").says("DECIDE: is this the table's primary key?", "key: [id]", "DECIDE: is the topic my-db.public.orders?")
 	w.run(0, "check guess").says("3 documents")
 
 	w.write("none/orders-value.avsc", strings.Replace(ordersEnvelope, `"ID"`, `"number"`, 1))

@@ -13,7 +13,8 @@ var (
 	namesPersonal = regexp.MustCompile(`(^|_)((first|last|middle|full|given|family|sur|nick|maiden)_?name|(` + kindsOfPerson + `)(_?(id|name|number))?|` +
 		`e_?mail|(tele)?phone(_?(number|no))?|mobile(_?(number|no))?|address(_?line)?|street|birth_?(date|day)|date_of_birth|dob|gender|` +
 		`ssn|iban|passport(_number)?|national_id|tax_id|card_?number|cvv|ip|(created|updated|confirmed|approved|signed|requested)_by)_?[0-9]?$`)
-	namesPerson = regexp.MustCompile(`(^|_)(` + kindsOfPerson + `)s?$`)
+	// namesPerson also takes customers.Value, which is Debezium's name for a row of customers.
+	namesPerson = regexp.MustCompile(`(^|_)(` + kindsOfPerson + `)s?(_value)?$`)
 )
 
 // looksPersonal goes by names alone. A bare `name` counts in a record that is a person's.
@@ -24,5 +25,5 @@ func (v value) looksPersonal() bool {
 	if v.name != "name" {
 		return namesPersonal.MatchString(v.name)
 	}
-	return namesPerson.MatchString(document.SnakeCase(v.record.ShortName())) || len(v.holders) > 0 && namesPerson.MatchString(v.holders[len(v.holders)-1])
+	return namesPerson.MatchString(document.SnakeCase(v.record.Name)) || len(v.holders) > 0 && namesPerson.MatchString(v.holders[len(v.holders)-1])
 }

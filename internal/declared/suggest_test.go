@@ -136,9 +136,9 @@ func TestTheIDAndTheTimeAreSuggested(t *testing.T) {
 
 func TestSuggestionsReachNestedFields(t *testing.T) {
 	line := recordText("Line", "sent=long=Epoch millis.", "name=string", "phone_model=string")
-	buyer := recordText("Buyer", "name=string", "emailAddress=string", "has_email=boolean")
+	buyer := recordText("db.buyers.Value", "name=string", "emailAddress=string", "has_email=boolean")
 	s := suggestFor(t, recordText("R", "loaded_at="+millisType, "sealed_at="+millisType, `lines={"type": "array", "items": `+line+"}", `who=["string", `+buyer+"]"))
-	if got, want := fmt.Sprint(s.Types, s.OtherTimes, s.Personal), "map[lines[].sent:timestamp-millis] [sealed_at] [who.Buyer.name who.Buyer.emailAddress]"; got != want {
+	if got, want := fmt.Sprint(s.Types, s.OtherTimes, s.Personal), "map[lines[].sent:timestamp-millis] [sealed_at] [who.Value.name who.Value.emailAddress]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

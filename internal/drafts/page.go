@@ -83,6 +83,9 @@ func (d *draft) writeEvent(p *page, schemaFile string) {
 	if d.topicGuessed {
 		p.comment("The topic is read from the schema's namespace, in which Debezium writes _ for each -.")
 	}
+	if usual := d.schema.Namespace(); event.Envelope != "" && usual != "" && document.SnakeCase(usual) != document.SnakeCase(event.TopicName()) {
+		p.ask("is the topic %s? Unless Debezium is told otherwise, it writes this schema's records to %s.", event.TopicName(), usual)
+	}
 	if d.subject != "" {
 		p.line("topic: %s", word(event.TopicName()))
 		p.line("subject: %s", word(event.SubjectName()))
