@@ -11,7 +11,7 @@ import (
 
 const (
 	eraseClerkOne = `{"of": "employee", "subject": "clerk-1@example.com"}`
-	byClerk    = `{"group_by": ["confirmed_by"]}`
+	byClerk       = `{"group_by": ["confirmed_by"]}`
 )
 
 // oldAndNewFile lands four receipts in each of two months, and returns the location of the older file.

@@ -15,7 +15,6 @@ import (
 	"countersign/internal/enginetest"
 	"countersign/internal/landing/landingtest"
 	"countersign/internal/store"
-	"countersign/internal/warehouse"
 )
 
 // python runs a script of testdata with a task, and decodes what it prints.
@@ -117,6 +116,11 @@ func TestRegisterLivesInS3Storage(t *testing.T) {
 	r.pass(sweepEvery)
 	if found := landingtest.Search(t, r.Warehouse, "a stray file"); len(found) != 1 || !strings.Contains(found[0], setAsideFolder) {
 		t.Errorf("a stray file is now at %v", found)
+	}
+	other := newRig(t, everythingFile)
+	other.open(other.Store, r.Warehouse.Root, config)
+	if _, err := other.Flush(t.Context(), other.register.ID); err == nil || !strings.Contains(err.Error(), "changes nothing in it") {
+		t.Errorf("another database on the same bucket: %v", err)
 	}
 
 	r.transact(func(tx *store.Tx) error { return tx.DefineRegister(t.Context(), "everything", nil) })
