@@ -47,7 +47,7 @@ func newEventView(catalog *registry.Catalog, doc *document.Event, current *regis
 			Identifies: doc.ID.Has(entry.Path), Dates: event.Time().Has(entry.Path), Personal: slices.Contains(personal, entry.Path),
 		}
 		if entry.Field != nil {
-			field.Doc, field.Default = entry.Field.Doc, entry.Field.Default
+			field.Doc, field.Default = entry.Field.Doc, entry.Field.DefaultText()
 		}
 		if entry.Repeats && entry.FieldsAt == "" {
 			field.Repeats = "It has the fields of the event itself."

@@ -163,7 +163,7 @@ func entryLine(entry declared.Entry) string {
 	if entry.Field == nil {
 		return line(text, "a branch")
 	}
-	return line(text, when(entry.Field.HasDefault, "default "+clip(entry.Field.Default, shortText)), clip(entry.Field.Doc, shortText))
+	return line(text, when(entry.Field.HasDefault, "default "+clip(entry.Field.DefaultText(), shortText)), clip(entry.Field.Doc, shortText))
 }
 
 // line joins the parts that are not empty.
