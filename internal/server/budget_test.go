@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"countersign/internal/memory"
 	"countersign/internal/server/servertest"
+	"countersign/internal/service"
 )
 
 func largeDocument(s *servertest.Server, name string) string {
@@ -50,6 +52,24 @@ func TestLargeRequestsWaitForTheBudgetAndSmallOnesDoNot(t *testing.T) {
 		if answer := <-answered; !strings.HasPrefix(answer, "200 ") {
 			t.Errorf("got %s", answer)
 		}
+	}
+}
+
+func TestAPageOfTheLedgerIsCutByItsBytes(t *testing.T) {
+	t.Parallel()
+	g := newGate(t)
+	for n := range 3 {
+		// What is no document is quick to plan, and is still recorded whole.
+		body := fmt.Sprintf(`{"reasoning":"%d","changes":[{"breaking":%q}]}`, n, strings.Repeat("x", 6<<20))
+		g.As(agent).Post("/api/v1/proposals", body).Want(http.StatusCreated)
+	}
+	var pages []int
+	for page := (service.Page{}); len(pages) == 0 || page.Cursor != ""; {
+		list := must(g.Service.Ledger(t.Context(), service.Operator(), service.LedgerQuery{Principal: agent}, page))
+		pages, page.Cursor = append(pages, len(list.Items)), list.Next
+	}
+	if !slices.Equal(pages, []int{2, 1}) {
+		t.Errorf("the pages have %v entries", pages)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/auth"
 	"countersign/internal/document"
+	"countersign/internal/memory"
 	"countersign/internal/store"
 )
 
@@ -38,12 +39,39 @@ func (s *Service) Ledger(ctx context.Context, caller auth.Caller, query LedgerQu
 	if err != nil {
 		return List[LedgerEntry]{}, err
 	}
+	sizes, err := s.store.EntrySizes(ctx, filter)
+	if err != nil || len(sizes) == 0 {
+		return List[LedgerEntry]{Items: []LedgerEntry{}}, err
+	}
+	fitting, bytes := fitPage(sizes[:min(len(sizes), page.size())])
+	if err := memory.Reserve(ctx, bytes); err != nil {
+		return List[LedgerEntry]{}, err
+	}
+	filter.Limit = fitting
 	entries, err := s.store.Entries(ctx, filter)
 	if err != nil {
 		return List[LedgerEntry]{}, err
 	}
-	listed, err := withRepeats(ctx, s.store.Queries, entries)
-	return listOf(page, listed, func(e LedgerEntry) string { return strconv.FormatInt(e.Seq, 10) }), err
+	var list List[LedgerEntry]
+	if len(sizes) > fitting && len(entries) > 0 {
+		list.Next = strconv.FormatInt(entries[len(entries)-1].Seq, 10)
+	}
+	list.Items, err = withRepeats(ctx, s.store.Queries, entries)
+	return list, err
+}
+
+// maxLedgerPageBytes cuts a page short, since an entry holds all the changes of its proposal.
+const maxLedgerPageBytes = 16 << 20
+
+// fitPage returns how many entries of these sizes go on a page, and their bytes. The first always does.
+func fitPage(sizes []int) (fitting, bytes int) {
+	for _, size := range sizes {
+		if fitting > 0 && bytes+size > maxLedgerPageBytes {
+			break
+		}
+		fitting, bytes = fitting+1, bytes+size
+	}
+	return fitting, bytes
 }
 
 func (q LedgerQuery) filter(page Page) (store.LedgerFilter, error) {

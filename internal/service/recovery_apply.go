@@ -20,6 +20,7 @@ func (s *Service) RequestRecovery(ctx context.Context, caller auth.Caller, reque
 	if err := needAdmin(caller); err != nil {
 		return view, err
 	}
+	var ahead memo[*registry.Plan]
 	err = s.writeAs(ctx, caller, func(w *writer) error {
 		module := w.catalog.Module(request.Module)
 		if module == nil {
@@ -29,7 +30,7 @@ func (s *Service) RequestRecovery(ctx context.Context, caller auth.Caller, reque
 			Module: module.Name, Base: w.catalog.Entry(module.Ref()).Version,
 			Approvers: request.Approvers, Quorum: cmp.Or(request.Quorum, module.Quorum), Reason: request.Reason,
 		}
-		plan, err := w.planRecovery(recovery)
+		plan, err := w.planRecovery(recovery, &ahead)
 		switch {
 		case err != nil:
 			return err
@@ -48,14 +49,16 @@ func (s *Service) RequestRecovery(ctx context.Context, caller auth.Caller, reque
 }
 
 // planRecovery plans the module's document with other approvers, and all else as it is.
-func (at *snapshot) planRecovery(r store.Recovery) (*registry.Plan, error) {
-	module := *at.catalog.Module(r.Module)
+func (w *writer) planRecovery(r store.Recovery, ahead *memo[*registry.Plan]) (*registry.Plan, error) {
+	module := *w.catalog.Module(r.Module)
 	module.Approvers, module.Quorum = r.Approvers, r.Quorum
 	text, err := json.Marshal(&module)
 	if err != nil {
 		return nil, err
 	}
-	return at.plan([]registry.Change{{Document: text, Base: &r.Base}}, ""), nil
+	return ahead.in(w, string(text), func(store.Queries) (*registry.Plan, error) {
+		return w.plan([]registry.Change{{Document: text, Base: &r.Base}}, ""), nil
+	})
 }
 
 // groundless reports whether what a recovery was announced on has changed.
@@ -80,9 +83,10 @@ func (s *Service) settleRecoveries(ctx context.Context) error {
 		if _, found := s.current.Load().ripeRecovery(s.now()); !found {
 			break
 		}
+		var ahead memo[*registry.Plan]
 		err := s.write(ctx, func(w *writer) error {
 			if recovery, found := w.ripeRecovery(w.now); found {
-				return s.settleRecovery(ctx, w, recovery)
+				return s.settleRecovery(ctx, w, recovery, &ahead)
 			}
 			return nil // Another instance was first.
 		})
@@ -93,13 +97,13 @@ func (s *Service) settleRecoveries(ctx context.Context) error {
 	return nil
 }
 
-func (s *Service) settleRecovery(ctx context.Context, w *writer, r store.Recovery) (err error) {
+func (s *Service) settleRecovery(ctx context.Context, w *writer, r store.Recovery, ahead *memo[*registry.Plan]) (err error) {
 	var plan *registry.Plan
 	state := RecoveryApplied
 	if w.groundless(r) {
 		state = RecoveryVoid
 	} else if r.Module != "" {
-		if plan, err = w.planRecovery(r); err != nil {
+		if plan, err = w.planRecovery(r, ahead); err != nil {
 			return err
 		}
 		if plan.Blocked() {

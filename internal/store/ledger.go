@@ -88,6 +88,13 @@ func (q Queries) Entries(ctx context.Context, filter LedgerFilter) ([]ledger.Ent
 	})
 }
 
+// EntrySizes returns, for each entry that Entries would return, how many bytes its data and its texts have.
+func (q Queries) EntrySizes(ctx context.Context, filter LedgerFilter) ([]int, error) {
+	clauses, args := filter.clauses()
+	return column[int](ctx, q, `SELECT octet_length(data) +
+		(SELECT COALESCE(sum(octet_length(text)), 0) FROM ledger_texts t WHERE t.seq = ledger.seq) FROM ledger`+clauses, args...)
+}
+
 // Records passes the entries that a filter selects to each, one at a time, with what verifies them.
 func (q Queries) Records(ctx context.Context, filter LedgerFilter, each func(ledger.Record) error) error {
 	clauses, args := filter.clauses()
