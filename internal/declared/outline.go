@@ -16,7 +16,7 @@ type Entry struct {
 	Type *avro.Schema
 	// Field is nil for a branch.
 	Field *avro.Field
-	// Declared is what the value means or, for an array or a map, each of its values.
+	// Declared is what the value means or, for an array or a map, each of its values. It is zero if the schema says the same.
 	Declared Type
 	// Repeats says that its record's fields are listed elsewhere: under FieldsAt, or at the top if that is empty.
 	Repeats  bool
@@ -63,7 +63,9 @@ func values(path string, s *avro.Schema) (string, *avro.Schema) {
 // list and listParts return false once the reader has stopped.
 func (o *outliner) list(entry Entry) bool {
 	path, s := values(entry.Path, entry.Type)
-	entry.Declared = o.event.TypeAt(path, s)
+	if meant := o.event.TypeAt(path, s); meant.String() != s.String() {
+		entry.Declared = meant
+	}
 	if first, listed := o.listedAt[s]; listed && first != path && !o.ways[path] {
 		entry.Repeats, entry.FieldsAt = true, first
 	}
