@@ -59,8 +59,14 @@ func (s *sink) Write(p []byte) (int, error) {
 // A file ends with its footer, the footer's length and this mark.
 const endMark = "PAR1"
 
+// fileWriter is what finish needs of the library's writer.
+type fileWriter interface {
+	Close() error
+	File() parquet.FileView
+}
+
 // finish closes the writer, and returns the file's statistics.
-func (s *sink) finish(w *parquet.Writer, layout *register.Layout) (Statistics, error) {
+func (s *sink) finish(w fileWriter, layout *register.Layout) (Statistics, error) {
 	leaves := uuidLeaves(layout)
 	if len(leaves) > 0 {
 		s.tail = new(bytes.Buffer)
