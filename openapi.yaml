@@ -2295,6 +2295,8 @@ components:
             stale_at: {type: string, format: date-time, description: When it goes stale without another commit.}
             backlog_rises: {type: integer, description: The checks at which the backlog has grown since it last shrank.}
             signal_lag: {type: integer, description: "The snapshots that the signal job has yet to read, if one is known to run."}
+            diverted_rows: {type: integer, description: "The events that reached no row, which the table NAME__diverted lists."}
+            diverted_at: {type: string, format: date-time, description: When the last of them was written there.}
             drift: {type: array, items: {type: string}}
             alerts:
               type: array
@@ -2302,7 +2304,7 @@ components:
                 type: object
                 required: [type, detail]
                 properties:
-                  type: {type: string, enum: [table.stale, table.backlog, table.drifted]}
+                  type: {type: string, enum: [table.stale, table.backlog, table.drifted, table.diverted]}
                   detail: {type: string}
             checked_at: {type: string, format: date-time}
     TableAdvice:

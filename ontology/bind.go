@@ -25,6 +25,9 @@ func Bind(doc *document.Object, catalog Catalog) (*Object, []finding.Finding) {
 	b.bindSignals()
 	b.bindLogs()
 	b.bindDeletes()
+	for _, in := range b.object.Inputs {
+		in.Typed = in.typedPaths()
+	}
 	if doc.Table != nil && !finding.HasErrors(b.findings) {
 		b.bindTable(doc.Table)
 	}

@@ -65,6 +65,20 @@ func (in *Input) identifying() []*Path {
 	return paths
 }
 
+func (in *Input) typedPaths() []*Path {
+	type reading struct {
+		text string
+		as   declared.Type
+	}
+	seen := map[reading]bool{}
+	return slices.DeleteFunc(in.Paths(), func(path *Path) bool {
+		key := reading{path.Text, path.Declared}
+		again := seen[key]
+		seen[key] = true
+		return again || path.InEach || path.Declared.Kind == ""
+	})
+}
+
 func (in *Input) personal(path *Path) bool {
 	return path != nil && path.Within(in.Event.PersonalPaths()...)
 }

@@ -75,6 +75,8 @@ type Input struct {
 	Declared *declared.Event
 	// ID and Time are nil unless they are a single path.
 	ID, Time *Path
+	// Typed lists, once each, the paths outside arrays at which the object reads a declared type.
+	Typed []*Path
 	// Content tells apart a database's changes that share a position. It is set only where a repeat would count twice.
 	Content []*Path
 	Feeds   []*Feed

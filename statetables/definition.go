@@ -15,7 +15,7 @@ type Definition struct {
 	Options        map[string]string `json:"options"`
 }
 
-// Definitions lists the tables that the layout's job writes: the state table and, if a key can be null, that of the diverted rows.
+// Definitions lists the tables that the layout's job writes: the state table and, if an event can fail to reach a row, that of the diverted rows.
 func (l *Layout) Definitions() []Definition {
 	definitions := []Definition{{Name: l.Table, Doc: l.Doc, Columns: l.Columns, HighestFieldID: l.HighestFieldID, PrimaryKey: l.PrimaryKey, Options: l.Options}}
 	diverts := func(in Input) bool { return slices.ContainsFunc(in.Feeds, func(f Feed) bool { return f.Diverts }) }
@@ -43,7 +43,12 @@ func GenerationName(object string, generation int) string {
 
 // TaggedTable is a Flink script that reads one generation of an object's table as a tag has it.
 func (c Config) TaggedTable(object string, generation int, tag string) string {
-	return taggedQuery(c.withDefaults().openCatalog()[0], qualified(GenerationName(object, generation)), "scan.tag-name", tag)
+	return c.TaggedRows(&Layout{Object: object, Generation: generation}, tag)
+}
+
+// TaggedRows is TaggedTable for any layout of that generation. It leaves the deleted rows out.
+func (c Config) TaggedRows(l *Layout, tag string) string {
+	return taggedQuery(c.withDefaults().openCatalog()[0], qualified(GenerationName(l.Object, l.Generation)), "scan.tag-name", tag, l.present("")...)
 }
 
 // TaggedRegister is the same for a register.
@@ -51,8 +56,8 @@ func (c Config) TaggedRegister(name, tag string) string {
 	return taggedQuery(c.withDefaults().openRegisters(ownRegisters, tokenPlaceholder), registerIn(ownRegisters, name), "tag", tag)
 }
 
-func taggedQuery(open, table, option, tag string) string {
-	return script([]string{inBatchMode[0] + "\n" + open, fmt.Sprintf("SELECT * FROM %s /*+ OPTIONS(%s = %s) */", table, literal(option), literal(tag))})
+func taggedQuery(open, table, option, tag string, conditions ...string) string {
+	return script([]string{inBatchMode[0] + "\n" + open, fmt.Sprintf("SELECT * FROM %s /*+ OPTIONS(%s = %s) */", table, literal(option), literal(tag)) + where(conditions)})
 }
 
 func createTable(d Definition) string {

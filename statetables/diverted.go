@@ -30,8 +30,7 @@ func diverts(obj *ontology.Object, in *ontology.Input, feed *ontology.Feed) bool
 // checked lists the paths whose values are converted for a feed. They include those that only
 // the event's other feeds read, so that a bad record is left out by all of them or by none.
 func (x feedExpressions) checked() []*ontology.Path {
-	all := slices.DeleteFunc(x.input.Paths(), func(path *ontology.Path) bool { return path.InEach })
-	all = append(all, x.feed.Paths()...)
+	all := slices.Concat(x.input.Typed, x.feed.Paths())
 	all = slices.DeleteFunc(all, func(path *ontology.Path) bool { return !x.conversion(path).needed() })
 	slices.SortFunc(all, func(a, b *ontology.Path) int { return strings.Compare(convertedName(a), convertedName(b)) })
 	return slices.CompactFunc(all, func(a, b *ontology.Path) bool { return convertedName(a) == convertedName(b) })

@@ -39,7 +39,7 @@ func recordInput(obj *ontology.Object, in *ontology.Input) Input {
 }
 
 func recordFeed(obj *ontology.Object, in *ontology.Input, feed *ontology.Feed) Feed {
-	record := Feed{Name: feed.Name, Set: map[string]string{}, Diverts: diverts(obj, in, feed) || hasLog(in)}
+	record := Feed{Name: feed.Name, Deletes: feed.Delete, Set: map[string]string{}, Diverts: diverts(obj, in, feed) || hasLog(in)}
 	record.Converts = feedExpressions{input: in, feed: feed}.mayBeUnfit()
 	if feed.Each != nil {
 		record.Each = feed.Each.Text

@@ -130,7 +130,7 @@ func (j job) source(in *ontology.Input) []string {
 	if distinct == events {
 		return statements
 	}
-	return append(statements, createView(distinct, j.firstCopies(identifier(events), feedExpressions{input: in}.raw(in.ID))))
+	return append(statements, createView(distinct, j.firstCopies(in, identifier(events), feedExpressions{input: in}.raw(in.ID), kafkaTimestamp)))
 }
 
 func (j job) sourceOptions(in *ontology.Input, r reader) map[string]string {

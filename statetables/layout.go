@@ -135,6 +135,8 @@ type Feed struct {
 	Each string            `json:"each,omitempty"`
 	When string            `json:"when,omitempty"`
 	Set  map[string]string `json:"set"`
+	// Deletes says that the feed removes the row, and so clears its latest fields.
+	Deletes bool `json:"deletes,omitempty"`
 	// Diverts says that an event may reach no row: a part of the key may be null, or a value may not fit its declared type.
 	Diverts bool `json:"diverts,omitempty"`
 	// Converts says that the job gives values their declared types, and so checks them.

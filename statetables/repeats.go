@@ -36,12 +36,14 @@ func (j job) dropsRepeats(in *ontology.Input, feed *ontology.Feed) bool {
 	return (sums || datedOnArrival(in)) && (j.backfilled(in) || !plainlyIdentified(in))
 }
 
-// firstCopies drops the repeats among some rows that are called e.
+// firstCopies drops the repeats among some rows that are called e, and whose column `dated` has their time.
 // Keeping the first by processing time keeps a stream free of retractions.
-func (j job) firstCopies(rows, identity string) string {
+func (j job) firstCopies(in *ontology.Input, rows, identity, dated string) string {
 	order := kafkaOffset
 	if j.layout.streams() {
 		order = arrivedAt
+	} else if datedOnArrival(in) {
+		order = dated
 	}
 	return fmt.Sprintf("SELECT * FROM (\n  SELECT e.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY e.%s ASC) AS `copy-number`\n  FROM %s AS e\n) WHERE `copy-number` = 1",
 		identity, identifier(order), rows)
@@ -70,7 +72,7 @@ func (j job) finalView(in *ontology.Input, feed *ontology.Feed) string {
 			rows = fmt.Sprintf("SELECT *, PROCTIME() AS %s FROM (%s)", identifier(arrivedAt), rows)
 		}
 		identity := []string{"e." + identifier(identityColumn(in)), "e." + identifier(eventSource)}
-		rows = j.firstCopies("("+rows+")", strings.Join(identity, ", "))
+		rows = j.firstCopies(in, "("+rows+")", strings.Join(identity, ", "), eventTime)
 	}
 	return createView(name+"/all", rows)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"countersign/internal/document"
+	"countersign/internal/mergerule"
 )
 
 // Source is a path of an event whose values reach a column.
@@ -39,11 +40,12 @@ func (f Feed) sources(in Input, c Column) []Source {
 		return nil
 	}
 	recorded, sets := f.Set[c.Name]
-	if !sets {
+	clears := f.Deletes && c.Rule.Traits().Order == mergerule.NewestWins
+	if !sets && !clears {
 		return nil
 	}
 	sources := []Source{{Event: in.Event}}
-	if !strings.HasPrefix(recorded, "constant ") {
+	if sets && !strings.HasPrefix(recorded, "constant ") {
 		sources[0].Path = f.fromEvent(strings.TrimPrefix(recorded, "negated "))
 	}
 	if condition, _, found := strings.Cut(f.When, " in ("); found && c.Role != RoleKey {

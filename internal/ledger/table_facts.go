@@ -8,6 +8,7 @@ const (
 	TableStale     = "table.stale"     // Alerted
 	TableBacklog   = "table.backlog"   // Alerted
 	TableDrifted   = "table.drifted"   // Alerted
+	TableDiverted  = "table.diverted"  // Alerted
 	PinLost        = "pin.lost"        // Unpinned
 )
 

@@ -40,6 +40,7 @@ var wordings = []wording{
 	{ledger.TableActivated, "activated the table of"},
 	{ledger.TableStale, "found a stale table for"},
 	{ledger.TableBacklog, "found a growing compaction backlog for"},
+	{ledger.TableDiverted, "found a database's changes that reached no row of"},
 	{ledger.TableDrifted, "found a table that is not as approved for"},
 	{ledger.RegisterRepeatsDiffer, "dropped records that share an id but differ, in"},
 	{ledger.RegisterTruncated, "saw the source table truncated in"},

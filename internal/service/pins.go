@@ -214,7 +214,13 @@ func (s *Service) pinsOf(ctx context.Context, q store.Queries, p *proposal) (vie
 		case stored[i].Lost != "":
 			view.State, view.Cause, view.LostAt, view.Explanation = "lost", stored[i].Lost, stored[i].LostAt.UTC(), losses[stored[i].Lost]
 		case isTable:
-			view.Query = s.config.Tables.TaggedTable(object, pinned.Generation, pinned.Tag)
+			layouts, err := q.LayoutsOfGeneration(ctx, object, pinned.Generation)
+			if err != nil {
+				return nil, err
+			}
+			if len(layouts) > 0 {
+				view.Query = s.config.Tables.TaggedRows(layouts[0], pinned.Tag)
+			}
 		default:
 			view.Query = s.config.Tables.TaggedRegister(strings.TrimPrefix(pinned.Source, registerSource), pinned.Tag)
 		}

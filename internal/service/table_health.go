@@ -21,7 +21,9 @@ import (
 const (
 	// alarmingRises is how often a backlog must grow, without shrinking in between, before anyone is told.
 	alarmingRises = 3
-	detailText    = "detail"
+	// divertedAlertStands is how long a diverted change of a database stays an alert.
+	divertedAlertStands = 24 * time.Hour
+	detailText          = "detail"
 )
 
 // HealthConfig says how the state tables are watched.
@@ -51,10 +53,13 @@ type TableHealth struct {
 	// BacklogRises counts the checks at which the backlog has grown since it last shrank.
 	BacklogRises int `json:"backlog_rises"`
 	// SignalLag counts the snapshots that the signal job has yet to read. It is left out if none is known to run.
-	SignalLag *int64    `json:"signal_lag,omitempty"`
-	Drift     []string  `json:"drift"`
-	Alerts    []Alert   `json:"alerts"`
-	CheckedAt time.Time `json:"checked_at"`
+	SignalLag *int64 `json:"signal_lag,omitempty"`
+	// DivertedRows counts the events that reached no row, and DivertedAt is when the last of them was written down.
+	DivertedRows int64     `json:"diverted_rows,omitempty"`
+	DivertedAt   time.Time `json:"diverted_at,omitzero"`
+	Drift        []string  `json:"drift"`
+	Alerts       []Alert   `json:"alerts"`
+	CheckedAt    time.Time `json:"checked_at"`
 }
 
 // Alert is something about a table that a person should look at.
@@ -117,11 +122,19 @@ func (s *Service) measure(ctx context.Context, name string) (h *TableHealth, las
 	if h.Figures, err = folder.Measure(ctx, buckets); err != nil {
 		return nil, last, err
 	}
+	for _, diverted := range table.layout.Definitions()[1:] {
+		figures, err := s.tables.lake.Table(diverted.Name).Measure(ctx, 1)
+		if err != nil {
+			return nil, last, err
+		}
+		h.DivertedRows, h.DivertedAt = figures.Rows, figures.CommittedAt
+	}
 	place, err := folder.Place(ctx, statetables.SignalConsumer)
 	if place > 0 && len(table.layout.Signals) > 0 {
 		h.SignalLag = new(max(0, h.Snapshot+1-place))
 	}
 	h.judge(last, s.config.Health.StaleAfter)
+	h.judgeDiverted(last, table.layout)
 	return h, last, err
 }
 
@@ -147,6 +160,17 @@ func (h *TableHealth) judge(last TableHealth, staleAfter time.Duration) {
 	}
 	if len(h.Drift) > 0 {
 		alert(ledger.TableDrifted, "The table %s is not as approved: %s. %s", h.Table, strings.Join(h.Drift, "; "), driftFix)
+	}
+}
+
+// judgeDiverted raises an alert for a table that mirrors a database. Any other may divert events as a matter of course.
+func (h *TableHealth) judgeDiverted(last TableHealth, layout *statetables.Layout) {
+	mirrors := slices.ContainsFunc(layout.Inputs, func(in statetables.Input) bool { return in.Envelope != "" })
+	recent := h.DivertedRows > last.DivertedRows || h.CheckedAt.Before(h.DivertedAt.Add(divertedAlertStands))
+	if mirrors && h.DivertedRows > 0 && recent {
+		h.Alerts = append(h.Alerts, Alert{Type: ledger.TableDiverted, Detail: fmt.Sprintf(
+			"The table %s may differ from its database, since some changes reached no row: a TRUNCATE, a value that does not fit, or a null key. The table %s says which and why.",
+			h.Table, layout.Definitions()[1].Name)})
 	}
 }
 

@@ -1,0 +1,32 @@
+package api_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"countersign/internal/lake/laketest"
+	"countersign/internal/ledger"
+	"countersign/internal/server/servertest"
+)
+
+func TestADatabasesChangeThatReachesNoRowIsAnAlert(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t, checkingOften)
+	s.AddModules("crm", "billing")
+	s.Apply(s.Files("../examples/crm/contracts")...)
+	const health = "/api/v1/tables/customer/health"
+	wantAt(t, s.As("admin").Get(health).Want(http.StatusOK), "alerts", "[]")
+
+	// It is told even if no check ran in the day after.
+	s.Folder("customer__diverted").Commit(time.Now().Add(-48*time.Hour), laketest.Backlog(1)...)
+	checked(s, t, "customer")
+	wantEntries(t, s, ledger.TableDiverted, 1)
+	wantAt(t, s.As("admin").Get(health), "alerts", "[]", "diverted_rows", "10")
+
+	checked(s, t, "customer")
+	s.Folder("customer__diverted").Commit(time.Now(), laketest.Backlog(2)[1:]...)
+	checked(s, t, "customer")
+	wantEntries(t, s, ledger.TableDiverted, 2)
+	wantAt(t, s.As("admin").Get(health), "alerts.0.type", "table.diverted")
+}
