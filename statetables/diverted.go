@@ -65,32 +65,42 @@ func (x feedExpressions) unfit() string {
 // divertedRows has the queries of one event that fill the table of diverted rows.
 func (j job) divertedRows(in *ontology.Input) (queries []string) {
 	place := identifier(kafkaPartition) + ", " + identifier(kafkaOffset)
-	isNull := func(name string) string { return identifier(name) + " IS NULL" }
 	for _, feed := range in.Feeds {
-		view, good := identifier(j.feedName(in, feed)), ""
-		if x := (feedExpressions{input: in, feed: feed}); x.mayBeUnfit() {
-			const query = "SELECT %s, %s, %s\nFROM %s WHERE %[3]s <> ''"
-			queries = append(queries, fmt.Sprintf(query, identifier(eventSource), place, identifier(unfitValues), view))
-			if x.inRegister = true; j.backfilled(in) && len(x.checked()) > 0 {
-				// A register's row has no place in Kafka, so its time tells where to find it.
-				queries = append(queries, fmt.Sprintf(query, identifier(eventSource), "-1, "+identifier(eventTime), identifier(unfitValues), identifier(j.feedName(in, feed)+"/register")))
-			}
-			good = identifier(unfitValues) + " = ''"
+		x := feedExpressions{input: in, feed: feed}
+		if diverts(j.object, in, feed) {
+			why, condition := whyDiverted(nullableKey(j.object, feed), x.mayBeUnfit())
+			queries = append(queries, divertedFrom(j.feedName(in, feed), place, why, condition))
 		}
-		parts := nullableKey(j.object, feed)
-		if len(parts) == 0 {
-			continue
+		x.inRegister = true
+		if j.backfilled(in) && len(x.checked()) > 0 {
+			// A register's row has no place in Kafka, so its time tells where to find it.
+			why, condition := whyDiverted(nil, true)
+			queries = append(queries, divertedFrom(j.feedName(in, feed)+"/register", "-1, "+identifier(eventTime), why, condition))
 		}
-		lacksKey := joinMapped(parts, isNull, " OR ")
-		if good != "" {
-			lacksKey = good + " AND (" + lacksKey + ")"
-		}
-		missing := joinMapped(parts, func(name string) string { return cases(isNull(name), cast(literal(name), "STRING")) }, ", ")
-		queries = append(queries, fmt.Sprintf("SELECT %s, %s, CONCAT_WS(', ', %s)\nFROM %s WHERE %s", identifier(eventSource), place, missing, view, lacksKey))
 	}
 	if hasLog(in) {
 		queries = append(queries, fmt.Sprintf("SELECT %s, %s, %s\nFROM %s AS e WHERE %s = %s", cast(literal(in.Event.Name), "STRING"), place,
 			cast("'TRUNCATE'", "STRING"), identifier(j.eventsName(in)), feedExpressions{input: in}.op(), literal(declared.OpTruncate)))
 	}
 	return queries
+}
+
+func divertedFrom(view, place, why, condition string) string {
+	return fmt.Sprintf("SELECT %s, %s, %s\nFROM %s WHERE %s", identifier(eventSource), place, why, identifier(view), condition)
+}
+
+// whyDiverted gives the text of the column `missing` for a row of a feed's view, and the condition that the row is diverted.
+// One query finds both kinds, since Flink converts a record again for each query that reads the view.
+func whyDiverted(nullableKey []string, mayBeUnfit bool) (why, condition string) {
+	isNull := func(name string) string { return identifier(name) + " IS NULL" }
+	missing := joinMapped(nullableKey, func(name string) string { return cases(isNull(name), cast(literal(name), "STRING")) }, ", ")
+	missing, lacksKey := "CONCAT_WS(', ', "+missing+")", joinMapped(nullableKey, isNull, " OR ")
+	isUnfit := identifier(unfitValues) + " <> ''"
+	switch {
+	case !mayBeUnfit:
+		return missing, lacksKey
+	case len(nullableKey) == 0:
+		return identifier(unfitValues), isUnfit
+	}
+	return cases(isUnfit, identifier(unfitValues), "TRUE", missing), isUnfit + " OR " + lacksKey
 }

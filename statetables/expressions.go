@@ -258,10 +258,14 @@ func (x feedExpressions) from(events string) string {
 		from += converted(mapped(checked, convertedName), mapped(checked, func(path *ontology.Path) string { return x.conversion(path).sql() }))
 	}
 	var conditions []string
-	if x.feed.When != nil && (x.mayBeUnfit() || hasLog(x.input)) {
+	switch when := x.feed.When; {
+	case when == nil:
+	case x.conversion(when.Path).needed():
 		// The value that is tested may be the bad one.
 		conditions = append(conditions, "("+x.condition()+" OR "+x.unfit()+" <> '')")
-	} else if x.feed.When != nil {
+	case hasLog(x.input):
+		conditions = append(conditions, "("+x.condition()+")")
+	default:
 		conditions = append(conditions, x.condition())
 	}
 	if hasLog(x.input) {

@@ -79,7 +79,8 @@ func (x feedExpressions) identity() string {
 		return x.joined(idParts(x.input))
 	case declared.ByOffset:
 		// A topic that is made again uses its offsets again.
-		return x.id() + " || ' ' || " + cast(x.time(), "STRING")
+		// A row that a register took under an earlier id has no offset, and is the repeat of no other.
+		return "COALESCE(" + x.id() + ", UUID()) || ' ' || " + cast(x.time(), "STRING")
 	case declared.ByChange:
 		return cast(x.logPosition(), "STRING") + " || ' ' || " + x.id() + " || " + x.joined(x.input.Content)
 	}
