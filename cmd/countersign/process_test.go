@@ -45,6 +45,7 @@ func finish(t *testing.T, command *exec.Cmd, code int) string {
 // process is a `countersign serve` on its own PostgreSQL.
 type process struct {
 	url string
+	pid int
 	// links are the sign-in links that it printed, by name.
 	links map[string]string
 
@@ -76,7 +77,7 @@ func start(t *testing.T, command *exec.Cmd, dataDir string, links int) *process 
 		t.Fatal(err)
 	}
 	wait := sync.OnceValue(command.Wait)
-	p := &process{t: t, dataDir: dataDir, links: map[string]string{}, stop: func(signal os.Signal) error {
+	p := &process{t: t, pid: command.Process.Pid, dataDir: dataDir, links: map[string]string{}, stop: func(signal os.Signal) error {
 		_ = command.Process.Signal(signal) // It may have ended already.
 		return wait()
 	}}

@@ -34,6 +34,9 @@ type soak struct {
 	tokens    map[string]string
 	instances [2]atomic.Pointer[process]
 
+	// others counts the receipts that are not the load's.
+	others int64
+
 	reads, retries, batches atomic.Int64
 	mutex                   sync.Mutex
 	// proposals has the ID of each applied proposal by its event, and schemas the name of each schema by its ID.
@@ -156,8 +159,8 @@ func (s *soak) whileAway() (took [2]time.Duration) {
 
 // TestFaultRun is `make soak` when it has many rounds.
 func TestFaultRun(t *testing.T) {
-	database := startFaultyDatabase(t)
-	shared := []string{"--database-url", database.url, "--register-warehouse", t.TempDir(), "--table-warehouse", t.TempDir(), "--rate-limit", "10000000", "--log-level", "error",
+	database, warehouse := startFaultyDatabase(t), t.TempDir()
+	shared := []string{"--database-url", database.url, "--register-warehouse", warehouse, "--table-warehouse", t.TempDir(), "--rate-limit", "10000000", "--log-level", "error",
 		"--token-key", strings.Repeat("k", 32), "--ledger-key", strings.TrimSpace(string(must(program("ledger", "keygen").Output())))}
 	s := &soak{t: t, proposals: map[string]int64{}, schemas: map[int]string{}}
 	s.instances[0].Store(serve(t, t.TempDir(), demoPeople, append(shared, "--demo")...))
@@ -165,6 +168,8 @@ func TestFaultRun(t *testing.T) {
 	if err := json.Unmarshal([]byte(read(t, s.instances[0].Load().dataDir, "demo-tokens.json")), &s.tokens); err != nil {
 		t.Fatal(err)
 	}
+
+	s.addBriefRegister()
 
 	var stopping atomic.Bool
 	var load sync.WaitGroup
@@ -202,15 +207,19 @@ func TestFaultRun(t *testing.T) {
 		took := s.whileAway()
 		longest = [2]time.Duration{max(longest[0], took[0]), max(longest[1], took[1])}
 		database.cuts.Add(1)
+		progress()
+		s.fillDisk(warehouse)
+		s.loseFile(round)
+		s.drill(database.url, warehouse, shared, progress)
 	}
 	progress()
 	if stop(); t.Failed() {
 		return
 	}
 	s.verify(heads)
-	t.Logf("%d kills, %d database crashes, %d cuts; %d proposals signed, %d schemas registered, %d events, %d reads, %d requests repeated; "+
+	t.Logf("%d kills, and %d each of database crashes, cuts, full disks, lost files and drills; %d proposals signed, %d schemas registered, %d events, %d reads, %d requests repeated; "+
 		"in a cut, the first writes were refused within %v and the next within %v",
-		2**soakRounds, *soakRounds, *soakRounds, len(s.proposals), len(s.schemas), s.batches.Load()*eventsInBatch, s.reads.Load(), s.retries.Load(), longest[0], longest[1])
+		2**soakRounds, *soakRounds, len(s.proposals), len(s.schemas), s.batches.Load()*eventsInBatch, s.reads.Load(), s.retries.Load(), longest[0], longest[1])
 }
 
 func (s *soak) verify(heads []ledger.Head) {
@@ -251,7 +260,7 @@ func (s *soak) verify(heads []ledger.Head) {
 		}
 		events := s.batches.Load() * eventsInBatch
 		scan := client.Post("/api/v1/registers/goods_receipts/scan", `{"count": true, "sum": ["received_qty"]}`).Want(http.StatusOK)
-		if scan.At("count") != fmt.Sprint(events) || scan.At("sum.received_qty") != fmt.Sprint(events*(events+1)/2) {
+		if scan.At("count") != fmt.Sprint(events+s.others) || scan.At("sum.received_qty") != fmt.Sprint(events*(events+1)/2) {
 			s.t.Errorf("%d events were acknowledged, and the register has %s", events, scan.Body)
 		}
 		for _, head := range []ledger.Head{heads[0], heads[len(heads)/2], heads[len(heads)-1]} {
