@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -114,7 +115,8 @@ func TestRegisterLivesInS3Storage(t *testing.T) {
 	r.wantTidy()
 	check(t, r.Warehouse.Storage.Put(t.Context(), r.table().Locate("notes.txt"), []byte("a stray file")))
 	r.pass(sweepEvery)
-	if found := landingtest.Search(t, r.Warehouse, "a stray file"); len(found) != 1 || !strings.Contains(found[0], setAsideFolder) {
+	found := slices.DeleteFunc(r.stored(), func(path string) bool { return !strings.HasSuffix(path, "notes.txt") })
+	if len(found) != 1 || !strings.HasPrefix(found[0], setAsideFolder) {
 		t.Errorf("a stray file is now at %v", found)
 	}
 	other := newRig(t, everythingFile)
