@@ -44,6 +44,8 @@ type answer struct {
 	// groups are found by their key, which is a row with an entry for each column.
 	groups map[string]*tally
 	key    []byte
+	// spellingsVary says that rows of one group may spell its key differently.
+	spellingsVary bool
 }
 
 type tally struct {
@@ -53,7 +55,8 @@ type tally struct {
 }
 
 func newAnswer(p *Plan) *answer {
-	return &answer{Plan: p, groups: map[string]*tally{}, total: tally{sums: make([]sum, len(p.sums))}}
+	vary := slices.ContainsFunc(p.groupBy, func(place int) bool { return p.columns[place].meaning != asStored })
+	return &answer{Plan: p, spellingsVary: vary, groups: map[string]*tally{}, total: tally{sums: make([]sum, len(p.sums))}}
 }
 
 // complete reports whether further rows would change nothing.
@@ -106,15 +109,25 @@ func (a *answer) group(columns [][]row.Value, i int) error {
 		if a.held += len(a.key) + 32*len(a.sums); len(a.groups) == maxGroups || a.held > maxHeldBytes {
 			return errorf("group_by: there are more than %d groups. Narrow the scan with `where`, or query the register through /iceberg.", len(a.groups))
 		}
-		// The group is shown as its first row spells it.
 		t = &tally{sums: make([]sum, len(a.sums))}
-		for n, place := range a.groupBy {
-			t.key = row.Append(t.key, n, columns[place][i])
-		}
 		a.groups[string(a.key)] = t
+	}
+	if t.key == nil || a.spellingsVary {
+		a.respell(t, columns, i)
 	}
 	a.tally(t, columns, i)
 	return nil
+}
+
+// respell keeps the longest spelling of a group's key, such as 10.00 and not 10, so that the order of the files does not show.
+func (a *answer) respell(t *tally, columns [][]row.Value, i int) {
+	a.key = a.key[:0]
+	for n, place := range a.groupBy {
+		a.key = row.Append(a.key, n, columns[place][i])
+	}
+	if cmp.Or(cmp.Compare(len(a.key), len(t.key)), slices.Compare(a.key, t.key)) > 0 {
+		t.key = slices.Clone(a.key)
+	}
 }
 
 // spell names the values of some columns.
