@@ -1040,7 +1040,6 @@ paths:
                         accepted: {type: integer}
                         duplicates: {type: integer, description: Records whose id the register had already taken.}
                         differing: {type: integer, description: "Those of them whose content is not that of the first, which means that the id is wrong."}
-                        id_form: {$ref: "#/components/schemas/IDForm"}
                         expired: {type: integer, description: Records that are older than the register's retention.}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/erasures:

@@ -19,6 +19,7 @@ import (
 	"countersign/internal/document"
 	"countersign/internal/enginetest"
 	"countersign/internal/landing/landingtest"
+	"countersign/internal/ledger"
 	"countersign/internal/server"
 	"countersign/internal/service"
 	"countersign/internal/warehouse"
@@ -31,6 +32,10 @@ func TestKafkaIntake(t *testing.T) {
 		"set-aside":    setsBadRecordsAside,
 		"erasure":      keepsNothingOfAnErasedPerson,
 		"topic-life":   followsATopicThroughItsLife,
+		"headers":      readsSchemasFromHeaders,
+		"place":        identifiesAndDatesByKafka,
+		"copy":         goesOnInACopyOfTheTopic,
+		"same-id":      noticesOtherRecordsUnderTheSameTopicID,
 		"push-back":    waitsWhileStagingIsFull,
 		"crashes":      survivesCrashesAndRivals,
 		"security":     func(t *testing.T, broker string) { signsInOverTLS(t, broker, secure, authority) },
@@ -196,13 +201,12 @@ func followsATopicThroughItsLife(t *testing.T, broker string) {
 		t.Errorf("three records expired unread: %+v", intake)
 	}
 
-	deleted, err := s.admin.DeleteTopic(t.Context(), s.topic)
-	landingtest.Check(t, errors.Join(err, deleted.Err))
-	s.createTopic(1)
-	s.producer = s.client()
+	s.As("warehouse-app").Get(receiptsPath).Want(200, ledger.RegisterRecordsLost)
+
+	s.recreateTopic(1)
 	s.produce(0, s.framed(20, 40)...)
 	s.await("the new topic", func(intake *service.Intake) bool { return intake.Taken == 20 && len(intake.Partitions) == 1 })
-	flushReceipts(s.Server).Want(200, `"rows":28`)
+	flushReceipts(s.Server).Want(200, `"rows":28`, ledger.RegisterTopicChanged, "from its beginning", "lands twice")
 }
 
 func waitsWhileStagingIsFull(t *testing.T, broker string) {

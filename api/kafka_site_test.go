@@ -3,6 +3,7 @@
 package api_test
 
 import (
+	"encoding/hex"
 	"errors"
 	"strings"
 	"testing"
@@ -55,6 +56,17 @@ func (s *kafkaSite) createTopic(partitions int32) {
 	landingtest.Check(s.t, errors.Join(err, created.Err))
 }
 
+// recreateTopic deletes the topic and makes it again, and returns its new ID.
+func (s *kafkaSite) recreateTopic(partitions int32) string {
+	s.t.Helper()
+	deleted, err := s.admin.DeleteTopic(s.t.Context(), s.topic)
+	landingtest.Check(s.t, errors.Join(err, deleted.Err))
+	created, err := s.admin.CreateTopic(s.t.Context(), partitions, 1, nil, s.topic)
+	landingtest.Check(s.t, errors.Join(err, created.Err))
+	s.producer = s.client()
+	return hex.EncodeToString(created.ID[:])
+}
+
 // framed makes the values of some goods receipts.
 func (s *kafkaSite) framed(from, to int) (values [][]byte) {
 	_, id, data := encodedReceipts(s.t, s.Server, receipts(from, to, 1))
@@ -70,6 +82,11 @@ func (s *kafkaSite) produce(partition int32, values ...[]byte) {
 	for i, value := range values {
 		records[i] = &kgo.Record{Partition: partition, Value: value}
 	}
+	s.produceRecords(records...)
+}
+
+func (s *kafkaSite) produceRecords(records ...*kgo.Record) {
+	s.t.Helper()
 	landingtest.Check(s.t, s.producer.ProduceSync(s.t.Context(), records...).FirstErr())
 }
 

@@ -33,3 +33,12 @@ CREATE TABLE register_source_snapshots (
     position text    NOT NULL,
     PRIMARY KEY (register, source)
 );
+
+-- A partition's life lasts while its offsets name the same records: through a copy to another cluster, but not through
+-- a loss of records. The last record that had a value is described, by a keyed hash, to tell whether the life goes on.
+-- An empty life is the topic_id, and the topic_id of a record that is set aside is the life in which it was read.
+ALTER TABLE kafka_offsets
+    ADD life         text   NOT NULL DEFAULT '',
+    ADD last_offset  bigint NOT NULL DEFAULT 0,
+    ADD last_millis  bigint NOT NULL DEFAULT 0,
+    ADD last_content bigint NOT NULL DEFAULT 0;

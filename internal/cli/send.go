@@ -141,6 +141,9 @@ func (s *sender) report() error {
 	out.line("Sent %d records of %s.", s.total.Received, s.event)
 	for _, r := range s.total.Registers {
 		out.line("  %s: %d accepted, %d repeats, %d past its retention", r.Name, r.Accepted, r.Duplicates, r.Expired)
+		if r.Differing > 0 {
+			out.line("Warning: %d of those repeats have other values than the first record with their id, and were dropped all the same. Check the event's `id`.", r.Differing)
+		}
 	}
 	if !s.flush && s.total.Received > 0 {
 		out.line("They are durable, and can be read once the batch closes. --flush closes it at once.")
@@ -285,6 +288,7 @@ func (s *sender) post(ctx context.Context, b batch) error {
 		}
 		sum := &s.total.Registers[i]
 		sum.Accepted, sum.Duplicates, sum.Expired = sum.Accepted+r.Accepted, sum.Duplicates+r.Duplicates, sum.Expired+r.Expired
+		sum.Differing += r.Differing
 	}
 	return nil
 }

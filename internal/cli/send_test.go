@@ -43,6 +43,9 @@ func TestSend(t *testing.T) {
 	w.run(2, "erase employee --yes", "M\xfcller").says("not UTF-8")
 	w.run(0, send+"--sample 40 --format json").says(`"accepted": 10`, `"duplicates": 30`)
 
+	w.stdin = receiptLines(50, 51) + strings.Repeat(strings.Replace(receiptLines(50, 51), `"lot":"`, `"lot":"other-`, 1), 2)
+	w.run(0, send+"- --batch 2").says("1 accepted, 2 repeats", "2 of those repeats have other values")
+
 	lines := receiptLines(100, 105)
 	wide := []byte{0xff, 0xfe}
 	for _, unit := range utf16.Encode([]rune(lines)) {

@@ -93,7 +93,7 @@ func (d *identifier) mark(exact []byte, from origin) (m mark, _ error) {
 	case declared.ByOffset:
 		input := d.start(d.salt)
 		if from.place != nil {
-			input = fmt.Appendf(input, "%s/%s/", from.place.Topic, from.place.TopicID)
+			input = fmt.Appendf(input, "%s/%s/", from.place.Topic, from.place.Life)
 		}
 		m.Hash = d.hash(from.appendID(input))
 	default:
@@ -146,6 +146,14 @@ const (
 
 func contentHash(key []byte, sum [16]byte) int64 {
 	return int64(binary.BigEndian.Uint64(sum[:])&^keyMask | uint64(binary.BigEndian.Uint16(key)) | 1)
+}
+
+// ContentHash is a short keyed hash of some bytes that may hold personal values.
+func (l *Landing) ContentHash(r store.Register, data []byte) int64 {
+	key := l.keyOf(r)
+	mac := hmac.New(sha256.New, key)
+	mac.Write(data)
+	return contentHash(key, [16]byte(mac.Sum(nil)))
 }
 
 // ContentsDiffer reports whether two content hashes are known to be of different contents.

@@ -38,9 +38,10 @@ type Batch struct {
 
 // Place is where and when Kafka took a record.
 type Place struct {
-	Topic, TopicID string
-	Partition      int32
-	Offset         int64
+	// Life tells the partition from an earlier one that had the same offsets.
+	Topic, Life string
+	Partition   int32
+	Offset      int64
 	// Time is zero for a record that has none.
 	Time time.Time
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"countersign/internal/landing"
 	"countersign/internal/landing/kafka"
+	"countersign/internal/ledger"
 	"countersign/internal/store"
 	"countersign/register"
 )
@@ -66,8 +68,11 @@ type consumer struct {
 	name  string
 	// trouble is what was last stored. At first that is an earlier holder's.
 	trouble string
-	// next holds the committed offsets.
-	next map[int32]int64
+	// next holds the committed offsets, and lives the life of each of those partitions.
+	next  map[int32]int64
+	lives map[int32]string
+	// lost holds the offsets from which the brokers were seen to have lost records, until reading has resumed.
+	lost map[int32]int64
 }
 
 // run starts again from the stored offsets after any failure, even a commit whose outcome is unknown.
@@ -116,15 +121,18 @@ func (c *consumer) read(ctx context.Context) error {
 		return fmt.Errorf("topic %s: %w", v.topic, err)
 	}
 	defer reader.Close()
-	if err := c.resume(ctx, reader.Topic); err != nil {
+	if err := c.resume(ctx, reader, v.register); err != nil {
 		return err
 	}
 	for reader.From(c.next); ; {
 		records, err := reader.Poll(ctx)
-		if err == nil {
-			err = c.takeAll(ctx, reader.Topic, records)
+		if c.noteLosses(reader, records) {
+			return kafka.ErrChanged
 		}
 		if err != nil {
+			return err
+		}
+		if err := c.takeAll(ctx, reader.Topic, records); err != nil {
 			return err
 		}
 		c.report(ctx, nil)
@@ -135,23 +143,6 @@ func (c *consumer) read(ctx context.Context) error {
 			pause(ctx, gatherFor)
 		}
 	}
-}
-
-func (c *consumer) resume(ctx context.Context, topic kafka.Topic) error {
-	return c.s.store.Transact(ctx, func(tx *store.Tx) error {
-		if err := tx.HoldLease(ctx, c.lease); err != nil {
-			return err
-		}
-		if err := tx.ForgetOffsets(ctx, c.lease.Register, topic.Name, topic.ID); err != nil {
-			return err
-		}
-		offsets, err := tx.Offsets(ctx, c.lease.Register, topic.Name)
-		c.next = map[int32]int64{}
-		for _, offset := range offsets {
-			c.next[offset.Partition] = offset.Next
-		}
-		return err
-	})
 }
 
 // takeAll waits for as long as landing pushes back. Nothing more is polled meanwhile.
@@ -182,7 +173,7 @@ func (c *consumer) take(ctx context.Context, topic kafka.Topic, records []kafka.
 	// taken has, for each record of the batch, the offset of its partition.
 	var taken []*store.Offset
 	for _, record := range records {
-		outcome, err := v.sift(topic, record)
+		outcome, err := v.sift(topic.Name, c.lifeOf(topic, record.Partition), record)
 		if batchIsFull(err) && n > 0 {
 			break
 		} else if err != nil {
@@ -193,23 +184,38 @@ func (c *consumer) take(ctx context.Context, topic kafka.Topic, records []kafka.
 		case outcome.taken:
 			taken = append(taken, offset)
 		case outcome.reason != "":
-			aside = append(aside, store.SetAside{Topic: topic.Name, TopicID: topic.ID, Partition: record.Partition, Offset: record.Offset,
+			aside = append(aside, store.SetAside{Topic: topic.Name, Life: offset.Life, Partition: record.Partition, Offset: record.Offset,
 				Reason: outcome.reason, SchemaID: outcome.schemaID, Field: outcome.field, At: c.s.now()})
 		case !record.Marker:
 			offset.Skipped++
 		}
 	}
+	c.describeLast(v.register, offsets, records[:n])
 	if err := c.commit(ctx, v, aside, offsets, taken); err != nil {
 		return 0, err
 	}
 	return n, nil
 }
 
+func (c *consumer) lifeOf(topic kafka.Topic, partition int32) string {
+	return cmp.Or(c.lives[partition], topic.ID)
+}
+
+// describeLast notes in each offset the last of some records that has a value, by which the partition is known again.
+func (c *consumer) describeLast(r store.Register, offsets map[int32]*store.Offset, records []kafka.Record) {
+	for _, record := range slices.Backward(records) {
+		if offset := offsets[record.Partition]; offset.LastContent == 0 && record.Value != nil {
+			offset.LastOffset, offset.LastMillis = record.Offset, record.Millis()
+			offset.LastContent = c.s.registers.landing.ContentHash(r, record.Value)
+		}
+	}
+}
+
 // pass moves a partition's offset past a record.
 func (c *consumer) pass(offsets map[int32]*store.Offset, topic kafka.Topic, record kafka.Record) *store.Offset {
 	offset := offsets[record.Partition]
 	if offset == nil {
-		offset = &store.Offset{Topic: topic.Name, TopicID: topic.ID, Partition: record.Partition}
+		offset = &store.Offset{Topic: topic.Name, TopicID: topic.ID, Partition: record.Partition, Life: c.lifeOf(topic, record.Partition)}
 		if next, resumed := c.next[record.Partition]; resumed {
 			offset.Missed = max(0, min(record.Start, record.Offset)-next)
 		}
@@ -232,6 +238,9 @@ func (c *consumer) commit(ctx context.Context, v *sieve, aside []store.SetAside,
 		if err := tx.AddSetAside(ctx, c.lease.Register, aside); err != nil {
 			return err
 		}
+		if err := c.alertMissed(ctx, tx, offsets); err != nil {
+			return err
+		}
 		// The lease is held only from here, so that slow staging does not keep it from being renewed.
 		if err := tx.HoldLease(ctx, c.lease); err != nil {
 			return err
@@ -245,6 +254,17 @@ func (c *consumer) commit(ctx context.Context, v *sieve, aside []store.SetAside,
 		if c.next[partition] = offset.Next; offset.Missed > 0 {
 			c.s.Log().Error("Kafka deleted records before they were read; lengthen the topic's retention",
 				"register", c.name, "topic", offset.Topic, "partition", partition, "offsets", offset.Missed)
+		}
+	}
+	return nil
+}
+
+// alertMissed raises an alert if Kafka's retention has deleted records before they were read.
+func (c *consumer) alertMissed(ctx context.Context, tx *store.Tx, offsets map[int32]*store.Offset) error {
+	for _, offset := range offsets {
+		if offset.Missed > 0 {
+			detail := fmt.Sprintf("Kafka deleted records of %s before they were read, so %s lacks them. Its intake counts them as missed. Lengthen the topic's retention, and send those events again.", offset.Topic, c.name)
+			return tx.RaiseAlert(ctx, c.lease.Register, ledger.RegisterRecordsLost, detail, c.s.now())
 		}
 	}
 	return nil

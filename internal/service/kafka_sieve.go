@@ -90,7 +90,7 @@ func (s *Service) topicOf(event *document.Event) string {
 }
 
 // sift adds a value to the batch if it belongs there. An error says that the batch can take no more now.
-func (v *sieve) sift(topic kafka.Topic, record kafka.Record) (sifted, error) {
+func (v *sieve) sift(topic, life string, record kafka.Record) (sifted, error) {
 	if record.Value == nil {
 		return sifted{}, nil
 	}
@@ -112,7 +112,7 @@ func (v *sieve) sift(topic kafka.Topic, record kafka.Record) (sifted, error) {
 		}
 		v.writers[id] = writer
 	}
-	place := landing.Place{Topic: topic.Name, TopicID: topic.ID, Partition: record.Partition, Offset: record.Offset, Time: record.Time}
+	place := landing.Place{Topic: topic, Life: life, Partition: record.Partition, Offset: record.Offset, Time: record.Time}
 	err := v.batch.AddFromKafka(v.writers[id], datum, &place)
 	if fault, bad := errors.AsType[*avro.Error](err); bad {
 		return sifted{reason: asideInvalid, schemaID: schemaID, field: v.column(fault.Path), fault: fault}, nil

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"countersign/internal/auth"
-	"countersign/internal/declared"
 	"countersign/internal/document"
 	"countersign/internal/landing"
 	"countersign/internal/landing/records"
@@ -51,8 +50,6 @@ type Receipts struct {
 type RegisterReceipt struct {
 	Name string `json:"name"`
 	landing.Receipt
-	// IDForm is the register's. It tells a sender whether the same records would be repeats in another request.
-	IDForm declared.IDForm `json:"id_form,omitempty"`
 }
 
 // SendRecords takes all of a batch or none of it. When it returns without an error, the records are durable.
@@ -91,8 +88,7 @@ func (s *Service) SendRecords(ctx context.Context, caller auth.Caller, event str
 			if err != nil {
 				return explainLanding(batch.Register.Layout.Name, err)
 			}
-			layout := batch.Register.Layout
-			receipts.Registers = append(receipts.Registers, RegisterReceipt{Name: layout.Name, Receipt: receipt, IDForm: layout.IDForm})
+			receipts.Registers = append(receipts.Registers, RegisterReceipt{Name: batch.Register.Layout.Name, Receipt: receipt})
 		}
 		return nil
 	})

@@ -99,9 +99,9 @@ func (s *Service) ReadSetAside(ctx context.Context, caller auth.Caller, name str
 		return nil, explainLanding(name, err)
 	}
 	defer v.batch.Close()
-	err = s.fetchSetAside(ctx, records, func(aside store.SetAside, record kafka.Record) error {
+	err = s.fetchSetAside(ctx, r.ID, records, func(aside store.SetAside, record kafka.Record) error {
 		content.Value, content.Withheld = record.Value, ""
-		outcome, err := v.sift(topicOfAside(aside), record)
+		outcome, err := v.sift(aside.Topic, aside.Life, record)
 		if outcome.fault != nil {
 			content.Fault = outcome.fault.Error()
 		}

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -59,8 +60,8 @@ func (s *Service) replay(ctx context.Context, register int32, records []store.Se
 	}
 	defer v.batch.Close()
 	outcomes := map[int64]sifted{}
-	err = s.fetchSetAside(ctx, records, func(aside store.SetAside, record kafka.Record) (err error) {
-		outcomes[aside.ID], err = v.sift(topicOfAside(aside), record)
+	err = s.fetchSetAside(ctx, register, records, func(aside store.SetAside, record kafka.Record) (err error) {
+		outcomes[aside.ID], err = v.sift(aside.Topic, aside.Life, record)
 		return err
 	})
 	if batchIsFull(err) {
@@ -97,48 +98,54 @@ func (s *Service) replay(ctx context.Context, register int32, records []store.Se
 	})
 }
 
-func topicOfAside(record store.SetAside) kafka.Topic {
-	return kafka.Topic{Name: record.Topic, ID: record.TopicID}
-}
-
 // fetchSetAside visits those of some bad records that their topics still have.
-func (s *Service) fetchSetAside(ctx context.Context, records []store.SetAside, visit func(store.SetAside, kafka.Record) error) error {
+func (s *Service) fetchSetAside(ctx context.Context, register int32, records []store.SetAside, visit func(store.SetAside, kafka.Record) error) error {
 	if s.intake.cluster == nil && len(records) > 0 {
 		return Refuse(Conflict, "The records are in Kafka, and this instance has no brokers. Start it with --kafka-brokers.")
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchPatience)
 	defer cancel()
-	byTopic := map[kafka.Topic][]store.SetAside{}
+	byTopic := map[string][]store.SetAside{}
 	for _, record := range records {
-		topic := topicOfAside(record)
-		byTopic[topic] = append(byTopic[topic], record)
+		byTopic[record.Topic] = append(byTopic[record.Topic], record)
 	}
 	for topic, records := range byTopic {
+		offsets, err := s.store.Offsets(ctx, register, topic)
+		if err != nil {
+			return fmt.Errorf("reading the stored offsets: %w", err)
+		}
 		var refused error
-		err := s.fetchFrom(ctx, topic, records, func(aside store.SetAside, record kafka.Record) error {
+		err = s.fetchFrom(ctx, topic, offsets, records, func(aside store.SetAside, record kafka.Record) error {
 			refused = visit(aside, record)
 			return refused
 		})
 		if refused != nil {
 			return refused
 		} else if err != nil && !errors.Is(err, kafka.ErrNoTopic) {
-			return Refuse(Unavailable, "Kafka did not hand out the records of %s (%v). Try again shortly.", topic.Name, err)
+			return Refuse(Unavailable, "Kafka did not hand out the records of %s (%v). Try again shortly.", topic, err)
 		}
 	}
 	return nil
 }
 
-func (s *Service) fetchFrom(ctx context.Context, topic kafka.Topic, records []store.SetAside, visit func(store.SetAside, kafka.Record) error) error {
-	reader, err := s.intake.cluster.Open(ctx, topic.Name)
+func (s *Service) fetchFrom(ctx context.Context, topic string, offsets []store.Offset, records []store.SetAside, visit func(store.SetAside, kafka.Record) error) error {
+	reader, err := s.intake.cluster.Open(ctx, topic)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	if reader.ID != topic.ID {
-		return kafka.ErrNoTopic
+	// A record's offset names it only in the life of the partition in which it was read.
+	lives := map[int32]string{}
+	for _, offset := range offsets {
+		if offset.TopicID == reader.ID {
+			lives[offset.Partition] = offset.Life
+		}
 	}
 	places := map[int32]map[int64]store.SetAside{}
 	for _, record := range records {
+		if lives[record.Partition] != record.Life {
+			continue
+		}
 		if places[record.Partition] == nil {
 			places[record.Partition] = map[int64]store.SetAside{}
 		}

@@ -120,6 +120,9 @@ func (s *Service) readSignalTopic(ctx context.Context, object string) error {
 		if err != nil {
 			return err
 		}
+		for partition, offset := range reader.Losses() {
+			s.Log().Error("Kafka has lost signals, and reading has gone back", "topic", reader.Name, "partition", partition, "offset", offset)
+		}
 		for batch := range slices.Chunk(records, signalsAtOnce) {
 			if err := s.TakeSignals(ctx, object, topic, batch); err != nil {
 				return err

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -34,11 +33,15 @@ type Record struct {
 	Start, End int64
 }
 
+// Millis is the record's timestamp as Kafka has it, which is -1 for none.
+func (r Record) Millis() int64 { return max(r.Time.UnixMilli(), -1) }
+
 // Reader reads one topic. Close it after use.
 type Reader struct {
 	Topic
 	client    *kgo.Client
 	described time.Time
+	losses    map[int32]int64
 }
 
 // Open finds a topic, and never creates one. It reads nothing yet.
@@ -52,7 +55,7 @@ func (c *Cluster) Open(ctx context.Context, name string) (*Reader, error) {
 		client.Close()
 		return nil, err
 	}
-	return &Reader{Topic: topic, client: client, described: time.Now()}, nil
+	return &Reader{Topic: topic, client: client, described: time.Now(), losses: map[int32]int64{}}, nil
 }
 
 // Close disconnects.
@@ -89,7 +92,9 @@ func (r *Reader) Poll(ctx context.Context) ([]Record, error) {
 	fetches := r.client.PollFetches(wait)
 	for _, failure := range fetches.Errors() {
 		// When a broker has lost records, the client has already gone back to what is left.
-		if _, lost := errors.AsType[*kgo.ErrDataLoss](failure.Err); !lost && !errors.Is(failure.Err, context.DeadlineExceeded) {
+		if loss, lost := errors.AsType[*kgo.ErrDataLoss](failure.Err); lost {
+			r.losses[loss.Partition] = loss.ResetTo
+		} else if !errors.Is(failure.Err, context.DeadlineExceeded) {
 			return nil, fmt.Errorf("reading %s: %w", r.Name, failure.Err)
 		}
 	}
@@ -102,6 +107,13 @@ func (r *Reader) Poll(ctx context.Context) ([]Record, error) {
 		}
 	})
 	return records, ctx.Err()
+}
+
+// Losses gives the partitions in which the brokers have lost records since the last call, each with the offset that reading went back to.
+func (r *Reader) Losses() map[int32]int64 {
+	losses := r.losses
+	r.losses = map[int32]int64{}
+	return losses
 }
 
 func recordOf(fetched *kgo.Record) Record {
@@ -152,16 +164,10 @@ func (r *Reader) Pick(ctx context.Context, partition int32, offsets []int64, vis
 
 // present sorts offsets, and leaves out those beyond the ends of the partition, which a fetch would wait for.
 func (r *Reader) present(ctx context.Context, partition int32, offsets []int64) ([]int64, error) {
-	admin := kadm.NewClient(r.client)
-	var ends []int64
-	for _, list := range []func(context.Context, ...string) (kadm.ListedOffsets, error){admin.ListStartOffsets, admin.ListEndOffsets} {
-		listed, err := list(ctx, r.Name)
-		end := listed[r.Name][partition]
-		if err := errors.Join(err, end.Err); err != nil {
-			return nil, fmt.Errorf("asking for the offsets of %s: %w", r.Name, err)
-		}
-		ends = append(ends, end.Offset)
+	starts, ends, err := r.bounds(ctx)
+	if err != nil {
+		return nil, err
 	}
 	sorted := slices.Compact(slices.Sorted(slices.Values(offsets)))
-	return slices.DeleteFunc(sorted, func(offset int64) bool { return offset < ends[0] || offset >= ends[1] }), nil
+	return slices.DeleteFunc(sorted, func(offset int64) bool { return offset < starts[partition] || offset >= ends[partition] }), nil
 }
