@@ -17,6 +17,8 @@ const (
 	maxDepth   = 32
 )
 
+const withoutRegister = "Leave this event without a register. Its topic keeps its records, and it can still feed objects."
+
 var (
 	ruleRecursive = finding.Define("register-recursive-schema", finding.Error,
 		"The event's schema contains itself. A Parquet file has a fixed set of columns, so it cannot hold a value of any depth.")
@@ -301,13 +303,13 @@ func (u *unfolding) enter(path string, s *avro.Schema) bool {
 	case s.Kind == avro.Record && slices.Contains(u.inside, s):
 		u.blameEvent(ruleRecursive.At(path,
 			fmt.Sprintf("%s holds a %s inside a %[2]s, and Parquet has no column for a value of any depth.", path, s.ShortName()),
-			"Leave this event without a register. Its topic keeps its records, and it can still feed objects."))
+			withoutRegister))
 		return false
 	case u.count > maxColumns || len(u.inside) > maxDepth:
 		u.count = maxColumns + 1
 		u.blameEvent(ruleTooWide.At("event",
 			fmt.Sprintf("The schema unfolds into more than %d columns, or more than %d levels, at %s.", maxColumns, maxDepth, path),
-			"Leave this event without a register. Its topic keeps its records, and it can still feed objects."))
+			withoutRegister))
 		return false
 	}
 	u.inside = append(u.inside, s)

@@ -35,10 +35,15 @@ func OfField(siblings []*Column, name string) *Column {
 	return nil
 }
 
-// checkFormerNames refuses a field whose name older records use for another column.
+// checkFormerNames refuses a field whose name records use for another column too.
 func (u *unfolding) checkFormerNames(path string, columns []*Column) {
-	former := map[string]*Column{}
+	former, present := map[string]*Column{}, map[string]bool{}
 	for _, c := range columns {
+		if present[c.FieldName()] {
+			u.blameEvent(ruleNameClash.At(avro.JoinPath(path, c.FieldName()),
+				fmt.Sprintf("Two branches of a union are both called %s, with _ for the dots of their namespaces.", c.FieldName()), withoutRegister))
+		}
+		present[c.FieldName()] = true
 		for _, name := range c.Formerly {
 			former[name] = c
 		}

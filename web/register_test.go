@@ -69,3 +69,25 @@ func TestTheRegisterOfDecisionsHasAPageAndNothingToPropose(t *testing.T) {
 	reader.Post(page+"/scan", fields("column0", "proposal", "operator0", "=", "value0", "5", "show", "actor", "show", "type")).
 		Want(http.StatusOK, "finance-agentproposal.opened")
 }
+
+func TestARegisterShowsItsRepeatsAndAlerts(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	s.Apply(s.Changes(`
+kind: event
+name: scan
+module: warehouse
+id: [gate, badge]
+time: [at, $timestamp]
+types: {at: timestamp-millis}
+schema: {type: record, name: Scan, fields: [{name: gate, type: int}, {name: badge, type: int}, {name: at, type: long}]}
+---
+{kind: register, name: scans, module: warehouse, event: scan, batch_interval: 1h, retention: forever, erasure: none}`)...)
+	const lines = `{"gate":1,"badge":2,"at":3}` + "\n" + `{"gate":1,"badge":2,"at":3}` + "\n" + `{"gate":1,"badge":2,"at":4}`
+	s.As("warehouse-app").Send(http.MethodPost, "/api/v1/events/scan/records", "application/x-ndjson", []byte(lines)).Want(http.StatusOK)
+	const page, alert = "/ui/catalog/register/scans", "does not identify one occurrence"
+	owner, dismissal := signedIn(t, s, "warehouse-owner"), fields("type", "register.repeats-differ")
+	owner.Get(page).Want(http.StatusOK, alert, "Dropped as repeats: 2, of which 1 had other values", "[gate, badge]", "at, or else $timestamp", "read as timestamp-millis")
+	signedIn(t, s, "finance-owner").Post(page+"/dismiss", dismissal).Want(http.StatusForbidden, alert, "Only those of warehouse")
+	owner.Post(page+"/dismiss", dismissal).Want(http.StatusOK, "The alert is dismissed", "Dropped as repeats: 2").Without(alert)
+}

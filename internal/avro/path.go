@@ -32,7 +32,8 @@ func JoinPath(steps ...string) string {
 }
 
 // BranchName is how a path enters one branch of this union: "string", "array", or a named
-// type's own name, with its namespace only if another branch is called the same.
+// type's own name, with its namespace only if another branch is called the same. A record
+// that is called "array", beside an array, is "record_array".
 func (s *Schema) BranchName(branch *Schema) string {
 	if branch.Name == "" {
 		return string(branch.Kind)
@@ -40,6 +41,9 @@ func (s *Schema) BranchName(branch *Schema) string {
 	for _, other := range s.Branches {
 		if other != branch && other.ShortName() == branch.ShortName() {
 			return strings.ReplaceAll(branch.Name, ".", "_")
+		}
+		if other.Name == "" && string(other.Kind) == branch.ShortName() {
+			return string(branch.Kind) + "_" + branch.ShortName()
 		}
 	}
 	return branch.ShortName()

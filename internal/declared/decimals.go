@@ -74,6 +74,9 @@ func (t Type) DecimalFromText(text string) (Number, error) {
 	if len(text) > longest {
 		return Number{}, t.unreadable(text)
 	}
+	if n, plain := plainDecimal(text); plain {
+		return t.DecimalFromDigits(n.Digits, n.Scale)
+	}
 	if match := infinitySyntax.FindStringSubmatch(text); match != nil && t.Precision > 0 {
 		return t.largest(isNegative(match[1])), nil
 	}

@@ -129,6 +129,11 @@ func (t Type) FromText(text string) (int64, error) {
 	if len(text) > longest {
 		return 0, t.unreadable(text)
 	}
+	if t.Kind == TimestampISO {
+		if micros, plain := plainTimestamp(text); plain {
+			return micros, nil
+		}
+	}
 	if t.Unit() != 0 {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil && text[0] != '+' && len(text) <= 19 {
 			return t.FromInt(n)
