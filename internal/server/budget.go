@@ -35,11 +35,21 @@ type budgetedBody struct {
 	ctx   context.Context
 	share *memory.Share
 	bytes int
+	// marks counts the commas and opening brackets, of which each JSON value has about one.
+	marks int
 }
+
+// bytesPerValue is the least that a value counts for, since a tiny one takes far more memory than its text.
+const bytesPerValue = 8
 
 func (b *budgetedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.bytes += n
+	for _, c := range p[:n] {
+		if c == ',' || c == '{' || c == '[' {
+			b.marks++
+		}
+	}
 	if b.bytes <= memory.Small {
 		return n, err
 	}
@@ -47,7 +57,7 @@ func (b *budgetedBody) Read(p []byte) (int, error) {
 		return n, gone
 	}
 	if err == io.EOF {
-		if gone := memory.Reserve(b.ctx, b.bytes); gone != nil {
+		if gone := memory.Reserve(b.ctx, max(b.bytes, bytesPerValue*b.marks)); gone != nil {
 			return n, gone
 		}
 	}
