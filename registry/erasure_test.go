@@ -42,7 +42,7 @@ func TestAStoredPersonalFieldThatNoErasureListsIsAHazardOnce(t *testing.T) {
 func TestAnEventsErasureIsChecked(t *testing.T) {
 	t.Parallel()
 	c := applied(t, factory(t), changesOf(t, moves)...)
-	for _, entry := range [][2]string{{"whom", "address"}, {"at", "address"}, {"who", "adress"}} {
+	for _, entry := range [][2]string{{"whom", "address"}, {"at", "address"}, {"who", "street"}} {
 		wantFindings(t, c.Plan([]Change{withErasure(t, c, entry[0], entry[1])}, anyone), "error event-erasure-invalid")
 	}
 	wantFindings(t, c.Plan([]Change{withErasure(t, c, "e", "address")}, anyone), "note erasure-cannot-find-rows")

@@ -97,7 +97,8 @@ func (p *planner) describeGain(g gain) finding.Finding {
 		}
 		what += ", which comes from " + someOf(from)
 	}
-	rule, why, fix := rulePersonalGranted, "", ""
+	rule := rulePersonalGranted
+	var why, fix string
 	switch by := g.by.by; {
 	case by == document.Ref{}:
 		why, fix = "The field is no longer treated as personal.", "Keep its source in the event's `personal`, unless the stored values say nothing about a person."
