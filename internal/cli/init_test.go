@@ -33,6 +33,20 @@ func (w *workspace) wantFiles(folder string, names ...string) {
 	}
 }
 
+func TestADraftCanBeSettledByAddingLines(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("scans-value.avsc", `{"type": "record", "name": "Scan", "fields": [{"name": "n", "type": "long"},
+		{"name": "seen", "type": {"type": "long", "logicalType": "timestamp-millis"}}]}`)
+	w.run(0, "init scans-value.avsc --module shop")
+	w.write("scans.yaml", w.read("scans.yaml")+"id: n\ntime: seen\ntopic: scans\n")
+	w.write("kept.yaml", "{kind: register, name: kept, module: shop, event: scans, batch_interval: 1m, retention: 1y, erasure: none}")
+	w.run(0, "derive . --out build")
+	w.file("build/registers/kept.json").says(`"id": "n"`)
+
+	w.write("scans.yaml", w.read("scans.yaml")+"id: seen\n")
+	w.run(1, "check scans.yaml").says("stands twice")
+}
+
 func TestInitAsksOnlyWhatItCannotTell(t *testing.T) {
 	w := newWorkspace(t)
 	w.write("avro/a.avsc", "\ufeff// An order.\r\n"+`{"type": "record", "name": "OrderPlaced", "namespace": "shop", "doc": "Placed: \"now\".", "fields": [

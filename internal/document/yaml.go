@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -87,9 +88,16 @@ func (c *yamlConverter) convert(y *yaml.Node, depth int, inAlias bool) *node {
 	return n
 }
 
+// Suggested is the comment that `init` puts above the keys which it has filled in. Each may follow
+// once more and is then replaced, so that a script can settle a draft by adding lines at its end.
+const Suggested = "# What follows is suggested. A second topic, subject, id or time further down replaces the first."
+
+var suggestedKeys = []string{"id", "time", "topic", "subject"}
+
 func (c *yamlConverter) members(y *yaml.Node, depth int, inAlias bool) []*node {
 	var members, merged []*node
-	seen := map[string]bool{}
+	seen, suggested := map[string]bool{}, map[string]bool{}
+	drafted := false
 	for i := 0; i+1 < len(y.Content) && c.bad == nil; i += 2 {
 		key, value := y.Content[i], c.convert(y.Content[i+1], depth, inAlias)
 		if inAlias {
@@ -102,9 +110,14 @@ func (c *yamlConverter) members(y *yaml.Node, depth int, inAlias bool) []*node {
 			merged = append(merged, value.children...)
 		case key.Tag == "!!merge":
 			merged = append(merged, value)
-		case seen[key.Value]:
+		case seen[key.Value] && !suggested[key.Value]:
 			c.bad = duplicateKey(key.Value, key.Line)
 		default:
+			if seen[key.Value] {
+				members = slices.DeleteFunc(members, func(member *node) bool { return member.key == key.Value })
+			}
+			drafted = drafted || strings.Contains(key.HeadComment, Suggested)
+			suggested[key.Value] = drafted && !seen[key.Value] && slices.Contains(suggestedKeys, key.Value)
 			seen[key.Value] = true
 			value.key, value.line = key.Value, key.Line
 			members = append(members, value)

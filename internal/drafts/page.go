@@ -80,6 +80,7 @@ func (d *draft) writeEvent(p *page, schemaFile string) {
 	for _, reference := range event.References {
 		p.line("  - {event: %s, version: %d}", word(reference.Event), reference.Version)
 	}
+	p.line("%s", document.Suggested)
 	if d.topicGuessed {
 		p.comment("The topic is read from the schema's namespace, in which Debezium writes _ for each -.")
 	}
