@@ -115,7 +115,7 @@ func TestDurationsAndUUIDsInTextKeepTheirMeaning(t *testing.T) {
 
 func TestOnlyOurScansSeeTheBoundsOfUUIDs(t *testing.T) {
 	t.Parallel()
-	r, _ := fieldsRig(t, `{name: u, type: {type: fixed, name: U, size: 16, logicalType: uuid}}`, "sort: [u]")
+	r, _ := fieldsRig(t, `{name: u, type: {type: fixed, name: U, size: 16, logicalType: uuid}}, {name: z, type: int, default: 0}`, "sort: [u]")
 	records := make([]string, 10_000)
 	for i := range records {
 		records[i] = fmt.Sprintf(`"u":"%04x0000-0000-4000-8000-000000000000"`, 6*i)
@@ -128,7 +128,7 @@ func TestOnlyOurScansSeeTheBoundsOfUUIDs(t *testing.T) {
 	check(t, err)
 	for i, chunk := range file.Metadata().RowGroups[0].Columns {
 		stats := chunk.MetaData.Statistics
-		if visible := stats.MinValue != nil || stats.MaxValue != nil || chunk.ColumnIndexOffset != 0; visible != (i < 2) {
+		if visible := stats.MinValue != nil || stats.MaxValue != nil || chunk.ColumnIndexOffset != 0; visible != (i != 2) {
 			t.Errorf("other readers see the bounds of %v: %v", chunk.MetaData.PathInSchema, visible)
 		}
 	}

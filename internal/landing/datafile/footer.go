@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -47,12 +49,15 @@ func uuidLeaves(layout *register.Layout) (leaves []int) {
 type sink struct {
 	out  io.Writer
 	tail *bytes.Buffer
+	// passed counts the bytes before the tail.
+	passed int64
 }
 
 func (s *sink) Write(p []byte) (int, error) {
 	if s.tail != nil {
 		return s.tail.Write(p)
 	}
+	s.passed += int64(len(p))
 	return s.out.Write(p)
 }
 
@@ -79,6 +84,7 @@ func (s *sink) finish(w fileWriter, layout *register.Layout) (Statistics, error)
 		return stats, nil
 	}
 	stats.PrivateUUIDBounds = true
+	s.moveIndexesLast(w.File().Metadata(), leaves)
 	footer, err := hideBounds(w.File().Metadata(), leaves)
 	if err != nil {
 		return Statistics{}, fmt.Errorf("encoding the footer: %w", err)
@@ -89,6 +95,33 @@ func (s *sink) finish(w fileWriter, layout *register.Layout) (Statistics, error)
 	tail = binary.LittleEndian.AppendUint32(tail, uint32(len(footer)))
 	_, err = s.out.Write(append(tail, endMark...))
 	return stats, err
+}
+
+// moveIndexesLast puts the page indexes of some columns behind all the others. Readers such
+// as parquet-go expect those that a footer names to follow each other without a gap.
+func (s *sink) moveIndexesLast(footer *format.FileMetaData, leaves []int) {
+	var named, hidden []*format.ColumnChunk
+	start := int64(math.MaxInt64)
+	for group := range footer.RowGroups {
+		for leaf := range footer.RowGroups[group].Columns {
+			chunk := &footer.RowGroups[group].Columns[leaf]
+			if chunk.ColumnIndexLength == 0 {
+				continue
+			}
+			start = min(start, chunk.ColumnIndexOffset)
+			if _, isHidden := slices.BinarySearch(leaves, leaf); isHidden {
+				hidden = append(hidden, chunk)
+			} else {
+				named = append(named, chunk)
+			}
+		}
+	}
+	tail, before := s.tail.Bytes(), bytes.Clone(s.tail.Bytes())
+	for _, chunk := range append(named, hidden...) {
+		copy(tail[start-s.passed:], before[chunk.ColumnIndexOffset-s.passed:][:chunk.ColumnIndexLength])
+		chunk.ColumnIndexOffset = start
+		start += int64(chunk.ColumnIndexLength)
+	}
 }
 
 // hideBounds moves the bounds of some columns under privateBoundsKey, and encodes the footer.
