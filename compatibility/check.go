@@ -48,9 +48,15 @@ func Check(level document.Level, proposed *avro.Schema, earlier []Version) []fin
 }
 
 // CheckReader judges a proposed writer against the reader schema of the subscriber
-// that label names. A finding's FixedSchema is a corrected writer.
+// that label names. A finding's FixedSchema is a corrected writer. It also finds the reader's own misread defaults.
 func CheckReader(label string, reader, writer *avro.Schema) []finding.Finding {
-	return check{level: document.Forward, earlier: []Version{{label, reader}}, subscriber: true}.report(writer)
+	findings := check{level: document.Forward, earlier: []Version{{label, reader}}, subscriber: true}.report(writer)
+	var misread faultList
+	check{}.misreadDefaults(&misread, reader)
+	for _, f := range misread.faults {
+		findings = append(findings, f.Finding)
+	}
+	return findings
 }
 
 // check is what a proposed schema is held against.

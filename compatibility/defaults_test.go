@@ -102,3 +102,10 @@ func TestChangedDefaultIsShownAsItIsRead(t *testing.T) {
 		t.Errorf("%+v", changes)
 	}
 }
+
+func TestASubscribersOwnDefaultIsCheckedToo(t *testing.T) {
+	findings := CheckReader("finance", withFee(t, feeType, `"0.00"`), withFee(t, "", ""))
+	if len(findings) != 1 || findings[0].Rule != "default-misread" || !strings.Contains(findings[0].Message, "8083333.60") {
+		t.Errorf("got %+v", findings)
+	}
+}
