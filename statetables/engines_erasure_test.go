@@ -46,4 +46,16 @@ func erasureLeavesNoOldFile(t *testing.T, e *engines) {
 			t.Errorf("%s still has the files %v", name, left)
 		}
 	}
+
+	// Blanking the hidden columns of a row keeps its values, and so does writing the table again for a dropped column.
+	layout, request := s.layouts["room"], statetables.Erasure{Event: "visited", Subject: "who", Value: "y"}
+	hidden := slices.DeleteFunc(slices.Clone(layout.Columns), func(c statetables.Column) bool { return !c.Hidden() })
+	want := []string{`{"room": "a", "who": null, "badge": null, "visits": 1}`, `{"room": "b", "who": "y", "badge": 22, "visits": 1}`}
+	for _, held := range [][]statetables.Column{hidden, {{ID: -1, Name: "dropped"}}} {
+		clearing := layout.Clear(held, layout.FedFrom("visited", "who"), request)
+		s.flink.Session().Run(t, s.sql(t, "room").OpenCatalog+strings.Join(clearing.Statements, "\n"))
+		if diff := difference(s.read(t, "room"), want); diff != "" || len(clearing.Statements) == 0 {
+			t.Errorf("after %q: %s", clearing.Statements, diff)
+		}
+	}
 }
