@@ -116,7 +116,7 @@ func (e *Event) TimeProblem(takesLocal bool) *Problem {
 		case !dated:
 			return e.problem(fmt.Sprintf("its `time` names %s, which is of type %s, and nothing says what instant that is", path, s),
 				[]string{typesLine(map[string]Type{path: meant})})
-		case place.Nullable && !when.List && !(path == SourceTimePath && e.Document.Envelope != ""):
+		case place.Nullable && !when.List && (path != SourceTimePath || e.Document.Envelope == ""):
 			return e.problem(fmt.Sprintf("its `time` names %s, which may be null", path),
 				[]string{fmt.Sprintf("time: [%s, %s]", path, document.Timestamp)})
 		}

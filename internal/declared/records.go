@@ -26,7 +26,8 @@ func (e *Event) checkValue(path string, s *avro.Schema, value any) error {
 		s, value = branch, taken.Value
 	}
 	if t := e.TypeAt(path, s); t.Kind != "" {
-		if _, err := t.Read(s, value); err != nil && !(e.MayBePlaceholder(path, s) && IsPlaceholder(value)) {
+		unchanged := e.MayBePlaceholder(path, s) && IsPlaceholder(value)
+		if _, err := t.Read(s, value); err != nil && !unchanged {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		return nil

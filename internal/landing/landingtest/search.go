@@ -39,7 +39,7 @@ func Search(t testing.TB, files *warehouse.Warehouse, text string) (found []stri
 // decode returns the bytes of every value in a Parquet file, and in its dictionaries.
 func decode(t testing.TB, data []byte) (values []byte) {
 	t.Helper()
-	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true))
+	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)))
 	Check(t, err)
 	for _, group := range file.RowGroups() {
 		for _, chunk := range group.ColumnChunks() {
