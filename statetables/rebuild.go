@@ -26,8 +26,9 @@ func obstaclesToAltering(previous *Layout, obj *ontology.Object) []obstacle {
 			found = append(found, fieldObstacles(*c, f)...)
 		}
 	}
+	// Under any other engine, that engine is the obstacle to a first delete.
 	switch deleted := previous.deletedFlag() != ""; {
-	case !deleted && obj.Deletion != nil:
+	case !deleted && obj.Deletion != nil && previous.Engine == ontology.PartialUpdate:
 		found = append(found, obstacle{"feeds", "a feed deletes for the first time, and the rows do not say which event of the owning module was their newest", "do without `delete`"})
 	case deleted && obj.Deletion == nil:
 		found = append(found, obstacle{"feeds", "no feed deletes any more, and the rows that were deleted have lost their values", "keep a feed with `delete`"})
