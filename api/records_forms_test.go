@@ -155,6 +155,8 @@ func TestEndsOfTimeLandAndAreFound(t *testing.T) {
 		fields = append(fields, `{"name":"`+name+`","type":{"type":`+typ+`}}`)
 	}
 	w := newWeighing(t, strings.Join(fields, ","))
+	// The ends of a count of nanoseconds are real times.
+	delete(columns, "ns")
 	for _, end := range []string{`"infinity"`, `"-infinity"`} {
 		w.send(jsonLines, fmt.Sprintf(`"id":%s,"clock":"24:00:00","d":%[1]s,"ms":%[1]s,"us":%[1]s,"ns":%[1]s`, end)).Want(200)
 		for name := range columns {
@@ -163,6 +165,7 @@ func TestEndsOfTimeLandAndAreFound(t *testing.T) {
 	}
 	w.scan(`{"columns":["clock","d","ms"],"where":[{"column":"clock","op":"=","value":"24:00:00"}]}`).Want(200,
 		`{"clock":"23:59:59.999999","d":"9999-12-31","ms":"9999-12-31T23:59:59.999999Z"}`, `"d":"0001-01-01"`)
+	w.scan(`{"columns":["ns"]}`).Want(200, `"2262-04-11T23:47:16.854775Z"`, `"1677-09-21T00:12:43.145224Z"`)
 }
 
 func TestDecimalOfVariableScaleIsANumber(t *testing.T) {

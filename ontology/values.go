@@ -172,10 +172,11 @@ func fromAvro(s *avro.Schema, decoded any) Value {
 	case float32:
 		return float64(v)
 	case int64:
-		if s.Logical.IsInstant() {
+		// Every count of nanoseconds is a real time, the largest too.
+		if s.Logical.IsInstant() && s.Logical != avro.TimestampNanos {
 			return finite(declared.TimestampMicros, v, inMicros(s.Logical, v))
 		}
-		return v
+		return inMicros(s.Logical, v)
 	case []byte:
 		if s.Logical != avro.Decimal {
 			return string(v)

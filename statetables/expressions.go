@@ -183,7 +183,7 @@ func (x feedExpressions) value(f *ontology.Field, source ontology.Source) string
 		expression = cast(expression, sqlType(stored))
 	}
 	switch kind := f.Type.Kind; {
-	case x.inRegister || source.Path.Declared.Kind != "":
+	case x.inRegister || source.Path.Declared.Kind != "" || source.Path.Schema.Logical == avro.TimestampNanos:
 	case kind == ontology.Timestamp:
 		expression = finite(x.raw(source.Path), kind, sqlType(stored), expression)
 	case kind == ontology.Date:

@@ -58,6 +58,8 @@ func (j *appendJob) stored(path string, s *avro.Schema) string {
 		return c.raw
 	case s.Logical.Unit() == time.Millisecond:
 		return finite(c.raw, ontology.Timestamp, to, cast("TO_TIMESTAMP_LTZ("+c.raw+", 3)", to))
+	case s.Logical.Unit() == time.Nanosecond:
+		return cast(instantOf(j.micros(path)), to)
 	}
 	return finite(c.raw, ontology.Timestamp, to, cast(instantOf(j.micros(path)), to))
 }

@@ -38,7 +38,7 @@ func where(column, op, value string) string {
 
 func TestDecimalInAFallbackTypeIsANumber(t *testing.T) {
 	t.Parallel()
-	for _, typ := range []string{`{type: bytes, logicalType: decimal, precision: 64, scale: 2}`, `{type: bytes, logicalType: big-decimal}`} {
+	for typ, listed := range map[string]string{`{type: bytes, logicalType: decimal, precision: 64, scale: 2}`: `"2.56"`, `{type: bytes, logicalType: big-decimal}`: `"BAEABA=="`} {
 		field := `{name: v, type: ["null", ` + typ + `]},`
 		r, file := fieldsRig(t, field+`{name: n, type: int, default: 10}, {name: f, type: double, default: 9.5}`, "sort: [v]")
 		r.stageJSON(0, `"v":"2.56"`, `"v":"10.00"`, `"v":"100.00"`)
@@ -53,8 +53,9 @@ func TestDecimalInAFallbackTypeIsANumber(t *testing.T) {
 			`{"where":[{"column":"f","op":"<","other":"v"}]}`:  `"count":4`,
 			`{"where":[{"column":"v","op":"is_null"}]}`:        `"count":1`,
 			`{"sum":["v"]}`: `"v":"1000000000000000000000000000000000000000099.57"`,
-			`{"columns":["v"],"where":[{"column":"id","op":"=","value":0}]}`: `"v":"2.56"`,
-			`{"group_by":["v"],"limit":5}`:                                   `[{"key":{"v":"10.00"},"count":2},{"key":{"v":null},"count":1},{"key":{"v":"-20.00"},"count":1},{"key":{"v":"-3.00"},"count":1},{"key":{"v":"2.56"},"count":1}]`,
+			`{"columns":["v"],"where":[{"column":"id","op":"=","value":0}]}`: `"v":` + listed,
+			where("v", "=", listed):        `"count":1`,
+			`{"group_by":["v"],"limit":5}`: `[{"key":{"v":"10.00"},"count":2},{"key":{"v":null},"count":1},{"key":{"v":"-20.00"},"count":1},{"key":{"v":"-3.00"},"count":1},{"key":{"v":"2.56"},"count":1}]`,
 		}
 		first := r.schema
 		for _, state := range []string{"in use", "retired"} {

@@ -113,14 +113,15 @@ func (c *Converter) micros(t target, logical avro.Logical) func() Value {
 		given := c.cursor.ReadLong()
 		n, fits := given, true
 		switch {
+		case unit == time.Nanosecond:
+			// Every count of nanoseconds is a real time, the largest too.
+			return c.fromNanos(time.Unix(0, given).UnixMicro(), given)
 		case given >= declared.InfiniteTime:
 			n = declared.LastMicros
 		case given <= -declared.InfiniteTime:
 			n = declared.FirstMicros
 		case unit == time.Millisecond:
 			n, fits = given*perMilli, given <= math.MaxInt64/perMilli && given >= math.MinInt64/perMilli
-		case unit == time.Nanosecond:
-			return c.fromNanos(time.Unix(0, given).UnixMicro(), given)
 		}
 		if ofDay && n == perDay {
 			n--

@@ -93,7 +93,7 @@ func (a *answer) list(columns [][]row.Value, i int) error {
 	values, err := a.spell(a.listed, func(n int) (json.RawMessage, error) {
 		v := columns[a.listed[n]][i]
 		a.held += len(v.Data)
-		return a.columns[a.listed[n]].toJSON(v)
+		return row.ToJSON(a.columns[a.listed[n]].Type, v)
 	})
 	a.rows = append(a.rows, values)
 	return err
@@ -179,7 +179,7 @@ func (a *answer) largestGroups() ([]Group, error) {
 	groups := []Group{}
 	for _, t := range tallies[:min(len(tallies), a.limit)] {
 		key, err := a.spell(a.groupBy, func(n int) (json.RawMessage, error) {
-			return a.columns[a.groupBy[n]].toJSON(row.Get(t.key, n))
+			return a.columns[a.groupBy[n]].keyJSON(row.Get(t.key, n))
 		})
 		if err != nil {
 			return nil, err

@@ -181,7 +181,7 @@ func (c *column) fromJSON(text []byte) (row.Value, error) {
 func (c *column) numberFromJSON(text []byte) (row.Value, error) {
 	value, err := avro.FromJSON(bigDecimalType, text)
 	if err != nil {
-		return row.Value{}, err
+		return c.asListed(text, err)
 	}
 	encoded, _ := value.([]byte)
 	n, ok := parseBigDecimal(encoded)
@@ -194,8 +194,20 @@ func (c *column) numberFromJSON(text []byte) (row.Value, error) {
 	return row.BytesOf(encoded), nil
 }
 
-// toJSON spells a value of the column.
-func (c *column) toJSON(v row.Value) (json.RawMessage, error) {
+// asListed reads a big-decimal in the base64 in which rows list it. Refusal is the error for anything else.
+func (c *column) asListed(text []byte, refusal error) (row.Value, error) {
+	v, err := row.FromJSON(c.Type, text)
+	if err != nil || c.meaning != bigDecimal {
+		return row.Value{}, refusal
+	}
+	if _, isNumber := c.number(v); !isNumber {
+		return row.Value{}, refusal
+	}
+	return v, nil
+}
+
+// keyJSON spells a value as the key of a group, which stands for all the ways to encode one number.
+func (c *column) keyJSON(v row.Value) (json.RawMessage, error) {
 	if c.meaning == bigDecimal {
 		if n, ok := c.number(v); ok {
 			return json.Marshal(n.String())
