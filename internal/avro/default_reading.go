@@ -50,7 +50,7 @@ func (f *Field) MisreadDefault() *Misreading {
 	spellable := true
 	w := defaultWriter{leaf: func(s *Schema, v jsonValue) string {
 		meant, spelling := meantLeaf(s, v)
-		if meant == "" {
+		if meant == "" || meant == readLeaf(s, v) {
 			return v.compact()
 		}
 		if found == nil {
