@@ -30,7 +30,7 @@ func TestAMissingFileStopsNeitherErasingNorLandingAndCanBeGivenUp(t *testing.T) 
 	if err := os.Remove(localPath(old)); err != nil {
 		t.Fatal(err)
 	}
-	owner.Post("/api/v1/erasures", eraseClerkOne).Want(http.StatusCreated, `"rows":2`, `"missing_files":1`)
+	owner.Post("/api/v1/erasures", eraseClerkOne).Want(http.StatusCreated, `"rows":2`, `"missing_files":1`, "lacks data files (1)")
 	sendLines(s, receipts(8, 9, 0)).Want(http.StatusOK)
 	view := flushReceipts(s).Want(http.StatusOK, `"rows":9`, `"fault":"missing"`, `"type":"register.file-missing"`)
 	path := view.At("unreadable_files.0.path")

@@ -281,6 +281,22 @@ func TestAnInstanceWithACopyOfTheWarehouseRefusesUntilAllHaveStopped(t *testing.
 	if location := flushReceipts(moved.Server).Want(http.StatusOK, `"rows":11`, "register.copy-left").At("location"); !strings.Contains(location, copied) {
 		t.Errorf("the table is at %s", location)
 	}
+	moved.As("warehouse-owner").Post("/api/v1/erasures", eraseClerkOne).Want(http.StatusCreated, "the old folder was not erased")
 	moved.Stop()
 	first.on(database, first.folder).wantStates("other-history", "other-history")
+}
+
+func TestADrillLeavesAWarehouseFromBeforeClaimsAlone(t *testing.T) {
+	live := liveSite(t)
+	live.Stop()
+	live.forgetClaims(live.Config.DatabaseURL)
+	before := contents(t, live.folder)
+
+	drill := live.on(live.dump(), live.folder)
+	drill.wantStates("in-use", "in-use")
+	drill.wantRefused("in use")
+	if !maps.Equal(before, contents(t, live.folder)) {
+		t.Error("the drill changed the warehouses")
+	}
+	live.on(live.Config.DatabaseURL, live.folder).wantStates("owned", "owned")
 }

@@ -43,8 +43,14 @@ func (e *edit) moveHome(ctx context.Context) error {
 // reportCopy raises an alert if the database has gone on to a copy of the table's folder, and rows are still in the old one.
 func (e *edit) reportCopy(ctx context.Context) error {
 	from := e.l.Guard.Claim().CopiedFrom
-	if from == "" || len(e.Files) == 0 || !strings.HasPrefix(e.Metadata.Location, from+"/") || e.storage == nil {
+	if len(e.Files) == 0 || e.storage == nil || from != "" && !strings.HasPrefix(e.Metadata.Location, from+"/") {
 		return nil
+	}
+	if from == "" {
+		// No claim named the old folder. It is this database's own, unless this one came from a dump.
+		if restored, err := e.tx.Restored(ctx); err != nil || restored {
+			return err
+		}
 	}
 	if left, _ := e.exists(ctx, e.Files[0].Path); !left {
 		return nil
@@ -92,6 +98,8 @@ func (l *Landing) inspect(ctx context.Context, copied bool) error {
 		return fmt.Errorf("listing the registers: %w", err)
 	}
 	anyOurs := false
+	// A later table may show more exactly what is wrong, so this refusal waits for the end.
+	var maybeInUse error
 	for _, r := range registers {
 		t, err := l.view(ctx, r.ID)
 		if errors.Is(err, store.ErrNotFound) {
@@ -101,10 +109,15 @@ func (l *Landing) inspect(ctx context.Context, copied bool) error {
 			return err
 		}
 		present, err := l.inspectTable(ctx, t, copied)
-		if err != nil {
+		if conflict, ok := errors.AsType[*ownership.Conflict](err); ok && conflict.Kind == ownership.InUse {
+			maybeInUse = err
+		} else if err != nil {
 			return err
 		}
 		anyOurs = anyOurs || present
+	}
+	if maybeInUse != nil {
+		return maybeInUse
 	}
 	if copied || anyOurs {
 		return nil
@@ -127,6 +140,11 @@ func (l *Landing) inspectTable(ctx context.Context, t *Table, copied bool) (bool
 	}
 	// Where the table has always been, a file that is missing is the register's fault and not the wrong warehouse.
 	inPlace := !copied && former == t.Metadata.Location && len(found) > 0
+	if inPlace && !copiedSince(t.Metadata.Location, former, latestCommit(found)) {
+		if err := l.refuseIfRestored(ctx, former); err != nil {
+			return false, err
+		}
+	}
 	present := setOf(found)
 	lacking := slices.DeleteFunc(t.sound(t.Files), func(f *metadata.File) bool { return present[f.Path] })
 	if len(lacking) > 0 && !inPlace && !t.Register.Dropped {
@@ -134,6 +152,18 @@ func (l *Landing) inspectTable(ctx context.Context, t *Table, copied bool) (bool
 			t.Metadata.Location, len(lacking), name, lacking[0].Path, former)}
 	}
 	return len(found) > 0, nil
+}
+
+// refuseIfRestored is for an original folder that has no claim. A release from before claims may still be writing it for the database that was dumped.
+func (l *Landing) refuseIfRestored(ctx context.Context, folder string) error {
+	restored, err := l.Store.Restored(ctx)
+	if err != nil {
+		return fmt.Errorf("asking whether the database was restored: %w", err)
+	}
+	if !restored || l.InDataFolder {
+		return nil
+	}
+	return &ownership.Conflict{Kind: ownership.InUse, Found: folder + " has no claim, and this database came from a dump, so an earlier release may still be using that folder."}
 }
 
 // latestCommit is the time, in milliseconds, that starts the name of the newest metadata file.

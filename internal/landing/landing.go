@@ -36,8 +36,10 @@ const (
 type Config struct {
 	Store     *store.Store
 	Warehouse *warehouse.Warehouse
-	Now       func() time.Time
-	Log       *slog.Logger
+	// InDataFolder says that the warehouse lies in this instance's own data folder, which no other database's server uses.
+	InDataFolder bool
+	Now          func() time.Time
+	Log          *slog.Logger
 	// Window is how long an event's id is remembered.
 	Window time.Duration
 	// StagingLimit is how many bytes one register may have staged.

@@ -56,6 +56,8 @@ type ErasedRegister struct {
 	MissingFiles int `json:"missing_files,omitempty"`
 	// suspended says that only a person can make it go on.
 	suspended bool
+	// copyLeft says that an earlier folder of the register still has its rows.
+	copyLeft bool
 }
 
 // ErasureAnswer also says where the fields are still held. Since its statements name the person, it is given once and not kept.
@@ -262,7 +264,16 @@ func (s *Service) withWhatIsLeft(ctx context.Context, view ErasureView) (Erasure
 	}
 	view.Unreached, view.Warnings = at.catalog.Unerasable(folderGone(ctx, s.tables.lake)), []string{}
 	changed := slices.ContainsFunc(view.Registers, func(r ErasedRegister) bool { return r.Rows > 0 })
-	if view.State == "done" && len(view.Registers) > 0 && !changed {
+	for _, r := range view.Registers {
+		if r.MissingFiles > 0 {
+			view.Warnings = append(view.Warnings, fmt.Sprintf("The register %s lacks data files (%d) that may name this %s. One that is put back is searched then.", r.Name, r.MissingFiles, view.Of))
+		}
+		if r.copyLeft {
+			view.Warnings = append(view.Warnings, fmt.Sprintf("The register %s has moved to a copy of its folder, and the old folder was not erased. Delete it: the server has logged its path.", r.Name))
+		}
+	}
+	unsearched := slices.ContainsFunc(view.Registers, func(r ErasedRegister) bool { return r.MissingFiles > 0 })
+	if view.State == "done" && len(view.Registers) > 0 && !changed && !unsearched {
 		view.Warnings = append(view.Warnings, fmt.Sprintf("No row named this %s with anything left to erase, so nothing changed in any register. "+
 			"Unless they were erased before, check the subject: it must match exactly, letter case included.", view.Of))
 	}

@@ -41,6 +41,11 @@ func unreadableFilesOf(t *landing.Table) (files []UnreadableFile) {
 // erasedRegister describes one register's part in an erasure, with what holds it up and what it could not search.
 func erasedRegister(ctx context.Context, q store.Queries, erasure int64, task store.ErasureTask) (ErasedRegister, error) {
 	part := ErasedRegister{Name: task.Name, Rows: task.Rows, Done: task.Done, suspended: task.Waiting}
+	alerts, err := q.RegisterAlerts(ctx, task.Register)
+	if err != nil {
+		return part, fmt.Errorf("reading the alerts of %s: %w", task.Name, err)
+	}
+	part.copyLeft = slices.ContainsFunc(alerts, func(a RegisterAlert) bool { return a.Type == ledger.RegisterCopyLeft })
 	faults, err := q.FileFaults(ctx, task.Register)
 	if err != nil {
 		return part, fmt.Errorf("reading the faulty files of %s: %w", task.Name, err)
@@ -57,10 +62,6 @@ func erasedRegister(ctx context.Context, q store.Queries, erasure int64, task st
 	}
 	if task.Done || task.Waiting {
 		return part, nil
-	}
-	alerts, err := q.RegisterAlerts(ctx, task.Register)
-	if err != nil {
-		return part, fmt.Errorf("reading the alerts of %s: %w", task.Name, err)
 	}
 	if i := slices.IndexFunc(alerts, func(a RegisterAlert) bool { return a.Type == ledger.RegisterCannotLand }); i >= 0 {
 		part.WaitingFor = alerts[i].Detail

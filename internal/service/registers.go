@@ -48,7 +48,7 @@ func (s *Service) openRegisters(ctx context.Context) error {
 	s.registers.nudge = make(chan struct{}, 1)
 	s.registers.landing, err = landing.Open(ctx, landing.Config{
 		Store: s.store, Warehouse: files, Now: s.now, Log: s.Log(), Window: config.DedupWindow, StagingLimit: config.StagingLimit,
-		ErasureSecret: config.ErasureSecret,
+		ErasureSecret: config.ErasureSecret, InDataFolder: files.Within(s.config.DataDir),
 	})
 	if err == nil {
 		s.spawn(s.land)

@@ -44,6 +44,9 @@ func (s *Service) openTables(context.Context) error {
 			if copied {
 				return nil
 			}
+			if err := s.refuseBesideOthersRegisters(ctx, files); err != nil {
+				return err
+			}
 			return refuseLaterSchemas(ctx, s.store.Queries, lake.In(files.Root, files.Storage))
 		},
 	})

@@ -128,3 +128,16 @@ func (s *Service) takeOver(ctx context.Context, caller auth.Caller, guard *owner
 	s.nudgeLanding()
 	return warehouseView(ctx, guard)
 }
+
+// refuseBesideOthersRegisters leaves a warehouse of tables unclaimed while that of the registers is another
+// history's. Its own files cannot show that, since a schema file is the same in both histories.
+func (s *Service) refuseBesideOthersRegisters(ctx context.Context, tables *warehouse.Warehouse) error {
+	if s.registers.landing == nil || tables.Within(s.config.DataDir) {
+		return nil
+	}
+	conflict, refused := errors.AsType[*ownership.Conflict](s.registers.landing.Guard.Prove(ctx))
+	if !refused || conflict.Kind != ownership.InUse && conflict.Kind != ownership.OtherHistory {
+		return nil
+	}
+	return &ownership.Conflict{Kind: conflict.Kind, Found: tables.Root + " has no claim, and the warehouse of the registers is not this database's."}
+}

@@ -95,3 +95,11 @@ func (c *ClaimSession) SaveClaim(ctx context.Context, claim any) error {
 	_, err := c.db.Exec(ctx, `INSERT INTO warehouse_claims VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET claim = $2`, c.name, claim)
 	return err
 }
+
+// Restored reports whether the database was filled from a dump. Each migration runs
+// in a transaction of its own, whereas a restore loads the list of them in one.
+func (q Queries) Restored(ctx context.Context) (restored bool, err error) {
+	const firstRelease = 10
+	err = q.db.QueryRow(ctx, `SELECT count(DISTINCT xmin::text) = 1 FROM countersign_migrations WHERE version_id BETWEEN 1 AND $1`, firstRelease).Scan(&restored)
+	return restored, err
+}

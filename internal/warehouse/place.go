@@ -47,3 +47,9 @@ func (p Place) CopiedSince(written time.Time, assumed bool) bool {
 	const margin = 100 * time.Millisecond
 	return p.Created.After(written.Add(margin))
 }
+
+// Within reports whether the warehouse lies inside a folder of this machine.
+func (w *Warehouse) Within(folder string) bool {
+	absolute, err := filepath.Abs(folder)
+	return err == nil && strings.HasPrefix(w.Root, locationOf(absolute)+"/")
+}
