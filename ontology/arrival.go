@@ -39,14 +39,11 @@ func (in *Input) arrive(sample Sample) (*arrival, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := in.Declared.CheckRecord(record); err != nil {
+	a, content := &arrival{input: in, record: record}, sha256.New()
+	if err := in.Declared.Spell(content, record); err != nil {
 		return nil, err
 	}
-	encoded, err := avro.Encode(in.Schema, record)
-	if err != nil {
-		return nil, err
-	}
-	a := &arrival{input: in, record: record, content: sha256.Sum256(encoded)}
+	content.Sum(a.content[:0])
 	if err := a.date(sample); err != nil {
 		return nil, err
 	}
@@ -64,7 +61,7 @@ func (in *Input) arrive(sample Sample) (*arrival, error) {
 	return a, err
 }
 
-// at reads one of the paths that identify or date the record. CheckRecord has seen that its value fits.
+// at reads one of the paths that identify or date the record. Spelling it has shown that its value fits.
 func (a *arrival) at(path string) Value {
 	value, _ := a.input.Place(path).value(a.record, nil)
 	return value
@@ -107,7 +104,7 @@ func (a *arrival) identifyByFields() {
 	id := a.input.Event.ID
 	if !id.List {
 		path := a.input.Place(id.Items[0])
-		a.id, a.shown = path.idText(a.at(path.Text)), path.Type.Text(a.at(path.Text))
+		a.id, a.shown = a.idText(path), path.Type.Text(a.at(path.Text))
 		a.identity = "=" + a.id
 		return
 	}
@@ -115,7 +112,7 @@ func (a *arrival) identifyByFields() {
 	for _, text := range id.Items {
 		path, part, readable := a.input.Place(text), declared.NullPart, "null"
 		if value := a.at(text); value != nil {
-			part, readable = declared.ValuePart+path.idText(value), path.Type.Text(value)
+			part, readable = declared.ValuePart+a.idText(path), path.Type.Text(value)
 		}
 		all = append(all, part)
 		if !a.input.personal(path) {
@@ -129,10 +126,11 @@ func (a *arrival) identifyByFields() {
 }
 
 // idText lets one text column order the ids of all events, whatever their types. The generated SQL spells them alike.
-func (p *Path) idText(value Value) string {
+func (a *arrival) idText(p *Path) string {
+	value := a.at(p.Text)
 	switch v := value.(type) {
 	case int64:
-		return sortableNumber(v)
+		return sortableNumber(v) + declared.Finer(p.Declared, p.Schema, p.read(a.record, nil))
 	case float64:
 		return javaText(v, p.Type.Kind)
 	case bool, *big.Rat:

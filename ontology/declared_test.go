@@ -57,7 +57,7 @@ func counter(keys string) string {
 	return `
 {kind: event, name: e, module: m, ` + keys + `, types: {at: timestamp-seconds, sent: timestamp-iso}, schema: {type: record, name: E, fields: [
   {name: a, type: [null, string], default: null}, {name: b, type: [null, double], default: null}, {name: tags, type: {type: map, values: int}, default: {}},
-  {name: at, type: [null, long], default: null}, {name: sent, type: [null, string], default: null}, {name: v, type: int}]}}
+  {name: at, type: [null, long], default: null}, {name: sent, type: [null, string], default: null}, {name: v, type: int, aliases: [old]}]}}
 ---
 {kind: object, name: o, module: m, key: k, fields: [{name: k, type: int}, {name: n, type: long, rule: sum}, {name: v, type: int, rule: latest}],
  feeds: [{event: e, set: {k: {value: 1}, n: {value: 1}, v: v}}], table: {refresh: stream, keep_snapshots: 1d}}`
@@ -72,6 +72,10 @@ func TestEachFormOfIDAndTime(t *testing.T) {
 		{"id: [a, b], time: $timestamp", []string{`e {"a": "x", "v": 1}`, `e {"b": 1.5, "v": 2}`, `e {"v": 3}`, `e {"a": "x", "b": 1.5, "v": 4}`, `e {"a": "x", "v": 5}`},
 			"merged merged merged merged repeated", `{"k": 1, "n": 4, "v": 4}`},
 		{"id: $content, time: $timestamp", []string{`e {"v": 1, "tags": {"x": 1, "y": 2}}`, `e {"v": 2}`, `e {"tags": {"y": 2, "x": 1}, "a": null, "v": 1}`},
+			"merged merged repeated", `{"k": 1, "n": 2, "v": 2}`},
+		{"id: $content, time: $timestamp", []string{`e {"sent": "2026-01-01T00:00:00Z", "v": 1}`, `e {"sent": "2026-01-01T01:00:00.0+01:00", "v": 1}`, `e {"sent": "2026-01-01T00:00:00.0000001Z", "v": 1}`},
+			"merged repeated merged", `{"k": 1, "n": 2, "v": 1}`},
+		{"id: [sent], time: $timestamp", []string{`e {"sent": "2026-01-01T00:00:00Z", "v": 1}`, `e {"sent": "2026-01-01T00:00:00.00000010Z", "v": 2}`, `e {"sent": "2026-01-01T01:00:00.0000001+01", "v": 3}`},
 			"merged merged repeated", `{"k": 1, "n": 2, "v": 2}`},
 		{"id: $offset, time: $timestamp", []string{`e {"v": 1}`, `e {"v": 1}`}, "merged merged", `{"k": 1, "n": 2, "v": 1}`},
 		{"id: $offset, time: [at, sent]", []string{`e {"at": 5, "sent": "2030-01-01", "v": 1}`, `e {"sent": "1970-01-01T00:00:06Z", "v": 2}`, `e {"at": 4, "v": 3}`},
@@ -131,11 +135,12 @@ func TestPathsEnterUnions(t *testing.T) {
 
 func TestFindingsShowTheLinesToAdd(t *testing.T) {
 	for keys, want := range map[string]string{
-		"time: $timestamp":        "`id: ",
-		"id: a, time: $timestamp": "`id: ",
-		"id: $offset":             "`time: ",
-		"id: $offset, time: at":   "`time: [at, $timestamp]`",
-		"id: $offset, time: v":    "`types: {v: timestamp-",
+		"time: $timestamp":               "`id: ",
+		"id: a, time: $timestamp":        "`id: [a]`",
+		"id: [a, old], time: $timestamp": "`id: [a, v]`",
+		"id: $offset":                    "`time: ",
+		"id: $offset, time: at":          "`time: [at, $timestamp]`",
+		"id: $offset, time: v":           "`types: {v: timestamp-",
 	} {
 		catalog := ontologytest.Read(t, counter(keys))
 		obj, findings := ontology.Bind(catalog.Object("o"), catalog)

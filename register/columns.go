@@ -319,7 +319,8 @@ func (u *unfolding) enter(path string, s *avro.Schema) bool {
 func (u *unfolding) checkPrecision(path string, c *Column, s *avro.Schema) {
 	message := fmt.Sprintf("%s is in nanoseconds, and the register keeps it to the microsecond.", path)
 	switch {
-	case s.Logical == avro.TimestampNanos || s.Logical == avro.LocalTimestampNanos:
+	case s.Logical == avro.TimestampNanos || s.Logical == avro.LocalTimestampNanos,
+		declared.TypeNamed(c.Declared).Unit() == time.Nanosecond && u.event.Time.Has(path):
 		u.blameEvent(ruleNanoseconds.At(path, message, "Make sure that no reader of the register needs the last three digits."))
 	case declared.TypeNamed(c.Declared).Unit() == time.Nanosecond:
 		u.blameEvent(ruleNanoseconds.At(path, message, "If the last three digits matter, keep the number: declare the field as-written in the event's `types`."))

@@ -59,7 +59,7 @@ func (d *derivation) resolveErasure() {
 func (d *derivation) addErasable(at string, entry document.Erasable, listed map[*Column]bool) {
 	resolved := document.Erasable{Of: entry.Of}
 	inNewRows := false
-	for _, name := range entry.Fields {
+	for _, name := range d.event.Mirrored(entry.Fields...) {
 		path := d.known(at+".fields", name)
 		if path == nil {
 			continue
@@ -139,9 +139,12 @@ func (d *derivation) checkListed(listed map[*Column]bool) {
 	isListed := func(c *Column) bool { return listed[c] }
 	for _, name := range []string{d.layout.ID, d.layout.Time} {
 		if path := d.layout.Find(name); path != nil && (path.Column().Personal || slices.ContainsFunc(path, isListed)) {
+			fix := "Date the event by another field, or take this one out of `personal` and `erasure` if it says nothing about a person."
+			if name == d.layout.ID {
+				fix = fmt.Sprintf("Write the event's id as a list, whose parts may be personal and erased: `id: [%s]`.", name)
+			}
 			d.blameEvent(ruleStructural.At("erasure",
-				fmt.Sprintf("%s is the id or the time of %s, so it can be neither personal nor erased.", name, d.event.Name),
-				"Take it out of `personal` and `erasure`. If it does identify a person, give the event an id that does not."))
+				fmt.Sprintf("%s is the id or the time of %s, so it can be neither personal nor erased.", name, d.event.Name), fix))
 			listed[path.Column()] = true
 		}
 	}

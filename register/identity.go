@@ -67,9 +67,11 @@ func (d *derivation) identify() {
 		l.IDForm, l.IDFields = form, paths
 	}
 	if d.previous != nil && !sameIdentity(d.previous, l) {
-		d.blameEvent(ruleIDChanged.At("event",
-			fmt.Sprintf("Repeats are told by %s from now on, and no longer by %s. An occurrence that is sent both before and after the change lands twice.",
-				l.DescribeID(), d.previous.DescribeID()),
+		change := fmt.Sprintf("Repeats are told by %s from now on, and no longer by %s.", l.DescribeID(), d.previous.DescribeID())
+		if l.DescribeID() == d.previous.DescribeID() {
+			change = fmt.Sprintf("Repeats are told by %s, and a value among them is read as another type from now on.", l.DescribeID())
+		}
+		d.blameEvent(ruleIDChanged.At("event", change+" An occurrence that is sent both before and after the change lands twice.",
 			"Let the producers finish their retries before this is applied."))
 	}
 }
@@ -84,7 +86,24 @@ func sameIdentity(a, b *Layout) bool {
 		slices.Sort(ids)
 		return slices.Compact(ids)
 	}
-	return a.IDForm == b.IDForm && slices.Equal(columnIDs(a), columnIDs(b))
+	return a.IDForm == b.IDForm && slices.Equal(columnIDs(a), columnIDs(b)) && !readAnew(a, b, columnIDs(b))
+}
+
+// readAnew reports whether the event's `types` gives another meaning to a column that identifies a record.
+func readAnew(a, b *Layout, identifying []int) bool {
+	before := map[int]declared.Kind{}
+	for path := range a.Paths() {
+		before[path.Column().ID] = declared.TypeNamed(path.Column().Declared).Kind
+	}
+	whole := b.IDForm == declared.ByContent || b.IDForm == declared.ByChange
+	for path := range b.Paths() {
+		c := path.Column()
+		was, known := before[c.ID]
+		if known && !c.ByEnvelope && was != declared.TypeNamed(c.Declared).Kind && (whole || slices.Contains(identifying, c.ID)) {
+			return true
+		}
+	}
+	return false
 }
 
 // DescribeID says in words what repeats are told by.

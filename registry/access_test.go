@@ -201,7 +201,7 @@ func TestTheRowBeforeAChangeIsAsPersonalAsTheRowAfterIt(t *testing.T) {
 	c = applied(t, c, edited(t, c, "subscription/s", `"event":`, `"fields":["after.email"],"event":`), changesOf(t,
 		"{kind: register, name: customers, module: commerce, event: customers, batch_interval: 1m, retention: 1y, erasure: [{of: customer, subject: after.id, fields: [after.email]}]}")[0])
 	wantWithheld(t, c, "customers", "pager", "before.email")
-	if _, layout := c.Register("customers"); fmt.Sprint(layout.Erasure) != "[{customer after.id [after.email]} {customer before.id [before.email]}]" {
+	if _, layout := c.Register("customers"); fmt.Sprint(layout.Erasure) != "[{customer after.id [after.email before.email]} {customer before.id [before.email after.email]}]" {
 		t.Errorf("it erases %v", layout.Erasure)
 	}
 }

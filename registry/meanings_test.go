@@ -48,6 +48,33 @@ func TestAChangedMeaningIsJudgedAsAChangedType(t *testing.T) {
 	}
 }
 
+func TestWhatWouldMergeOrDoubleEventsIsAHazard(t *testing.T) {
+	c := applied(t, factory(t), changesOf(t, strings.Replace(gauges, "$offset", "$content", 1)+`
+---
+{kind: register, name: gauges, module: station, event: gauged, batch_interval: 1m, retention: forever, erasure: none}`)...)
+	wantFindings(t, c.Plan([]Change{edited(t, c, "event/gauged", "timestamp-seconds", "timestamp-millis")}, anyone),
+		"hazard declared-type-changed", "hazard register-id-changed")
+
+	union := func(id string) []Change {
+		return changesOf(t, `{kind: event, name: either, module: station, id: `+id+`, schema: [
+			{type: record, name: A, fields: [{name: k, type: long}]}, {type: record, name: B, fields: [{name: k, type: long}]}]}`)
+	}
+	wantFindings(t, c.Plan(union("[A.k]"), anyone), "hazard event-branch-missed")
+	wantFindings(t, c.Plan(union("[A.k, B.k]"), anyone))
+}
+
+func TestAnErasureTakesBothCopiesOfARow(t *testing.T) {
+	c := applied(t, factory(t), changesOf(t, strings.Replace(gauges, "name: Value, fields: [", "name: Value, fields: [{name: mail, type: string}, ", 1)+`
+---
+{kind: register, name: changes, module: station, event: rows, batch_interval: 1m, retention: forever, erasure: [{of: p, subject: after.mail, fields: [after.mail]}]}`)...)
+	_, layout := c.Register("changes")
+	for _, entry := range layout.Erasure {
+		if len(layout.Erasure) != 2 || len(entry.Fields) != 2 {
+			t.Fatalf("a change of the address would leave one of the two: %+v", layout.Erasure)
+		}
+	}
+}
+
 func TestADeletingFeedTouchesEveryField(t *testing.T) {
 	const cancelled = `{"event":"cancelled","delete":true,"set":{"order_id":"order_id"}},`
 	c := factory(t)

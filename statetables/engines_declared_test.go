@@ -44,11 +44,11 @@ func declaredTypesEqualSimulation(t *testing.T, e *engines) {
 
 // formsOfID has events that tie in time, so that their ids decide, and one that is dated on arrival.
 const formsOfID = `
-{kind: event, name: listed, module: m, id: [who, text, number, flag, blob, day, price, at], time: [at, sent], personal: [who],
- types: {at: timestamp-seconds, sent: timestamp-iso, day: date, price: "decimal(4,1)", "lines[].due": timestamp-millis}, schema: {type: record, name: Listed, fields: [
+{kind: event, name: listed, module: m, id: [who, text, number, flag, blob, day, price, at, nanos, sent], time: [at, sent], personal: [who],
+ types: {at: timestamp-seconds, nanos: timestamp-nanos, sent: timestamp-iso, day: date, price: "decimal(4,1)", "lines[].due": timestamp-millis}, schema: {type: record, name: Listed, fields: [
   {name: who, type: string}, {name: text, type: [null, string], default: null}, {name: number, type: [null, double], default: null},
   {name: flag, type: [null, boolean], default: null}, {name: blob, type: [null, bytes], default: null}, {name: day, type: [null, int], default: null},
-  {name: price, type: [null, string], default: null}, {name: at, type: [null, long], default: null}, {name: sent, type: [null, string], default: null},
+  {name: nanos, type: [null, long], default: null}, {name: price, type: [null, string], default: null}, {name: at, type: [null, long], default: null}, {name: sent, type: [null, string], default: null},
   {name: lines, type: {type: array, items: {type: record, name: Line, fields: [{name: due, type: long}]}}, default: []}, {name: v, type: int}]}}
 ---
 {kind: event, name: placed, module: m, id: $offset, time: [at, $timestamp], types: {at: timestamp-seconds}, schema: {type: record, name: Placed, fields: [
@@ -71,13 +71,14 @@ func everyFormOfIDAndTime(t *testing.T, e *engines) {
 	var samples []ontology.Sample
 	for part, values := range map[string][]string{
 		"text": {`"a"`, `"a b"`, `""`}, "number": {"9.5", "10", "1e7", "1e-4"}, "flag": {"true", "false"}, "blob": {`"/w=="`, `"fw=="`, `"gAA="`},
-		"day": {"-1", "9", "10"}, "price": {`"9.5"`, `"10"`},
+		"day": {"-1", "9", "10"}, "nanos": {"1000", "1020", "1003"}, "price": {`"9.5"`, `"10"`},
 	} {
 		for v, value := range append(values, "null") {
 			samples = append(samples, sample("listed", `{"who": %q, %[1]q: %s, "sent": "2026-10-19T14:30:00Z", "lines": [{"due": %[3]d}, {"due": %[3]d0}], "v": %[3]d}`, part, value, v+1))
 		}
 	}
 	for v := range 4 {
+		samples = append(samples, sample("listed", `{"who": "finer", "sent": "2026-10-19T14:30:00.000000%dZ", "v": %[1]d}`, v))
 		samples = append(samples, sample("placed", `{"who": "tied", "at": 5, "v": %d}`, v), sample("placed", `{"who": "arrived", "v": %d}`, v))
 	}
 	s.evolve(t, "thing")

@@ -33,6 +33,8 @@ type feedExpressions struct {
 	feed  *ontology.Feed
 	// inRegister says that e is a register's row. That has real timestamps, and columns that may be wider than their fields.
 	inRegister bool
+	// besideRegister says that e is a topic's record, and that the job reads a register too.
+	besideRegister bool
 }
 
 // column reads a path as the reader or the register declares it.

@@ -103,7 +103,7 @@ func (x feedExpressions) idText(path *ontology.Path) string {
 	case ontology.Int, ontology.Long:
 		return sortable(value)
 	case ontology.Timestamp:
-		return sortable(x.micros(path))
+		return sortable(x.micros(path)) + x.finer(path)
 	case ontology.Date:
 		return sortable(daysOf(value))
 	case ontology.Boolean:
@@ -113,6 +113,19 @@ func (x feedExpressions) idText(path *ontology.Path) string {
 	default:
 		return cast(value, "STRING")
 	}
+}
+
+// finer appends what declared.Finer gives. A register has no such digits, so a job that reads one leaves them out everywhere.
+func (x feedExpressions) finer(path *ontology.Path) string {
+	pattern, raw := declared.FinerPattern(path.Declared, path.Schema), x.column(path)
+	switch {
+	case x.inRegister || x.besideRegister:
+	case pattern != "":
+		return " || COALESCE('.' || " + extract(raw, pattern, 1) + ", '')"
+	case declared.CountsNanos(path.Declared, path.Schema):
+		return " || COALESCE('.' || " + padded("NULLIF("+belowThousand(raw)+", 0)", 3) + ", '')"
+	}
+	return ""
 }
 
 func sortable(number string) string {

@@ -182,7 +182,7 @@ func mayBeUnchanged(f *ontology.Field, source ontology.Source) bool {
 func unchangedColumn(f *ontology.Field) string { return f.Name + "/unchanged" }
 
 func (j job) feedView(in *ontology.Input, feed *ontology.Feed) string {
-	x := feedExpressions{input: in, feed: feed}
+	x := feedExpressions{input: in, feed: feed, besideRegister: j.backfilled(in)}
 	columns := append(j.feedColumns(x), "e."+identifier(kafkaPartition), "e."+identifier(kafkaOffset))
 	return createView(j.feedName(in, feed), "SELECT"+lines(columns)+"FROM "+x.from(identifier(j.distinctName(in))))
 }

@@ -121,7 +121,7 @@ func (j *appendJob) identity() []string {
 	}
 	return mapped(paths, func(path string) string {
 		raw, s := j.reach(path)
-		if j.conversion(path, s).needed() {
+		if c := j.conversion(path, s); c.needed() && !declared.CountsNanos(c.to, c.schema) && declared.FinerPattern(c.to, c.schema) == "" {
 			return convertedAt(path)
 		}
 		return raw

@@ -72,7 +72,7 @@ func (e *Event) TypeAt(path string, s *avro.Schema) Type {
 
 // Check judges what holds whether or not anything reads the event. A missing id or time is for its readers to report.
 func (e *Event) Check() []finding.Finding {
-	return slices.Concat(e.checkTypes(), e.checkEnvelope(), e.checkWords())
+	return slices.Concat(e.checkTypes(), e.checkEnvelope(), e.checkWords(), e.checkBranches())
 }
 
 func (e *Event) checkTypes() (findings []finding.Finding) {

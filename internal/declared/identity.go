@@ -2,6 +2,7 @@ package declared
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"countersign/internal/avro"
@@ -78,11 +79,15 @@ func (e *Event) IDProblem() *Problem {
 		if _, flaw := logOf(e.Schema); flaw != "" {
 			return &Problem{"its schema is not Debezium's envelope: " + flaw, "Remove `envelope` from the event, and give it an `id` and a `time`."}
 		}
+		return nil
 	}
 	for _, path := range id.Fields() {
 		place, flaw := e.single(path)
 		switch {
 		case flaw != "":
+		case place.Nullable && !id.List && !IsDebezium(e.Schema):
+			listed := document.Paths{Items: e.inEveryBranch(path), List: true}
+			return e.problem(fmt.Sprintf("its `id` names %s, which may be null", path), []string{"id: " + listed.String()})
 		case place.Nullable && !id.List:
 			flaw = "may be null"
 		case place.Type.Kind == avro.Union, place.Type.Kind == avro.Null, place.Type.Element != nil,
@@ -90,7 +95,7 @@ func (e *Event) IDProblem() *Problem {
 			flaw = "is of type " + place.Type.String() + ", and not one plain value"
 		}
 		if flaw != "" {
-			return e.problem(fmt.Sprintf("its `id` names %s, which %s", path, flaw), e.idLines())
+			return e.problem(fmt.Sprintf("its `id` names %s, which %s", path, flaw), e.renamedLines("id", id, path, e.idLines()))
 		}
 	}
 	return nil
@@ -105,7 +110,7 @@ func (e *Event) TimeProblem(takesLocal bool) *Problem {
 	for _, path := range when.Fields() {
 		place, flaw := e.single(path)
 		if flaw != "" {
-			return e.problem(fmt.Sprintf("its `time` names %s, which %s", path, flaw), e.timeLines())
+			return e.problem(fmt.Sprintf("its `time` names %s, which %s", path, flaw), e.renamedLines("time", when, path, e.timeLines()))
 		}
 		s := place.Type
 		dated := e.TypeAt(path, s).IsTimestamp() || s.Logical.IsInstant() || takesLocal && s.Logical.IsLocalTimestamp()
@@ -155,6 +160,28 @@ func (e *Event) problem(what string, lines []string) *Problem {
 		fix += " $timestamp is the time of the Kafka record, or over HTTP of its arrival."
 	}
 	return &Problem{what, fix}
+}
+
+// renamedLines follows a path to the field that has its last name as an alias. If there is none, it gives the other lines.
+func (e *Event) renamedLines(key string, written document.Paths, path string, otherwise []string) []string {
+	record, _ := e.Schema.Optional()
+	outer, name := "", path
+	if dot := strings.LastIndexByte(path, '.'); dot >= 0 {
+		outer, name = path[:dot], path[dot+1:]
+		place, err := e.Schema.Lookup(outer)
+		if err != nil {
+			return otherwise
+		}
+		record = place.Type
+	}
+	for _, f := range record.Fields {
+		if slices.Contains(f.Aliases, name) {
+			written.Items = slices.Clone(written.Items)
+			written.Items[slices.Index(written.Items, path)] = avro.JoinPath(outer, f.Name)
+			return []string{key + ": " + written.String()}
+		}
+	}
+	return otherwise
 }
 
 func (e *Event) idLines() []string { return []string{"id: " + Suggest(e.Schema).ID.String()} }

@@ -2,6 +2,7 @@ package declared
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -9,43 +10,50 @@ import (
 	"countersign/internal/document"
 )
 
-// CheckRecord finds the first value of a decoded record that does not fit its declared type.
-func (e *Event) CheckRecord(record any) error {
-	if len(e.types) == 0 {
-		return nil
-	}
-	return e.checkValue("", e.Schema, record)
-}
+// Spell writes a decoded record so that two which mean the same give the same text, however their values are
+// written. It fails at the first value that does not fit its declared type.
+func (e *Event) Spell(w io.Writer, record any) error { return e.spell(w, "", e.Schema, record) }
 
-func (e *Event) checkValue(path string, s *avro.Schema, value any) error {
+func (e *Event) spell(w io.Writer, path string, s *avro.Schema, value any) error {
 	if taken, isUnion := value.(avro.Branch); isUnion {
 		branch := s.Branches[taken.Index]
 		if inner, _ := s.Optional(); inner == s {
 			path = avro.JoinPath(path, s.BranchName(branch))
 		}
+		fmt.Fprintf(w, "%d:", taken.Index)
 		s, value = branch, taken.Value
 	}
-	if t := e.TypeAt(path, s); t.Kind != "" {
-		unchanged := e.MayBePlaceholder(path, s) && IsPlaceholder(value)
-		if _, err := t.Read(s, value); err != nil && !unchanged {
+	if t := e.TypeAt(path, s); t.Kind != "" && (!e.MayBePlaceholder(path, s) || !IsPlaceholder(value)) {
+		meant, err := t.Read(s, value)
+		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
+		fmt.Fprintf(w, "%v%s,", meant, Finer(t, s, value))
 		return nil
 	}
 	members, _ := value.(map[string]any)
-	for _, f := range s.Fields {
-		if err := e.checkValue(avro.JoinPath(path, f.Name), f.Type, members[f.Name]); err != nil {
-			return err
-		}
-	}
 	items, _ := value.([]any)
-	if s.Kind == avro.Map {
-		for _, key := range slices.Sorted(maps.Keys(members)) {
+	switch s.Kind {
+	case avro.Record:
+		for _, f := range s.Fields {
+			if err := e.spell(w, avro.JoinPath(path, f.Name), f.Type, members[f.Name]); err != nil {
+				return err
+			}
+		}
+		return nil
+	case avro.Map:
+		keys := slices.Sorted(maps.Keys(members))
+		fmt.Fprintf(w, "%q", keys)
+		for _, key := range keys {
 			items = append(items, members[key])
 		}
+	case avro.Array:
+		fmt.Fprintf(w, "[%d]", len(items))
+	default:
+		fmt.Fprintf(w, "%#v,", value)
 	}
 	for _, item := range items {
-		if err := e.checkValue(path+s.ElementStep(), s.Element, item); err != nil {
+		if err := e.spell(w, path+s.ElementStep(), s.Element, item); err != nil {
 			return err
 		}
 	}

@@ -40,7 +40,7 @@ var (
 var (
 	saysEpoch   = regexp.MustCompile(`(since|from|after) (the )?(start of the )?(unix |posix )?epoch|(unix|posix|epoch)[ -](epoch|time|milli|micro|nano|second)|\b1970\b`)
 	saysInstant = regexp.MustCompile(`\btime ?stamp\b|\b(time|date)\b.* in utc\b|point in time`)
-	saysLength  = regexp.MustCompile(`\b(duration|elapsed|spent|took|taken|how long|time since|amount of time|after midnight|since midnight)\b`)
+	saysLength  = regexp.MustCompile(`\b(duration|elapsed|spent|took|taken|how long|time since|amount of time|after midnight|since midnight|since (\w+ )?(boot|start ?up|power)|uptime|monotonic)\b`)
 	saysDays    = regexp.MustCompile(`\bdays (since|from|after)\b|\bepoch days?\b`)
 	saysISO     = regexp.MustCompile(`\biso[ _-]?8601|\brfc[ _-]?3339|yyyy-mm-dd|\biso (date|time|format|instant)`)
 	saysDay     = regexp.MustCompile(`yyyy-mm-dd($|[^t' ]| [^h])|\bdate\b`)

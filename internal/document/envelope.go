@@ -46,7 +46,7 @@ func (e *Event) Mirrored(paths ...string) []string {
 func (e *Event) PersonalPaths() []string { return e.Mirrored(e.Personal...) }
 
 // MirroredErasure returns the entries and, under Debezium's envelope, those for the other copy of the row.
-// Each copy is erased by its own subject, since an update can hand a row from one person to another.
+// Each entry keeps to the copy that its subject is in, as a table's feed does. A register, whose rows have both, erases both.
 func (e *Event) MirroredErasure(entries Erasure) Erasure {
 	if e.Envelope != Debezium {
 		return entries
