@@ -40,7 +40,7 @@ func (r *run) readJSON(name string, saved []byte) form {
 	mustBeSchema := extensionOf(name) != ".json"
 	text, findings := document.ReadSchema(name, saved)
 	if len(findings) > 0 {
-		if plain := document.PlainText(saved); !mustBeSchema && !(bytes.Contains(plain, []byte(`record`)) && bytes.Contains(plain, []byte(`fields`))) {
+		if plain := document.PlainText(saved); !mustBeSchema && (!bytes.Contains(plain, []byte(`record`)) || !bytes.Contains(plain, []byte(`fields`))) {
 			return otherForm
 		}
 		r.fault("%s:%d: %s %s", name, findings[0].Line, findings[0].Message, findings[0].Fix)
