@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -53,6 +54,8 @@ const patience = 3 * time.Minute
 type Cluster struct {
 	address  string
 	sessions atomic.Int64
+	// calling lets one procedure run at a time. Paimon keeps one instance of each in a JVM, with the catalog of its latest caller.
+	calling sync.Mutex
 }
 
 // Start starts a cluster that ends with the test. Any more jars are Maven coordinates.
@@ -117,6 +120,10 @@ func (c *Cluster) ask(t testing.TB, action string, request map[string]string) re
 
 func (c *Cluster) try(t testing.TB, action string, request map[string]string) reply {
 	t.Helper()
+	if strings.HasPrefix(request["sql"], "CALL ") {
+		c.calling.Lock()
+		defer c.calling.Unlock()
+	}
 	body, err := json.Marshal(request)
 	check(t, err)
 	client := http.Client{Timeout: 2 * patience}
