@@ -25,7 +25,7 @@ type layer struct {
 
 var (
 	leaves = []string{"internal/document", "internal/finding", "internal/avro", "internal/jsontext", "internal/memory", "internal/declared", "internal/mergerule",
-		"internal/bounded", "internal/buildinfo", "internal/charset", "internal/fieldpath", "internal/jsontree", "internal/conflict", "internal/additive",
+		"internal/bounded", "internal/buildinfo", "internal/charset", "internal/fieldpath", "internal/textcut", "internal/jsontree", "internal/conflict", "internal/additive",
 		"internal/outline", "internal/protobuf", "internal/jsonschema"}
 	derivers   = []string{"compatibility", "ontology", "statetables", "register", "internal/lineage", "internal/erasure", "internal/formats"}
 	core       = slices.Concat(derivers, []string{"registry", "approvals", "internal/guards", "internal/observed"})

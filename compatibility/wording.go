@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"countersign/internal/avro"
+	"countersign/internal/textcut"
 )
 
 // subject names what a path leads to.
@@ -26,13 +27,7 @@ func capitalize(sentence string) string {
 	return strings.ToUpper(sentence[:1]) + sentence[1:]
 }
 
-func shorten(text string) string {
-	const longest = 120
-	if len(text) > longest {
-		return strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return text
-}
+func shorten(text string) string { return textcut.Bytes(text, 120) }
 
 // either lists alternatives: "A, B or C".
 func either(words []string) string {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"countersign/internal/service/rows"
+	"countersign/internal/textcut"
 	"countersign/internal/wire"
 )
 
@@ -51,13 +52,13 @@ func cellText(value json.RawMessage) string { return cmp.Or(wire.Text(value), `"
 func shortCell(column rows.Column, value json.RawMessage) cell {
 	c := newCell(column, value)
 	if c.Items == nil {
-		c.Text = clipped(c.Text, longestCell)
+		c.Text = textcut.Characters(c.Text, longestCell)
 		return c
 	}
 	shown := min(len(c.Items), boardItems)
 	c.Items, c.More = c.Items[:shown], c.More+int64(len(c.Items)-shown)
 	for i, item := range c.Items {
-		c.Items[i] = clipped(item, longestCell/boardItems)
+		c.Items[i] = textcut.Characters(item, longestCell/boardItems)
 	}
 	return c
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"countersign/internal/textcut"
 )
 
 // The measures of a graph, in pixels. It is never scaled down, so its text stays readable and the page scrolls.
@@ -47,17 +49,10 @@ type edge struct {
 }
 
 // Label is the name, cut to fit the node.
-func (n *node) Label() string { return clipped(n.Name, longestLabel) }
+func (n *node) Label() string { return textcut.Characters(n.Name, longestLabel) }
 
 // Caption is the note, cut likewise.
-func (n *node) Caption() string { return clipped(n.Note, longestLabel+6) }
-
-func clipped(text string, longest int) string {
-	if letters := []rune(text); len(letters) > longest {
-		return string(letters[:longest-1]) + "…"
-	}
-	return text
-}
+func (n *node) Caption() string { return textcut.Characters(n.Note, longestLabel+6) }
 
 func (n *node) height() int {
 	if n.Name == "" {

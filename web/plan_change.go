@@ -10,6 +10,7 @@ import (
 	"countersign/internal/document"
 	"countersign/internal/fieldpath"
 	"countersign/internal/finding"
+	"countersign/internal/textcut"
 	"countersign/internal/wire"
 	"countersign/registry"
 )
@@ -124,7 +125,7 @@ func schemaSentence(difference compatibility.Change) sentence {
 	case "renamed":
 		s.paths = append(s.paths, difference.Before)
 	case "doc":
-		s.Text += fmt.Sprintf(" It was “%s”, and becomes “%s”.", clipped(difference.Before, longestQuote), clipped(difference.After, longestQuote))
+		s.Text += fmt.Sprintf(" It was “%s”, and becomes “%s”.", textcut.Characters(difference.Before, longestQuote), textcut.Characters(difference.After, longestQuote))
 	}
 	return s
 }
@@ -170,5 +171,5 @@ func (c *changeView) Gist() string {
 		fields := slices.DeleteFunc(slices.Clone(c.Rows), func(row *diffRow) bool { return row.Setting })
 		gist = fmt.Sprintf("%s (%d personal), %s. %s", count(len(fields), "field"), len(event.Personal), event.Level(), gist)
 	}
-	return clipped(gist, longestQuote)
+	return textcut.Characters(gist, longestQuote)
 }

@@ -8,6 +8,7 @@ import (
 	"countersign/internal/document"
 	"countersign/internal/problem"
 	"countersign/internal/service/rows"
+	"countersign/internal/textcut"
 	"countersign/internal/wire"
 )
 
@@ -67,7 +68,7 @@ func (r *rowView) Title() string {
 	if len(r.Typed) == 0 {
 		return "A row"
 	}
-	return clipped(strings.Join(r.Typed, " · "), longestCell)
+	return textcut.Characters(strings.Join(r.Typed, " · "), longestCell)
 }
 
 // Compared is the address of the page with the present values beside it.

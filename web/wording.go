@@ -16,6 +16,7 @@ import (
 	"countersign/approvals"
 	"countersign/internal/avro"
 	"countersign/internal/document"
+	"countersign/internal/textcut"
 	"countersign/registry"
 )
 
@@ -34,7 +35,7 @@ var templateFuncs = template.FuncMap{
 	"side":      sideText,
 	"bare":      bare,
 	"split":     strings.Split,
-	"excerpt":   func(raw json.RawMessage) string { return clipped(indented(raw), longestExcerpt) },
+	"excerpt":   func(raw json.RawMessage) string { return textcut.Characters(indented(raw), longestExcerpt) },
 	"following": func(n int) int { return n + 1 },
 	"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"count":     count,

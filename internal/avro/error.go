@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"countersign/internal/textcut"
+
 	"github.com/agnivade/levenshtein"
 )
 
@@ -89,13 +91,7 @@ func (e *Error) orNil() error {
 }
 
 // excerpt shortens users' text for a message.
-func excerpt(text string) string {
-	const longest = 80
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "…"
-}
+func excerpt(text string) string { return textcut.Bytes(text, 80) }
 
 // suggest asks about the candidate that name most likely misspells, or else says otherwise.
 func suggest(name string, candidates []string, otherwise string) string {

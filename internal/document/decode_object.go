@@ -5,6 +5,7 @@ import (
 
 	"countersign/internal/jsontree"
 	"countersign/internal/mergerule"
+	"countersign/internal/textcut"
 )
 
 const maxBuckets = 1 << 16
@@ -85,7 +86,7 @@ func decodeSource(s slot) Source {
 		return Source{Field: s.word()}
 	}
 	if s.Shape != jsontree.Mapping {
-		s.report(ruleValue, s.label()+" must be the path of a field of the event.", "For a constant, write {value: "+shorten(string(s.JSON()), 40)+"}.")
+		s.report(ruleValue, s.label()+" must be the path of a field of the event.", "For a constant, write {value: "+textcut.Bytes(string(s.JSON()), 40)+"}.")
 		return Source{}
 	}
 	s.keys("field", "negate", "value")

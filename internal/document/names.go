@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"countersign/internal/textcut"
+
 	"github.com/agnivade/levenshtein"
 )
 
@@ -123,11 +125,4 @@ func Nearest[T ~string](written string, known []T) T {
 }
 
 // quote makes a user's text safe and short enough for a message.
-func quote(s string) string { return strconv.Quote(shorten(s, 80)) }
-
-func shorten(s string, length int) string {
-	if len(s) <= length {
-		return s
-	}
-	return strings.ToValidUTF8(s[:length], "") + "…"
-}
+func quote(s string) string { return strconv.Quote(textcut.Bytes(s, 80)) }

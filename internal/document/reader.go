@@ -12,6 +12,7 @@ import (
 
 	"countersign/internal/finding"
 	"countersign/internal/jsontree"
+	"countersign/internal/textcut"
 )
 
 // slot is a place in a document, which may be empty. Its methods return a zero
@@ -39,7 +40,7 @@ func (s slot) label() string {
 }
 
 func (s slot) below(name string, n *jsontree.Node) slot {
-	name = shorten(name, wideName.longest)
+	name = textcut.Bytes(name, wideName.longest)
 	if strings.ContainsFunc(name, unicode.IsControl) {
 		name = strconv.Quote(name)
 	}
@@ -175,7 +176,7 @@ func (s slot) count(most int) int {
 	}
 	value, err := strconv.Atoi(strings.TrimSuffix(s.Value, ".0"))
 	if err != nil || value < 1 || value > most {
-		s.report(ruleValue, fmt.Sprintf("%s cannot be %s.", s.label(), shorten(s.Value, 40)), fix)
+		s.report(ruleValue, fmt.Sprintf("%s cannot be %s.", s.label(), textcut.Bytes(s.Value, 40)), fix)
 		return 0
 	}
 	return value

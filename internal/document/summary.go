@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"countersign/internal/jsontree"
+	"countersign/internal/textcut"
 )
 
 // settings puts each key into plain words. A key inside a list is written "list.key", and %s is the entry's name.
@@ -162,7 +163,7 @@ func inWords(n *jsontree.Node) string {
 	case n == nil:
 		return "nothing"
 	case n.Key == "doc":
-		return strconv.Quote(shorten(strings.TrimSpace(n.Value), maxTextBytes))
+		return strconv.Quote(textcut.Bytes(strings.TrimSpace(n.Value), maxTextBytes))
 	case n.Key == "rule":
 		return cmp.Or(Rule(n.Value).Traits().Words, n.Value)
 	case n.Key == "when":
@@ -170,7 +171,7 @@ func inWords(n *jsontree.Node) string {
 	case n.Shape == jsontree.Mapping && n.Get("fields") != nil:
 		return inWords(n.Get("fields"))
 	case n.Shape == jsontree.Mapping:
-		return cmp.Or(n.Get("name").Text(), shorten(string(n.JSON()), 80))
+		return cmp.Or(n.Get("name").Text(), textcut.Bytes(string(n.JSON()), 80))
 	case n.Shape == jsontree.List:
 		var words []string
 		for _, item := range n.Children {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"countersign/internal/textcut"
 )
 
 // Timeout bounds one attempt.
@@ -84,9 +86,5 @@ func Line(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 	})
-	runes := []rune(strings.Join(words, " "))
-	if len(runes) > maxRunes {
-		return string(runes[:maxRunes-1]) + "…"
-	}
-	return string(runes)
+	return textcut.Characters(strings.Join(words, " "), maxRunes)
 }
