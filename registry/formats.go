@@ -71,7 +71,7 @@ func outlinedSubjectType(whole *outline.Field, path string) register.Type {
 	if err != nil {
 		return ""
 	}
-	return subjectTypes[strings.TrimSuffix(strings.TrimPrefix(field.Words, "list, each "), " or nothing")]
+	return subjectTypes[field.Holds]
 }
 
 // typeAtPath spells the type of a field of a Protobuf schema or a JSON Schema. It is "" for Avro.

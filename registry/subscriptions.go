@@ -158,8 +158,9 @@ func (p *planner) checkReadTypes(sub *document.Subscription) []finding.Finding {
 		return nil
 	}
 	var findings []finding.Finding
+	types := formats.CompareTypes(was, is)
 	for _, path := range sub.Fields {
-		retyping := formats.CompareAt(was, is, path)
+		retyping := types.At(path)
 		if retyping == nil {
 			continue
 		}

@@ -14,6 +14,7 @@ import (
 
 	"countersign/internal/document"
 	"countersign/internal/finding"
+	"countersign/internal/outline"
 )
 
 // fromYAML lets a case be written without JSON's quotes.
@@ -282,6 +283,25 @@ func TestTheDiffOfJSONSchemasHidesNoProperty(t *testing.T) {
 	for path, want := range map[string]string{"c.email": `Write "c[]"`, "c.[].email": `Write "c[]"`, "c[]email": "c[]"} {
 		if err := schema.CheckPath(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", path, err)
+		}
+	}
+}
+
+func TestAFieldHoldsItsOneTypeBesideNullOrThatOfItsItems(t *testing.T) {
+	for property, want := range map[string]string{
+		`{"type": "string", "format": "email"}`:                          outline.Text,
+		`{"type": "string", "enum": ["a", "b"]}`:                         outline.Text,
+		`{"type": ["null", "integer"]}`:                                  outline.WholeNumber,
+		`{"oneOf": [{"type": "null"}, {"type": "string"}]}`:              outline.Text,
+		`{"type": ["array", "null"], "items": {"type": "integer"}}`:      outline.WholeNumber,
+		`{"type": ["string", "integer"]}`:                                "",
+		`{"type": "array"}`:                                              "",
+		`{"type": "object", "additionalProperties": {"type": "string"}}`: outline.Fields,
+		`{}`: "",
+	} {
+		field, err := OutlineOf(mustParse(t, document.JSONSchemaFormat, `{"properties": {"who": `+property+`}}`)).Lookup("who")
+		if err != nil || field.Holds != want {
+			t.Errorf("%s: got %+v and %v, want it to hold %q", property, field, err, want)
 		}
 	}
 }

@@ -289,12 +289,13 @@ func TestARetypedFieldIsFoundAtEachPathThatLeadsToIt(t *testing.T) {
 	with := func(zip string) Schema {
 		return order(t, "A bill = 1; repeated A ship = 2; bool b = 3; | message A { "+zip+" zip = 1; }")
 	}
+	toText, toLong := CompareTypes(with("int32"), with("string")), CompareTypes(with("int32"), with("int64"))
 	for _, path := range []string{"bill", "bill.zip", "ship", "ship[]", "ship[].zip"} {
-		if broken, wider := CompareAt(with("int32"), with("string"), path), CompareAt(with("int32"), with("int64"), path); broken == nil || broken.Widened || wider == nil || !wider.Widened {
+		if broken, wider := toText.At(path), toLong.At(path); broken == nil || broken.Widened || wider == nil || !wider.Widened {
 			t.Errorf("%s: got %+v and %+v", path, broken, wider)
 		}
 	}
-	if got := CompareAt(with("int32"), with("string"), "b"); got != nil {
+	if got := toText.At("b"); got != nil {
 		t.Errorf("another field gave %+v", got)
 	}
 }

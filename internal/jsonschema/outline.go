@@ -38,7 +38,7 @@ func describing(nodes []*node) []*node {
 
 func (o *outliner) field(name string, nodes []*node) *outline.Field {
 	all := describing(nodes)
-	f := &outline.Field{Name: name, Key: name, Choices: choicesOf(all)}
+	f := &outline.Field{Name: name, Key: name, Choices: choicesOf(all), Holds: typeWords[heldType(all)]}
 	f.Type, f.Words = typeOf(all)
 	rules := rulesOf(all, "")
 	for _, n := range all {
@@ -159,6 +159,29 @@ func (o *outliner) fill(group *outline.Group, holders []*node) {
 var typeWords = map[string]string{
 	"string": outline.Text, "integer": outline.WholeNumber, "number": "number", "boolean": outline.YesOrNo, "object": outline.Fields, "array": "list", "null": "nothing",
 	"string (date-time)": outline.PointInTime, "string (date)": outline.Date, "string (time)": "time of day",
+}
+
+// heldType is the one type beside null that some nodes allow, or that they allow for the items of an array. It is "" if there is no such type.
+func heldType(all []*node) string {
+	if name := soleType(all); name != "array" {
+		return name
+	}
+	return soleType(describing(collect(all, (*node).items)))
+}
+
+func soleType(all []*node) (sole string) {
+	for _, n := range all {
+		for _, name := range n.types() {
+			switch {
+			case name == "null":
+			case sole != "" && name != sole:
+				return ""
+			default:
+				sole = name
+			}
+		}
+	}
+	return sole
 }
 
 // typeOf names the types that some nodes allow, as a schema does and in plain words.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"countersign/internal/document"
+	"countersign/internal/textcut"
 )
 
 // The words for the types that both formats have.
@@ -30,6 +31,8 @@ type Field struct {
 	// Type is in the format's own spelling, and Words is for someone who does not know the format.
 	Type, Words string
 	Optional    bool
+	// Holds has the words for the type of the field's value, or of a list's items, whatever limits that value. It is empty for a map, a Protobuf enum and a choice of types.
+	Holds string
 	// Doc and Default are empty if the field has none.
 	Doc, Default string
 	// Choices are the values of an enum, and Rules spells whatever else the format says of the value.
@@ -96,13 +99,7 @@ func Place(path string) string {
 }
 
 // Shorten cuts users' text for a message.
-func Shorten(text string) string {
-	const longest = 200
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "…"
-}
+func Shorten(text string) string { return textcut.Bytes(text, 200) }
 
 // MaxPathBytes bounds a path. Types that use one another can be nested far deeper than any text is.
 const MaxPathBytes = 4096

@@ -101,6 +101,9 @@ func (o outliner) field(f field) *outline.Field {
 	} else if hasParts(value) {
 		listed.Parts = o.group(value.Message())
 	}
+	if value.Enum() == nil && !f.IsMap() {
+		listed.Holds = listed.Words
+	}
 	if f.IsMap() {
 		listed.Words = "named entries, each " + listed.Words
 	} else if f.IsList() {
