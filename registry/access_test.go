@@ -73,7 +73,7 @@ func TestAFormerNameOpensAColumnOnlyWithItsOwner(t *testing.T) {
 		edited(t, c, "event/signed-up", `["email"]`, `["contact"]`, `"name":"email"`, `"name":"contact","aliases":["email"]`),
 		edited(t, c, "object/member", `"email":"email"`, `"email":"contact"`),
 	}
-	wantFindings(t, c.Plan(rename, anyone), "hazard table-feed-changed")
+	wantFindings(t, c.Plan(rename, anyone))
 	c = applied(t, c, rename...)
 	wantWithheld(t, c, "signups", "pager", "contact")
 	plan := c.Plan([]Change{readerOf(t, c, "email")}, anyone)

@@ -115,6 +115,7 @@ func derive(obj *ontology.Object, previous *Layout) *Layout {
 	}
 	for _, in := range ordered(obj.Inputs) {
 		recorded := recordInput(obj, in)
+		recorded.KnownAs = recorded.firstPathsAfter(previous.input(recorded.Event), in.Declared.Schema)
 		l.identifyFeeds(recorded, previous)
 		l.Inputs = append(l.Inputs, recorded)
 		if why, _ := beyondFlink(in); why != "" && l.NoJob == "" && !l.ServerWrites() {
@@ -174,7 +175,7 @@ func alterFindings(previous, next *Layout) []finding.Finding {
 		if fields := missingFrom(after[event], before[event], next); len(fields) > 0 {
 			findings = append(findings, ruleFeedChanged.At("feeds."+event,
 				fmt.Sprintf("Event %s no longer sets %s as it did, but rows of table %s keep what it has set so far.", event, strings.Join(fields, ", "), next.Table),
-				"If the event's field only has a new name, the values mean the same. Otherwise accept that old and new rows differ in meaning, or feed a new field."))
+				"Nothing, if the values mean the same. Otherwise accept that old and new rows differ in meaning, or feed a new field."))
 		}
 	}
 	replays := next.ServerWrites() || !next.streams() || !next.continuesSums(previous)

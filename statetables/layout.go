@@ -144,6 +144,8 @@ type Input struct {
 	ReaderDigest string `json:"reader_digest"`
 	// Feeds are in the order of their IDs.
 	Feeds []Feed `json:"feeds"`
+	// KnownAs has, for a path whose field the event has renamed, the path under which the table first read it.
+	KnownAs map[string]string `json:"known_as,omitempty"`
 	// Register, if any, is read by the job beside the topic.
 	Register string `json:"register,omitempty"`
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// origin is one way in which an event sets a field.
+// origin is one way in which an event sets a field. Its paths are those under which the table first read the values.
 type origin struct {
 	// column is the ID of the field's column.
 	column                            int
@@ -13,10 +13,13 @@ type origin struct {
 }
 
 func (l *Layout) origin(in Input, feed Feed, field string) origin {
-	o := origin{column: l.column(field).ID, source: feed.Set[field], each: feed.Each, when: feed.When, id: in.ID, time: in.Time}
+	o := origin{
+		column: l.column(field).ID, source: in.firstSource(feed, field), each: in.firstPath(feed.Each), when: in.firstCondition(feed),
+		id: in.firstList(in.ID), time: in.firstList(in.Time),
+	}
 	if l.ServerWrites() {
 		// The server replays only what is new, and the same value under another key is.
-		o.key = l.keySources(feed)
+		o.key = joinMapped(l.PrimaryKey, func(part string) string { return in.firstSource(feed, part) }, ", ")
 	}
 	return o
 }

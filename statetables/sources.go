@@ -45,19 +45,32 @@ func (f Feed) sources(in Input, c Column, of *Column) []Source {
 		}
 		return nil
 	}
-	recorded, sets := f.Set[c.Name]
-	if !sets && !f.clears(c) {
+	if !f.reaches(c) {
 		return nil
 	}
-	sources := []Source{{Event: in.Event}}
-	if sets && !strings.HasPrefix(recorded, "constant ") {
-		sources[0].Path = f.fromEvent(strings.TrimPrefix(recorded, "negated "))
-	}
-	if condition, _, found := strings.Cut(f.When, " in ("); found && c.Role != RoleKey {
-		sources = append(sources, Source{Event: in.Event, Path: f.fromEvent(condition), Decides: true})
+	sources := []Source{{Event: in.Event, Path: f.sourcePath(c.Name)}}
+	if tested, _ := f.condition(); tested != "" && c.Role != RoleKey {
+		sources = append(sources, Source{Event: in.Event, Path: tested, Decides: true})
 	}
 	return sources
 }
+
+// sourcePath is the path of the event that the feed sets a field from. It is empty for a constant, and if the feed does not set the field.
+func (f Feed) sourcePath(field string) string {
+	if strings.HasPrefix(f.Set[field], "constant ") {
+		return ""
+	}
+	return f.fromEvent(strings.TrimPrefix(f.Set[field], "negated "))
+}
+
+// condition splits the feed's condition into the path that it tests and the values. Both are empty if there is none.
+func (f Feed) condition() (path, values string) {
+	path, values, _ = strings.Cut(f.When, " in (")
+	return f.fromEvent(path), values
+}
+
+// listed takes a recorded id or time apart.
+func listed(paths string) []string { return strings.Split(strings.Trim(paths, "[]"), ", ") }
 
 // fromEvent spells out a path that starts at an element of the feed's array.
 func (f Feed) fromEvent(path string) string {
@@ -74,7 +87,7 @@ func (in Input) ageSources(role Role) []Source {
 	case role == RoleID && !strings.HasPrefix(in.ID, "["):
 		paths = []string{in.ID}
 	case role == RoleTime || role == RoleNegatedTime:
-		paths = strings.Split(strings.Trim(in.Time, "[]"), ", ")
+		paths = listed(in.Time)
 	}
 	sources := []Source{{Event: in.Event}}
 	for _, path := range paths {

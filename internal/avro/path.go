@@ -2,6 +2,7 @@ package avro
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -164,4 +165,33 @@ func (s *Schema) suggestField(name string) string {
 		return "The record has no fields."
 	}
 	return suggest(name, names, "Its fields are: "+excerpt(strings.Join(names, ", "))+".")
+}
+
+// Follow returns the path that a field of an earlier version has now, by the aliases. It is "" if the field is gone.
+func (s *Schema) Follow(path string) string {
+	present := ""
+	for step := range strings.SplitSeq(path, ".") {
+		record := s
+		if present != "" {
+			place, err := s.Lookup(present)
+			if err != nil {
+				return ""
+			}
+			record = place.Type
+		}
+		name := strings.TrimRight(step, "[]{}")
+		if record.Field(name) == nil {
+			for _, field := range record.Fields {
+				if slices.Contains(field.Aliases, name) {
+					step = field.Name + step[len(name):]
+					break
+				}
+			}
+		}
+		present = JoinPath(present, step)
+	}
+	if _, err := s.Lookup(present); err != nil {
+		return ""
+	}
+	return present
 }

@@ -2,8 +2,6 @@ package formats
 
 import (
 	"iter"
-	"slices"
-	"strings"
 
 	"countersign/internal/avro"
 	"countersign/internal/document"
@@ -48,31 +46,4 @@ func (s avroSchema) CheckPath(path string) error {
 	return err
 }
 
-// Follow goes by the aliases of the fields.
-func (s avroSchema) Follow(_ Schema, path string) string {
-	present := ""
-	for step := range strings.SplitSeq(path, ".") {
-		record := s.model
-		if present != "" {
-			place, err := s.model.Lookup(present)
-			if err != nil {
-				return ""
-			}
-			record = place.Type
-		}
-		name := strings.TrimRight(step, "[]{}")
-		if record.Field(name) == nil {
-			for _, field := range record.Fields {
-				if slices.Contains(field.Aliases, name) {
-					step = field.Name + step[len(name):]
-					break
-				}
-			}
-		}
-		present = avro.JoinPath(present, step)
-	}
-	if s.CheckPath(present) != nil {
-		return ""
-	}
-	return present
-}
+func (s avroSchema) Follow(_ Schema, path string) string { return s.model.Follow(path) }
