@@ -314,7 +314,7 @@ func (s stepper) addBeside(r rename, why string) {
 		add.Default, optional = []byte(asked.Default), ""
 	}
 	deprecates, edits := s.deprecate(s.change.Ref, document.Deprecation{Field: r.path, Why: why, Use: r.to})
-	if !s.try(fmt.Sprintf("Adds %s beside %s%s, and producers must send both for now. Keeps %[2]s%[4]s.", path, r.path, optional, deprecates), append([]Edit{add}, edits...)...) {
+	if !s.try(fmt.Sprintf("Adds %s beside %s%s, and producers must send both for now. Keeps %[2]s%[4]s. Earlier records have no value of their own for %[1]s.", path, r.path, optional, deprecates), append([]Edit{add}, edits...)...) {
 		return
 	}
 	s.try(fmt.Sprintf("What the documents declare of %s holds for %s too.", r.path, path), editsFor(s.catalog, s.changes, func(w *workspace) { w.declareLikewise(s.change.Ref, r) })...)

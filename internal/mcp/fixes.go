@@ -21,13 +21,6 @@ type fixView struct {
 	Later   *stepView   `json:"second_step,omitempty"`
 }
 
-// stepView is the second of two proposals.
-type stepView struct {
-	Effect  string      `json:"effect"`
-	Edits   []edit.Edit `json:"edits"`
-	Hazards []string    `json:"hazards,omitempty"`
-}
-
 func (c call) fixes(ctx context.Context, catalog *registry.Catalog, changes []registry.Change, plan *registry.Plan) ([]fixView, error) {
 	if !edit.Fixable(plan) || plan.Stale() {
 		return nil, nil
@@ -49,13 +42,6 @@ func (c call) fixes(ctx context.Context, catalog *registry.Catalog, changes []re
 		views = append(views, view)
 	}
 	return views, err
-}
-
-func viewStep(step *edit.Step) *stepView {
-	if step == nil {
-		return nil
-	}
-	return &stepView{Effect: step.Summary(), Edits: step.Edits, Hazards: hazardLines(step.Hazards)}
 }
 
 func hazardLines(findings []finding.Finding) (lines []string) {

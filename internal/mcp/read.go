@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"countersign/internal/declared"
@@ -35,6 +36,7 @@ type readReply struct {
 	Version   int             `json:"version,omitempty"`
 	Content   json.RawMessage `json:"content,omitempty"`
 	Registers []string        `json:"registers,omitempty"`
+	Closed    bool            `json:"needs_subscription,omitempty"`
 	Items     []string        `json:"items,omitempty"`
 	Cursor    string          `json:"cursor,omitempty"`
 	Note      string          `json:"note,omitempty"`
@@ -42,11 +44,28 @@ type readReply struct {
 }
 
 // pointToRows tells of the tools that read rows, if a document is an object with a table, or a register.
-func pointToRows(catalog *registry.Catalog, ref document.Ref) string {
-	if ref.Kind == document.KindRegister || len(registersOf(catalog, ref)) > 0 {
+func (c call) pointToRows(catalog *registry.Catalog, ref document.Ref) string {
+	switch {
+	case c.needsSubscription(catalog, ref):
+		return "Before you can scan a history that has needs_subscription, propose the edit subscribe on its event."
+	case len(registersIn(catalog, ref)) > 0:
 		return "The tool scan queries an event's history, in its register."
 	}
 	return when(ref.Kind == document.KindObject && catalog.Table(ref.Name) != nil, readRows)
+}
+
+// registersIn names a register itself, or the registers of an event.
+func registersIn(catalog *registry.Catalog, ref document.Ref) []string {
+	if ref.Kind == document.KindRegister {
+		return []string{ref.Name}
+	}
+	return registersOf(catalog, ref)
+}
+
+// needsSubscription reports whether a document is a register or has some, and the caller may scan none of them.
+func (c call) needsSubscription(catalog *registry.Catalog, ref document.Ref) bool {
+	registers := registersIn(catalog, ref)
+	return len(registers) > 0 && !slices.ContainsFunc(registers, func(name string) bool { return c.domains.Registers.MayScan(catalog, c.caller, name) })
 }
 
 // registersOf names the registers that keep an event.
@@ -93,7 +112,7 @@ func (c call) read(ctx context.Context, in readArguments) (any, error) {
 		if _, err := c.domains.Documents.Get(ctx, c.caller, ref); err != nil {
 			return nil, err
 		}
-		return linesReply(catalog, ref, fieldLines(catalog, ref), in.Cursor)
+		return c.linesReply(catalog, ref, fieldLines(catalog, ref), in.Cursor)
 	case "storage", "sql":
 		return c.readStorage(ctx, catalog, ref, in)
 	}
@@ -105,7 +124,8 @@ func (c call) readDocument(ctx context.Context, catalog *registry.Catalog, ref d
 	if err != nil {
 		return nil, err
 	}
-	reply := readReply{Document: ref.String(), Version: found.Version, Content: found.Document, Registers: registersOf(catalog, ref), Next: pointToRows(catalog, ref)}
+	reply := readReply{Document: ref.String(), Version: found.Version, Content: found.Document, Registers: registersOf(catalog, ref)}
+	reply.Closed, reply.Next = c.needsSubscription(catalog, ref), c.pointToRows(catalog, ref)
 	if found.RetiredBefore != 0 {
 		reply.Note = fmt.Sprintf("Its schema is at version %d, and the versions before %d are retired.", found.SchemaVersion, found.RetiredBefore)
 	}
@@ -115,7 +135,7 @@ func (c call) readDocument(ctx context.Context, catalog *registry.Catalog, ref d
 		}
 	}
 	if size := len(reply.Content); size > maxUnasked && in.Show != "whole" && in.Path == "" && in.Version == 0 && in.Proposal == 0 {
-		reply, err = linesReply(catalog, ref, fieldLines(catalog, ref), in.Cursor)
+		reply, err = c.linesReply(catalog, ref, fieldLines(catalog, ref), in.Cursor)
 		reply.Note = fmt.Sprintf("It has %d bytes, so it is left out. Ask for a part with path, or for all with show: whole.", size)
 	}
 	return reply, err
@@ -143,9 +163,10 @@ func (c call) findVersion(ctx context.Context, ref document.Ref, in readArgument
 	return wire.Document{}, refusal.New(refusal.NotFound, "Proposal %d does not write %s. The tool status lists what it changes.", p.ID, ref)
 }
 
-func linesReply(catalog *registry.Catalog, ref document.Ref, lines []string, cursor string) (readReply, error) {
+func (c call) linesReply(catalog *registry.Catalog, ref document.Ref, lines []string, cursor string) (readReply, error) {
 	page, err := cut(lines, cursor, linesOnPage)
-	reply := readReply{Document: ref.String(), Items: page.Items, Cursor: page.Cursor, Registers: registersOf(catalog, ref), Next: pointToRows(catalog, ref)}
+	reply := readReply{Document: ref.String(), Items: page.Items, Cursor: page.Cursor, Registers: registersOf(catalog, ref)}
+	reply.Closed, reply.Next = c.needsSubscription(catalog, ref), c.pointToRows(catalog, ref)
 	if entry := catalog.Entry(ref); entry != nil {
 		reply.Version = entry.Version
 	}

@@ -28,6 +28,7 @@ type hitView struct {
 	Types      map[string]string `json:"types,omitempty"`
 	MoreFields int               `json:"more_fields,omitempty"`
 	Registers  []string          `json:"registers,omitempty"`
+	Closed     bool              `json:"needs_subscription,omitempty"`
 	Deprecated []string          `json:"deprecated,omitempty"`
 }
 
@@ -69,8 +70,9 @@ func (c call) search(ctx context.Context, in searchArguments) (any, error) {
 			}
 		}
 		view.Deprecated = shortLines(document.DeprecationNotices(catalog.Document(hit.Ref), view.Fields), lastRemarks)
+		view.Closed = c.needsSubscription(catalog, hit.Ref)
 		reply.Items = append(reply.Items, view)
-		if hint := pointToRows(catalog, hit.Ref); !strings.Contains(reply.Next, hint) {
+		if hint := c.pointToRows(catalog, hit.Ref); !strings.Contains(reply.Next, hint) {
 			reply.Next = strings.TrimSpace(reply.Next + " " + hint)
 		}
 	}

@@ -19,16 +19,21 @@ func finishInTwoSteps(t *testing.T, s *servertest.Server, agent *mcptest.Agent, 
 	s.Sign(proposal(s, first))
 
 	applied := agent.Call("status", map[string]any{"id": first}).OK(`"state":"applied"`, "call propose with the edits of second_step").Lacks("nothing left to do")
-	var step struct {
-		Later struct{ Edits json.RawMessage } `json:"second_step"`
-	}
-	if err := json.Unmarshal([]byte(applied.Text), &step); err != nil {
-		t.Fatal(err)
-	}
-	second := agent.Call("propose", map[string]any{"reasoning": "Everyone has moved.", "edits": step.Later.Edits}).
+	second := agent.Call("propose", map[string]any{"reasoning": "Everyone has moved.", "edits": secondStepIn(t, applied)}).
 		OK(`"state":"open"`, "Retires schema version 1.").Lacks("deliberate break", "compatibility").Fields().ID
 	s.Sign(proposal(s, second))
 	agent.Call("status", map[string]any{"id": second}).OK(`"state":"applied"`).Lacks("second_step")
+}
+
+func secondStepIn(t *testing.T, status mcptest.Reply) json.RawMessage {
+	t.Helper()
+	var step struct {
+		Later struct{ Edits json.RawMessage } `json:"second_step"`
+	}
+	if err := json.Unmarshal([]byte(status.Text), &step); err != nil {
+		t.Fatal(err)
+	}
+	return step.Later.Edits
 }
 
 func TestRenamingAFieldToTheEndTakesSixCalls(t *testing.T) {
@@ -64,4 +69,35 @@ func TestAFixNeverGivesTheReasonForABreak(t *testing.T) {
 	blocked := agent.Call("propose", `{"reasoning": "Gates differ.", "edits": [{"op": "add_field", "document": "goods-receipt", "path": "gate", "type": "int", "required": true}]}`).
 		Refused(`"effect":"This gives up part of the request.`, `always has a value`, `{"op":"breaking","document":"event/goods-receipt"}`)
 	takeFix(agent, blocked, 1).Refused("your own reason")
+}
+
+func TestTheStatusOfAFirstStepSaysWhoHasNotMoved(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	agent := connect(t, s, "ops-agent")
+	fetch := func(as, version string) {
+		s.As(as).Get("/subjects/goods-receipt-value/versions/" + version).Want(http.StatusOK)
+	}
+	fetch("finance-agent", "1")
+	fetch("warehouse-app", "1")
+	blocked := agent.Call("propose", `{"reasoning": "The floor says batch.", "edits": [{"op": "rename_field", "document": "event/goods-receipt", "path": "lot", "to": "batch"}]}`)
+	first := takeFix(agent, blocked, 1).OK().Fields().ID
+	s.Sign(proposal(s, first))
+	fetch("warehouse-app", "2")
+
+	applied := agent.Call("status", map[string]any{"id": first}).
+		OK("finance-agent fetched version 1 of goods-receipt; module finance; last at ", "Those in not_seen_to_move").Lacks("warehouse-app", "hazards")
+	second := agent.Call("propose", map[string]any{"reasoning": "Finance has moved.", "edits": secondStepIn(t, applied)}).
+		OK("retired-version-in-use").Lacks("table-feed-changed", "table-not-backfilled").Fields().ID
+	s.Sign(proposal(s, second))
+	agent.Call("status", map[string]any{"id": second}).OK("The rename is complete")
+}
+
+func TestAHistoryThatNeedsASubscriptionSaysSoBeforeTheScan(t *testing.T) {
+	t.Parallel()
+	s := servertest.Demo(t)
+	for tool, arguments := range map[string]string{"search": `{"query": "goods-receipt", "kind": "event"}`, "read": `{"document": "register/goods_receipts"}`} {
+		connect(t, s, "ops-agent").Call(tool, arguments).OK(`"needs_subscription":true`, "propose the edit subscribe")
+		connect(t, s, "finance-agent").Call(tool, arguments).OK("The tool scan queries").Lacks("needs_subscription")
+	}
 }

@@ -19,7 +19,7 @@ func (c call) readStorage(ctx context.Context, catalog *registry.Catalog, ref do
 		if err != nil {
 			return nil, err
 		}
-		return linesReply(catalog, ref, slices.Concat(alertLines(r), []string{
+		return c.linesReply(catalog, ref, slices.Concat(alertLines(r), []string{
 			fmt.Sprintf("%d rows in %d files, %d bytes; %d more rows wait for the next batch", r.Rows, r.FileCount, r.Bytes, r.Freshness.StagedRows),
 			fmt.Sprintf("repeats are told by %s; dropped so far: %d repeats, of which %d had other values than the first, and %d past the retention",
 				r.DescribeID(), r.Dropped.Duplicates, r.Dropped.Differing, r.Dropped.Expired),
@@ -65,7 +65,7 @@ func (c call) readStorage(ctx context.Context, catalog *registry.Catalog, ref do
 			lines = append(lines, line(column.Name+": "+column.Type, string(column.Rule), when(column.Personal, "personal")))
 		}
 	}
-	return linesReply(catalog, ref, lines, in.Cursor)
+	return c.linesReply(catalog, ref, lines, in.Cursor)
 }
 
 // fillLines says how far the server has filled a table from the past, and what it could not fill.

@@ -72,7 +72,7 @@ func simplify(schema *jsonschema.Schema) {
 	if len(schema.Types) > 0 {
 		schema.Type, schema.Types = schema.Types[len(schema.Types)-1], nil
 	}
-	schema.AdditionalProperties = nil
+	schema.AdditionalProperties, schema.Minimum, schema.Maximum = nil, nil, nil
 	simplify(schema.Items)
 	for _, property := range schema.Properties {
 		simplify(property)

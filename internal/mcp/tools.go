@@ -15,7 +15,7 @@ import (
 // editGrammar stands once, under propose, since the definitions are in an agent's context all the time.
 const editGrammar = `Made in order. document is kind/name; base, the version you read.
 add_field, change_field: path (carrier, lines[].qty), type, doc. In an event: an Avro type, or date, timestamp, decimal(10,2); a new field is optional unless you give default or required. In an object: type (string, boolean, int, long, float, double, date, timestamp, bytes, decimal(p,s)), rule (latest, set-once, sum, min, max; any, all of booleans; collect: a list of the distinct values, also from an array), from ({"EVENT":"event field"} or {"EVENT":{"value":1}}), module (its owner, if another).
-rename_field: path, to; its values stay and its uses follow. remove_field: path.
+rename_field: path, to; its values stay and its uses follow. In an event a fix leads through two steps. remove_field: path.
 set, add (to a list), remove: path, value, for any other key. Entries go by name: table.buckets, retention, personal, id, time, types.PATH, envelope, fields.NAME.writers, feeds.EVENT.when, feeds.EVENT.delete, schema.fields.step.type.symbols.
 subscribe: document is the event or object; fields, signal, doc, module (default: yours).
 breaking: value says why this event's schema is meant to break compatibility.

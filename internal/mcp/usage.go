@@ -78,6 +78,8 @@ func useVerdict(impact wire.Impact) string {
 		return declared + ", and it may be read: a reader fetched its schema, opened its files or consumes its topic."
 	case impact.Incomplete:
 		return declared + ". Whether it is read is not known."
+	case len(impact.Receivers) > 0:
+		return declared + ", though nobody was seen reading it."
 	}
 	return declared + ", and nobody was seen reading it."
 }

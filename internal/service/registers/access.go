@@ -35,6 +35,12 @@ func AccessOf(catalog *registry.Catalog, caller auth.Caller, layout *register.La
 	return a
 }
 
+// MayScan reports whether a register of the catalog is open to the caller.
+func (s *Service) MayScan(catalog *registry.Catalog, caller auth.Caller, name string) bool {
+	_, layout := catalog.Register(name)
+	return layout != nil && AccessOf(catalog, caller, layout).CheckRows() == nil
+}
+
 // Owners names the modules of the register and its event, for a message.
 func (a Access) Owners() string { return strings.Join(a.modules, " or ") }
 
