@@ -189,6 +189,8 @@ func TestProtobufGoesThroughItsSerializedForm(t *testing.T) {
 		`syntax = "proto3"; message A { int32 n = 1 [(confluent.field_meta) = {params: {key: "connect.type", value: "int16"}}]; }`,
 		`syntax = "proto2"; message A { required string s = 1 [default = "a\"b"]; optional group G = 2 { optional int32 n = 1; } extensions 100 to 200; } extend A { optional int32 e = 100; }`,
 		`edition = "2023"; message A { int32 n = 1 [features.field_presence = IMPLICIT]; string s = 2; }`,
+		`edition = "2023"; import "google/protobuf/java_features.proto"; import "google/protobuf/cpp_features.proto";
+		 message A { string s = 1 [features.(pb.java).utf8_validation = VERIFY, features.(pb.cpp).string_type = VIEW]; }`,
 	} {
 		written := mustParse(t, document.Protobuf, text)
 		serialized, err := Serialized(written)

@@ -36,11 +36,17 @@ const (
 	metaFile       = "confluent/meta.proto"
 )
 
+// googleFiles has the files that are linked into the program, and those that come with protoc.
+var googleFiles = protocompile.WithStandardImports(protocompile.ResolverFunc(func(name string) (protocompile.SearchResult, error) {
+	file, err := protoregistry.GlobalFiles.FindFileByPath(name)
+	return protocompile.SearchResult{Desc: file}, err
+}))
+
 // wellKnown finds one of the files that Kafka's serializers import without a reference.
 func wellKnown(name string) (found protocompile.SearchResult, known bool) {
 	if strings.HasPrefix(name, standardFolder) || strings.HasPrefix(name, "google/type/") {
-		file, err := protoregistry.GlobalFiles.FindFileByPath(name)
-		return protocompile.SearchResult{Desc: file}, err == nil
+		found, err := googleFiles.FindFileByPath(name)
+		return found, err == nil
 	}
 	text, err := fs.ReadFile(confluentFiles, "known/"+name)
 	return protocompile.SearchResult{Source: strings.NewReader(string(text))}, err == nil
