@@ -91,6 +91,25 @@ type textIDs struct {
 	data []byte
 	ends []uint32
 	room int
+	// fetched is the sum of the slots that fetch has read, which keeps the compiler from leaving those reads out.
+	fetched uint64
+}
+
+func hashText(key []byte) uint64 { return maphash.Bytes(textSeed, key) >> 32 }
+
+// outgrewCache reports whether most slots have to come from main memory.
+func (t *textIDs) outgrewCache() bool {
+	const cachedSlots = 1 << 16
+	return len(t.slots) > cachedSlots
+}
+
+// fetch brings the slots of some hashes into the processor's cache. It waits for many of them at once, where id waits for one at a time.
+func (t *textIDs) fetch(hashes []uint64) {
+	mask, sum := uint64(len(t.slots)-1), uint64(0)
+	for _, hash := range hashes {
+		sum += t.slots[hash&mask]
+	}
+	t.fetched = sum
 }
 
 // id gives a wrong answer once the table holds more than maxMemory, rather than grow any further.
@@ -98,7 +117,7 @@ func (t *textIDs) id(key []byte) int32 {
 	if len(t.ends) >= t.room {
 		t.grow()
 	}
-	mask, hash := uint64(len(t.slots)-1), maphash.Bytes(textSeed, key)>>32
+	mask, hash := uint64(len(t.slots)-1), hashText(key)
 	for at := hash & mask; ; at = (at + 1) & mask {
 		switch slot := t.slots[at]; {
 		case slot == 0 && len(t.data) > maxMemory:

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"slices"
+
 	"countersign/internal/datafile"
 	"countersign/internal/row"
 )
@@ -56,6 +58,28 @@ func (t *valueIDs) assign(ids []int32, v *datafile.Vector, selected []int) {
 		}
 		return
 	}
+	for some := range slices.Chunk(selected, fetchedAtOnce) {
+		if t.texts.outgrewCache() {
+			t.fetchSlots(v, some)
+		}
+		t.assignByCode(ids, v, some)
+	}
+}
+
+// fetchedAtOnce is the number of rows whose slots are fetched together.
+const fetchedAtOnce = 256
+
+func (t *valueIDs) fetchSlots(v *datafile.Vector, selected []int) {
+	hashes := make([]uint64, 0, fetchedAtOnce)
+	for _, i := range selected {
+		if v.Codes[i] == datafile.Uncoded {
+			hashes = append(hashes, hashText(v.At(i).Data))
+		}
+	}
+	t.texts.fetch(hashes)
+}
+
+func (t *valueIDs) assignByCode(ids []int32, v *datafile.Vector, selected []int) {
 	known, codes := t.codes.of(v), v.Codes
 	for _, i := range selected {
 		switch code := codes[i]; {
