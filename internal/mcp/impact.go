@@ -3,6 +3,8 @@ package mcp
 import (
 	"context"
 	"strings"
+
+	"countersign/internal/document"
 )
 
 type impactArguments struct {
@@ -37,9 +39,11 @@ func (c call) impact(ctx context.Context, in impactArguments) (any, error) {
 		receivers = append(receivers, line(r.String()+" of "+r.Module, when(len(r.Fields) > 0, "fields "+strings.Join(firstLines(r.Fields, pageSize), ", "))))
 	}
 	page, err := cut(receivers, in.Cursor, linesOnPage)
+	next := when(in.Field != "" && ref.Kind == document.KindEvent, "These are the field's receivers. All the event's receivers sign a change to its schema. ") +
+		when(len(impact.Tables) > 0, readRows)
 	return impactReply{
 		Owner: impact.Owner, Modules: firstLines(impact.Modules, linesOnPage), Receivers: page.Items, Cursor: page.Cursor,
 		Tables: firstLines(impact.Tables, linesOnPage), Registers: firstLines(impact.Registers, linesOnPage),
-		ReferencedBy: firstLines(impact.ReferencedBy, linesOnPage), useView: viewUse(impact), Next: when(len(impact.Tables) > 0, readRows),
+		ReferencedBy: firstLines(impact.ReferencedBy, linesOnPage), useView: viewUse(impact), Next: strings.TrimSpace(next),
 	}, err
 }

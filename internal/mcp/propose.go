@@ -53,7 +53,7 @@ func (c call) plan(ctx context.Context, in planArguments) (any, error) {
 	case len(reply.Fixes) > 0 && !plan.Blocked():
 		reply.Next = "It passes, but " + edit.Shortcoming(plan) + ". Each of the fixes was tried: append the edits of one to yours. Then plan or propose."
 	case len(reply.Fixes) > 0:
-		reply.Next = "It has errors. Each of the fixes was tried and passes, and the first serves the request best: append the edits of one to yours, or fix it as the findings say. Then plan or propose."
+		reply.Next = "It has errors. Each of the fixes was tried and passes, so choose by its effect and its hazards: append the edits of one to yours, or fix it as the findings say. Then plan or propose."
 	case plan.Blocked():
 		reply.Next = "It has errors. Correct each as its fix says, and plan again."
 	case plan.Empty():

@@ -205,7 +205,7 @@ func nextStep(p *wire.Proposal, fixable bool) string {
 			when(len(p.Objections) > 0, " Whoever asked for changes must approve this draft too.")
 	case approvals.Blocked:
 		if fixable {
-			return fmt.Sprintf("Nobody can sign it until its errors are fixed. Each of the fixes was tried and passes, and the first serves the request best: call amend with id %d and the edits of one, or with your own that do as the findings say.", p.ID)
+			return fmt.Sprintf("Nobody can sign it until its errors are fixed. Each of the fixes was tried and passes, so choose by its effect and its hazards: call amend with id %d and the edits of one, or with your own that do as the findings say.", p.ID)
 		}
 		if p.Errors > 0 {
 			return fmt.Sprintf("Nobody can sign it until its errors are fixed. Call amend with id %d and edits that do what each fix says, or withdraw it.", p.ID)

@@ -92,7 +92,7 @@ func withhold(catalog *registry.Catalog, caller auth.Caller, document string, re
 		}
 	}
 	if len(closed) > 0 {
-		reasons = append(reasons, fmt.Sprintf("%s may not scan the registers of %s. Subscribe its module to each, in one proposal, and rehearse again once that is applied.",
+		reasons = append(reasons, fmt.Sprintf("%s may not scan the registers of %s. Subscribe its module to each, in one proposal, and rehearse again once that is applied. A subscription needs to list only personal fields.",
 			caller.Name, english.WordSeries(closed, "and")))
 	}
 	if len(reasons) == 0 {
