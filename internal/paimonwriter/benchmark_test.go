@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"countersign/internal/enginetest"
 	"countersign/internal/enginetest/paimonjava"
+	"countersign/internal/memory"
 	"countersign/internal/paimonwriter"
 )
 
@@ -39,10 +39,10 @@ func cpuOf(b *testing.B, work func()) float64 {
 // collectAsTheServer gives the garbage collector the pace that `countersign serve` does.
 func collectAsTheServer(b *testing.B) {
 	const percent, floorBytes = 20, 192 << 20
-	before, floor := debug.SetGCPercent(percent), make([]byte, floorBytes)
+	before, release := debug.SetGCPercent(percent), memory.HeapFloor(floorBytes)
 	b.Cleanup(func() {
 		debug.SetGCPercent(before)
-		runtime.KeepAlive(floor)
+		release()
 	})
 }
 

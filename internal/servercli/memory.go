@@ -3,17 +3,17 @@ package servercli
 import (
 	"math"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"syscall"
+
+	"countersign/internal/memory"
 )
 
 const (
 	// gcPercent replaces Go's default of 100, which lets the heap double. That is wasteful here, since a large
 	// heap is mostly schema text and cached pages, which stay for long and cost nothing to scan.
 	gcPercent = 20
-	// heapFloor keeps that percentage from making a small server collect all the time. The runtime counts
-	// it as heap, but nothing ever touches it, so it takes addresses and no memory.
+	// heapFloor keeps that percentage from making a small server collect all the time.
 	heapFloor = 192 << 20
 )
 
@@ -28,8 +28,7 @@ func configureCollector() (release func()) {
 	if addressesAreCapped() {
 		return func() {}
 	}
-	floor := make([]byte, heapFloor)
-	return func() { runtime.KeepAlive(floor) }
+	return memory.HeapFloor(heapFloor)
 }
 
 // addressesAreCapped reports whether the process runs under `ulimit -d`, which would count the floor as memory.
