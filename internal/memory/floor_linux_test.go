@@ -22,16 +22,15 @@ func residentBytes(t *testing.T) int {
 
 func TestAHeapFloorTakesNoMemoryWhereTheHeapHasBeenUsedBefore(t *testing.T) {
 	const size = 128 << 20
-	used := make([]byte, 2*size)
-	runtime.KeepAlive(used)
-	runtime.GC()
-
-	before := residentBytes(t)
-	defer HeapFloor(size)()
-	runtime.GC()
-	var heap runtime.MemStats
-	runtime.ReadMemStats(&heap)
-	if taken := residentBytes(t) - before; taken > size/2 || heap.HeapAlloc < size {
-		t.Errorf("it takes %d MiB, and the heap counts %d MiB", taken>>20, heap.HeapAlloc>>20)
+	for range 8 {
+		before, release := residentBytes(t), HeapFloor(size)
+		runtime.GC()
+		var heap runtime.MemStats
+		runtime.ReadMemStats(&heap)
+		if taken := residentBytes(t) - before; taken > size/2 || heap.HeapAlloc < size {
+			t.Fatalf("it takes %d MiB, and the heap counts %d MiB", taken>>20, heap.HeapAlloc>>20)
+		}
+		release()
+		runtime.GC()
 	}
 }
