@@ -18,12 +18,11 @@ func Complete(catalog *registry.Catalog, changes []registry.Change) []registry.C
 // pinReferences gives each reference without a version the one that its event will have once the changes are applied.
 // People then sign that number, whatever becomes of the other event while they decide.
 func pinReferences(catalog *registry.Catalog, changes []registry.Change) []registry.Change {
-	pinned := slices.Clone(changes)
 	var after *registry.Catalog
-	for i, change := range changes {
+	return withDocuments(changes, func(change registry.Change) json.RawMessage {
 		event := eventWithLooseReference(change)
 		if event == nil {
-			continue
+			return change.Document
 		}
 		if after == nil {
 			after = catalog.Plan(changes, nil).After()
@@ -37,9 +36,25 @@ func pinReferences(catalog *registry.Catalog, changes []registry.Change) []regis
 				event.References[j].Version = entry.Current().Version
 			}
 		}
-		pinned[i].Document = treeOf(event).JSON()
+		return treeOf(event).JSON()
+	})
+}
+
+// withDocuments gives each change the document that a function returns. A request can have half a million changes,
+// so it copies them only if a document differs, and otherwise returns the same slice.
+func withDocuments(changes []registry.Change, documentOf func(registry.Change) json.RawMessage) []registry.Change {
+	result, copied := slices.Clip(changes), false
+	for i, change := range changes {
+		rewritten := documentOf(change)
+		if bytes.Equal(rewritten, change.Document) {
+			continue
+		}
+		if !copied {
+			result, copied = slices.Clone(changes), true
+		}
+		result[i].Document = rewritten
 	}
-	return pinned
+	return result
 }
 
 func eventWithLooseReference(change registry.Change) *document.Event {

@@ -16,11 +16,7 @@ import (
 // These are the spellings that an edit's `type` takes. A name stays as it is if the schema, or one that it refers to, has a type of that name.
 func expandAllTypes(catalog *registry.Catalog, changes []registry.Change) []registry.Change {
 	l := lenders{catalog: catalog, changes: changes, lent: map[string]map[string]bool{}}
-	expanded := slices.Clone(changes)
-	for i, change := range changes {
-		expanded[i].Document = expandTypes(change.Document, l.lends)
-	}
-	return expanded
+	return withDocuments(changes, func(change registry.Change) json.RawMessage { return expandTypes(change.Document, l.lends) })
 }
 
 // ExpandOwnTypes spells out the short types of a document whose catalog is unknown. It leaves any name that another event could define.

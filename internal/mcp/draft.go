@@ -37,6 +37,7 @@ func (d drafting) empty() bool { return len(d.Edits)+len(d.Changes) == 0 }
 
 // whole lists the changes that came as whole documents.
 func (d drafting) whole() (changes []registry.Change) {
+	changes = slices.Grow(changes, len(d.Changes))
 	for _, change := range d.Changes {
 		changes = append(changes, change.Change)
 	}
@@ -82,12 +83,13 @@ func (c call) draftOver(ctx context.Context, proposal int64, in drafting) (*draf
 
 // draft keeps the earlier changes that no whole document replaces, renews those that are behind, and makes the edits on top.
 func (c call) draft(ctx context.Context, earlier []registry.Change, in drafting, choices conflict.Choices) (*draft, error) {
-	kept := edit.NotReplaced(earlier, in.whole())
+	whole := in.whole()
+	kept := edit.NotReplaced(earlier, whole)
 	merged, err := c.domains.Proposals.MergeWithCatalog(ctx, c.caller, wire.ProposalRequest{Changes: kept}, choices)
 	if err != nil {
 		return nil, err
 	}
-	merged.Changes = append(merged.Changes, in.whole()...)
+	merged.Changes = slices.Insert(whole, 0, merged.Changes...)
 	return c.editMerged(ctx, merged, in.Edits)
 }
 

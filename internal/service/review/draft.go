@@ -63,7 +63,9 @@ func NewDraft(at *kernel.Snapshot, request wire.ProposalRequest) (d Draft, err e
 	if d.Request, err = digestOf(request); err != nil {
 		return Draft{}, refusal.New(refusal.Malformed, "A document is not JSON: %v.", err)
 	}
-	request.Changes = append([]registry.Change{}, at.Catalog.Pin(request.Changes)...)
+	if request.Changes = at.Catalog.Pin(request.Changes); request.Changes == nil {
+		request.Changes = []registry.Change{} // It is stored as a list, and not as null.
+	}
 	if d.Digest, err = digestOf(request); err != nil {
 		return Draft{}, err
 	}
