@@ -193,6 +193,7 @@ func newFindings(now, earlier []finding.Finding) []finding.Finding {
 }
 
 func (p *planner) finish() *Plan {
+	p.Documents = slices.Grow(p.Documents, len(p.edits))
 	for _, e := range p.edits {
 		if e.after != nil || e.deletes() {
 			p.Documents = append(p.Documents, p.describe(e))
