@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -117,21 +118,25 @@ func (s surface) addAPI(t *testing.T) {
 	s.addKeys("api", asJSON(description.Components))
 }
 
+// flagInHelp finds the flags in a command's help. Completion would not do, since it offers only the required flags while one is missing.
+var flagInHelp = regexp.MustCompile(`(?m)^  (?:-\w, |    )(--[\w-]+)`)
+
 func (s surface) addCommand(t *testing.T, words ...string) {
-	ask := func(arguments ...string) string {
+	ask := func(arguments ...[]string) string {
 		var out bytes.Buffer
-		servercli.Run(t.Context(), slices.Concat([]string{"__complete"}, words, arguments), nil, &out, new(bytes.Buffer))
+		servercli.Run(t.Context(), slices.Concat(arguments...), nil, &out, new(bytes.Buffer))
 		return out.String()
 	}
 	command := strings.Join(append([]string{"command countersign"}, words...), " ")
 	s.add(command)
-	for line := range strings.Lines(ask("--")) {
-		if name, _, _ := strings.Cut(line, "\t"); strings.HasPrefix(name, "--") && name != "--help" {
-			s.add(command, name)
+	_, flags, _ := strings.Cut(ask(words, []string{"--help"}), "\nFlags:")
+	for _, flag := range flagInHelp.FindAllStringSubmatch(flags, -1) {
+		if flag[1] != "--help" {
+			s.add(command, flag[1])
 		}
 	}
 	// A subcommand is offered with its description, and an argument without one.
-	for line := range strings.Lines(ask("")) {
+	for line := range strings.Lines(ask([]string{"__complete"}, words, []string{""})) {
 		if name, _, described := strings.Cut(line, "\t"); described && name[0] != '-' && name != "help" {
 			s.addCommand(t, append(slices.Clone(words), name)...)
 		}
