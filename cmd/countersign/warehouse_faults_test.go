@@ -18,7 +18,7 @@ import (
 	"countersign/internal/wire"
 )
 
-const receiptsPath = "/api/v1/registers/goods_receipts"
+const receiptsPath, ticksPath = "/api/v1/registers/goods_receipts", "/api/v1/registers/ticks"
 
 // An instance of the fault run finds its disk full from SIGUSR1 until SIGUSR2: no file can grow, and deleting still works.
 // Unlike a small file system, that needs no right to mount one.
@@ -74,7 +74,6 @@ func (s *soak) addBriefRegister() {
 
 // fillDisk checks that the registers and the table raise their alerts, that expired rows are still deleted, and that all go on afterwards.
 func (s *soak) fillDisk(warehouse string) {
-	const ticks = "/api/v1/registers/ticks"
 	owner := s.as("planning-owner")
 	tick := func() {
 		line := fmt.Appendf(nil, `{"id": %[1]q, "at": %[1]q}`, time.Now().Format("2006-01-02T15:04:05.000Z07:00"))
@@ -84,14 +83,14 @@ func (s *soak) fillDisk(warehouse string) {
 	stalled := func(path string) bool { return strings.Contains(string(owner.Get(path).Body), "register.cannot-land") }
 	s.await("a tick has landed", func() bool {
 		tick()
-		return owner.Post(ticks+"/flush", nil).Want(http.StatusOK).At("rows") != "0"
+		return owner.Post(ticksPath+"/flush", nil).Want(http.StatusOK).At("rows") != "0"
 	})
 	s.signalInstances(syscall.SIGUSR1)
-	s.await("both registers say that they cannot land", func() bool { tick(); return stalled(ticks) && stalled(receiptsPath) })
+	s.await("both registers say that they cannot land", func() bool { tick(); return stalled(ticksPath) && stalled(receiptsPath) })
 	s.await("the table says that it cannot be written", s.cannotWriteTally)
 	s.await("the expired rows are deleted", func() bool { return files() == 0 })
 	s.signalInstances(syscall.SIGUSR2)
-	s.await("both registers land again", func() bool { tick(); return !stalled(ticks) && !stalled(receiptsPath) && files() > 0 })
+	s.await("both registers land again", func() bool { tick(); return !stalled(ticksPath) && !stalled(receiptsPath) && files() > 0 })
 	s.await("the table is written again", func() bool { return !s.cannotWriteTally() })
 }
 
@@ -119,6 +118,10 @@ func (s *soak) loseFile(round int) {
 // drill restores a backup beside the live instances: with no files, with the live ones, and as the manual says.
 // The flags are the live instances', and a flag that is given again overrides them.
 func (s *soak) drill(database, warehouse, tables string, flags []string, progress func()) {
+	// A copy must end within a tenth of a register's retention, which for the ticks is under a second.
+	s.await("the ticks have expired", func() bool {
+		return s.as("planning-owner").Post(ticksPath+"/flush", nil).Want(http.StatusOK).At("rows") == "0"
+	})
 	work, restored := s.t.TempDir(), pgtest.URL(s.t)
 	shell(s.t, work, `pg_dump --format custom --file dump "$FROM"; pg_restore --no-owner --exit-on-error --dbname "$TO" dump`, "FROM="+database, "TO="+restored)
 	progress()
