@@ -20,7 +20,7 @@ var (
 	ruleColumnDropped = finding.Define("table-column-dropped", finding.Hazard,
 		"A field is removed, or renamed without `was`, and the values in its column are lost.")
 	ruleFeedChanged = finding.Define("table-feed-changed", finding.Hazard,
-		"A feed no longer sets a field as it did, while the table keeps the values that it set before.")
+		"A feed no longer sets a field as it did, while the table keeps the values that it set before. Or a rename makes a job forget the ids that its sums have counted.")
 	ruleNotBackfilled = finding.Define("table-not-backfilled", finding.Note,
 		"Some or all earlier events do not reach a new table, field or feed.")
 	ruleFirstRow = finding.Define("table-first-arrival", finding.Note,
@@ -164,7 +164,7 @@ func (l *Layout) keepPersonal(previous *Layout) {
 func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
 
 func alterFindings(previous, next *Layout) []finding.Finding {
-	findings := reversedTies(previous, next)
+	findings := append(reversedTies(previous, next), stateLostByRenames(previous, next)...)
 	if previous.SumsCover != 0 && next.SumsCover != 0 && previous.SumsCover.Outlasts(next.SumsCover) {
 		findings = append(findings, ruleHistoryLost.At("table",
 			fmt.Sprintf("The sums of table %s are computed from registers that would keep events for %s, not %s, so older ones stop counting.", next.Table, next.SumsCover, previous.SumsCover),

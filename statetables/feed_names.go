@@ -19,12 +19,16 @@ var ruleFeedOrder = finding.Define("table-feed-order", finding.Note,
 
 // identifyFeeds gives each feed of an input the ID of the earlier feed that it continues, and sorts the feeds by their IDs.
 func (l *Layout) identifyFeeds(in Input, previous *Layout) {
-	earlier := previous.input(in.Event).Feeds
+	before := previous.input(in.Event)
+	earlier := before.Feeds
 	sameName := func(was, is Feed) bool { return was.Name == is.Name }
 	sameRows := func(was, is Feed) bool {
-		return was.Each == is.Each && was.When == is.When && was.Deletes == is.Deletes && previous.keySources(was) == l.keySources(is)
+		return before.firstPath(was.Each) == in.firstPath(is.Each) && before.firstCondition(was) == in.firstCondition(is) &&
+			was.Deletes == is.Deletes && previous.keySources(before, was) == l.keySources(in, is)
 	}
-	sameValues := func(was, is Feed) bool { return sameRows(was, is) && maps.Equal(previous.setByID(was), l.setByID(is)) }
+	sameValues := func(was, is Feed) bool {
+		return sameRows(was, is) && maps.Equal(previous.setByID(before, was), l.setByID(in, is))
+	}
 	unchanged := func(was, is Feed) bool { return sameName(was, is) && sameValues(was, is) }
 	places := document.Pair(earlier, in.Feeds, unchanged, sameValues, sameName, sameRows)
 	taken := map[string]bool{}
@@ -49,16 +53,16 @@ func (l *Layout) identifyFeeds(in Input, previous *Layout) {
 	slices.SortFunc(in.Feeds, func(a, b Feed) int { return strings.Compare(a.ID(), b.ID()) })
 }
 
-func (l *Layout) keySources(feed Feed) string {
-	return joinMapped(l.PrimaryKey, func(part string) string { return feed.Set[part] }, ", ")
+func (l *Layout) keySources(in Input, feed Feed) string {
+	return joinMapped(l.PrimaryKey, func(part string) string { return in.firstSource(feed, part) }, ", ")
 }
 
 // setByID gives what a feed sets by the IDs of the columns.
-func (l *Layout) setByID(feed Feed) map[int]string {
+func (l *Layout) setByID(in Input, feed Feed) map[int]string {
 	set := make(map[int]string, len(feed.Set))
 	for _, c := range l.Columns {
-		if source, sets := feed.Set[c.Name]; sets {
-			set[c.ID] = source
+		if _, sets := feed.Set[c.Name]; sets {
+			set[c.ID] = in.firstSource(feed, c.Name)
 		}
 	}
 	return set

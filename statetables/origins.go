@@ -19,7 +19,7 @@ func (l *Layout) origin(in Input, feed Feed, field string) origin {
 	}
 	if l.ServerWrites() {
 		// The server replays only what is new, and the same value under another key is.
-		o.key = joinMapped(l.PrimaryKey, func(part string) string { return in.firstSource(feed, part) }, ", ")
+		o.key = l.keySources(in, feed)
 	}
 	return o
 }

@@ -2,10 +2,12 @@ package statetables
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"countersign/internal/avro"
+	"countersign/internal/finding"
 )
 
 // A field that an event renames with an alias still has the same values. So a path keeps the name under which the
@@ -79,4 +81,26 @@ func (in Input) firstList(paths string) string {
 		return "[" + first + "]"
 	}
 	return first
+}
+
+// stateLostByRenames warns where a job with sums cannot start from its savepoint, because an event's id or a feed's array has another name.
+func stateLostByRenames(previous, next *Layout) (findings []finding.Finding) {
+	if next.ServerWrites() || !next.streams() || !next.continuesSums(previous) {
+		return nil
+	}
+	for _, in := range next.Inputs {
+		before := previous.input(in.Event)
+		renamed := in.ID != before.ID && in.firstList(in.ID) == before.firstList(before.ID)
+		for _, feed := range in.Feeds {
+			renamed = renamed || slices.ContainsFunc(before.Feeds, func(was Feed) bool {
+				return feed.Each != was.Each && in.firstPath(feed.Each) == before.firstPath(was.Each)
+			})
+		}
+		if renamed {
+			findings = append(findings, ruleFeedChanged.At("feeds."+in.Event,
+				fmt.Sprintf("Event %s renames its id or an array that a feed goes through. The job of table %s must then start without its savepoint, and would sum a repeat of an earlier event again.", in.Event, next.Table),
+				"Follow the migration's steps, and make sure that no producer sends an earlier event again."))
+		}
+	}
+	return findings
 }

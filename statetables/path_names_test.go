@@ -3,6 +3,7 @@ package statetables_test
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"countersign/internal/finding"
@@ -39,12 +40,15 @@ func TestAFeedThatFollowsARenameInItsEventHasNotChanged(t *testing.T) {
 	} {
 		for want, writer := range map[string][]string{"sum-window": nil, "sum-state": {"writer: server, ", ""}} {
 			before, _, _ := stockAfter(t, nil, writer...)
-			after, _, findings := stockAfter(t, before, slices.Concat(writer, rename)...)
+			after, migration, findings := stockAfter(t, before, slices.Concat(writer, rename)...)
+			if writer != nil && !strings.Contains(outline(migration), "start-job+state") {
+				want = "feed-changed " + want
+			}
 			if got := rules(findings); got != want || len(after.Backfills(before)) > 0 || after.FormerSummands != nil {
 				t.Errorf("%s raises %q, want %q; it replays %v and has the former summands %v", name, got, want, after.Backfills(before), after.FormerSummands)
 			}
-			if again, migration, _ := stockAfter(t, after, slices.Concat(writer, rename)...); migration != nil || !reflect.DeepEqual(again, after) {
-				t.Errorf("%s: planning it a second time gives %s", name, outline(migration))
+			if again, next, _ := stockAfter(t, after, slices.Concat(writer, rename)...); next != nil || !reflect.DeepEqual(again, after) {
+				t.Errorf("%s: planning it a second time gives %s", name, outline(next))
 			}
 		}
 	}
@@ -64,5 +68,15 @@ func TestAnotherFieldIsAChangedFeedWhateverItsName(t *testing.T) {
 		if got := rules(findings); got != "feed-changed not-backfilled sum-window" || len(after.Backfills(before)) > 0 {
 			t.Errorf("%s raises %q, and replays %v", name, got, after.Backfills(before))
 		}
+	}
+}
+
+// A fill that is under way knows its feeds by their IDs.
+func TestAFeedKeepsItsIDWhenItIsRenamedTogetherWithItsPaths(t *testing.T) {
+	before, _, _ := stockAfter(t, nil)
+	after, _, _ := stockAfter(t, before, "name: lines,", "name: parts, aliases: [lines],", "each: lines", "each: parts", "lines[]", "parts[]",
+		"name: lots,", "name: batches, was: lots,", `lots: "`, `batches: "`, "name: a,", "name: c,")
+	if was, is := before.Backfills(new(statetables.Layout)), after.Backfills(new(statetables.Layout)); !slices.Equal(was, is) {
+		t.Errorf("a fill of everything was %v, and is %v", was, is)
 	}
 }
