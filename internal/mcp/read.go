@@ -54,9 +54,9 @@ func (c call) pointToRows(catalog *registry.Catalog, ref document.Ref) string {
 	return when(ref.Kind == document.KindObject && catalog.Table(ref.Name) != nil, readRows)
 }
 
-// registersIn names a register itself, or the registers of an event.
+// registersIn names an approved register itself, or the registers of an event.
 func registersIn(catalog *registry.Catalog, ref document.Ref) []string {
-	if ref.Kind == document.KindRegister {
+	if ref.Kind == document.KindRegister && catalog.Document(ref) != nil {
 		return []string{ref.Name}
 	}
 	return registersOf(catalog, ref)

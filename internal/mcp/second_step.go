@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -18,7 +19,7 @@ type stepView struct {
 	Effect  string      `json:"effect"`
 	Edits   []edit.Edit `json:"edits"`
 	Hazards []string    `json:"hazards,omitempty"`
-	// NotMoved lists those who were last seen with a version that the step retires.
+	// NotMoved lists those who were last seen with a version or a field that the step takes away.
 	NotMoved []string `json:"not_seen_to_move,omitempty"`
 
 	// useUnknown says that the observed use is incomplete.
@@ -39,33 +40,39 @@ func (c call) stepAfter(ctx context.Context, catalog *registry.Catalog, p *wire.
 		return nil, nil
 	}
 	for _, e := range view.Edits {
-		var firstKept int
 		ref, err := document.ParseRef(e.Document)
-		if e.Op != "retire_before" || err != nil || json.Unmarshal(e.Value, &firstKept) != nil {
+		isSource := err == nil && (ref.Kind == document.KindEvent || ref.Kind == document.KindObject)
+		if !isSource || !slices.Contains([]string{"retire_before", "remove_field", "rename_field"}, e.Op) {
 			continue
 		}
-		impact, err := c.domains.Usage.Impact(ctx, c.caller, ref, "")
+		impact, err := c.domains.Usage.Impact(ctx, c.caller, ref, e.Path)
 		if err != nil {
 			return nil, err
 		}
 		view.useUnknown = view.useUnknown || impact.Incomplete || len(impact.Observed) == wire.MaxPageSize
-		for _, item := range notMoved(impact.Observed, firstKept) {
-			view.NotMoved = append(view.NotMoved, line(item.Who()+" "+item.Verb()+" "+item.What()+" of "+ref.Name,
-				when(item.Module != "", "module "+item.Module), "last at "+item.LastSeen.UTC().Format(time.RFC3339)))
+		for _, use := range impact.Observed {
+			if standsInTheWay(use, e, p.UpdatedAt, impact.Observed) {
+				view.NotMoved = append(view.NotMoved, line(use.Who()+" "+use.Verb()+" "+cmp.Or(e.Path, use.What())+" of "+ref.Name,
+					when(use.Module != "", "module "+use.Module), "last at "+use.LastSeen.UTC().Format(time.RFC3339)))
+			}
 		}
 	}
 	view.NotMoved = firstLines(view.NotMoved, pageSize)
 	return view, nil
 }
 
-// notMoved keeps the uses of the versions before one, unless the same principal has since used that one or a later one in the same role.
-func notMoved(uses []wire.UsageItem, firstKept int) []wire.UsageItem {
-	return slices.DeleteFunc(slices.Clone(uses), func(use wire.UsageItem) bool {
-		return use.Version == 0 || use.Version >= firstKept || slices.ContainsFunc(uses, func(later wire.UsageItem) bool {
-			return later.Version >= firstKept && later.LastSeen.After(use.LastSeen) &&
-				later.Principal == use.Principal && later.Module == use.Module && later.Act.Reads() == use.Act.Reads()
-		})
+// standsInTheWay reports whether a use read an edit's field after the first step was applied, or is the last of a version that the edit retires.
+func standsInTheWay(use wire.UsageItem, e edit.Edit, applied time.Time, all []wire.UsageItem) bool {
+	var firstKept int
+	if json.Unmarshal(e.Value, &firstKept) != nil {
+		return len(use.Fields) > 0 && use.LastSeen.After(applied)
+	}
+	// A topic, and a person whose name is withheld, can each stand for several, of whom only some have moved.
+	isOne := use.Act != registry.Produced && use.Principal != wire.WithheldPerson
+	moved := isOne && slices.ContainsFunc(all, func(later wire.UsageItem) bool {
+		return later.Principal == use.Principal && later.Act.Reads() == use.Act.Reads() && later.Version >= firstKept && later.LastSeen.After(use.LastSeen)
 	})
+	return use.Version > 0 && use.Version < firstKept && !moved
 }
 
 // advice says when to take the step.
@@ -73,12 +80,12 @@ func (v *stepView) advice() string {
 	const propose = "call propose with the edits of second_step"
 	switch {
 	case len(v.NotMoved) > 0:
-		return "Its second step is left. Those in not_seen_to_move were last seen with a version that it retires. Wait for them, or " + propose +
+		return "Its second step is left. Those in not_seen_to_move were last seen with a version or a field that it takes away. Wait for them, or " + propose +
 			" and name them in the reasoning: the owner and each receiver sign only if they have moved."
 	case v.useUnknown:
 		return "Its second step is left. The observed use is incomplete, so ask the owner whether producers and readers have moved, and then " + propose + "."
 	}
-	return "Its second step is left. Nobody was last seen with a version that it retires, which is weak evidence, so those who sign must confirm that they have moved. Now " + propose + "."
+	return "Its second step is left. Nobody was last seen with a version or a field that it takes away, which is weak evidence, so those who sign must confirm that they have moved. Now " + propose + "."
 }
 
 // renamesWithAlias reports whether a plan renames a field of an Avro schema, which now has the old name as an alias.

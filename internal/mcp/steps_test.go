@@ -80,13 +80,17 @@ func TestTheStatusOfAFirstStepSaysWhoHasNotMoved(t *testing.T) {
 	}
 	fetch("finance-agent", "1")
 	fetch("warehouse-app", "1")
+	fetch("commerce-owner", "1")
 	blocked := agent.Call("propose", `{"reasoning": "The floor says batch.", "edits": [{"op": "rename_field", "document": "event/goods-receipt", "path": "lot", "to": "batch"}]}`)
 	first := takeFix(agent, blocked, 1).OK().Fields().ID
 	s.Sign(proposal(s, first))
 	fetch("warehouse-app", "2")
+	fetch("commerce-deputy", "2")
+	s.As("finance-agent").Post("/api/v1/registers/goods_receipts/scan", `{"columns": ["lot"]}`).Want(http.StatusOK)
 
 	applied := agent.Call("status", map[string]any{"id": first}).
-		OK("finance-agent fetched version 1 of goods-receipt; module finance; last at ", "Those in not_seen_to_move").Lacks("warehouse-app", "hazards")
+		OK("finance-agent fetched version 1 of goods-receipt; module finance; last at ", "(a person) fetched version 1 of goods-receipt; module commerce",
+			"finance-agent scanned lot of goods-receipt", "Those in not_seen_to_move").Lacks("warehouse-app", "hazards")
 	second := agent.Call("propose", map[string]any{"reasoning": "Finance has moved.", "edits": secondStepIn(t, applied)}).
 		OK("retired-version-in-use").Lacks("table-feed-changed", "table-not-backfilled").Fields().ID
 	s.Sign(proposal(s, second))
@@ -100,4 +104,8 @@ func TestAHistoryThatNeedsASubscriptionSaysSoBeforeTheScan(t *testing.T) {
 		connect(t, s, "ops-agent").Call(tool, arguments).OK(`"needs_subscription":true`, "propose the edit subscribe")
 		connect(t, s, "finance-agent").Call(tool, arguments).OK("The tool scan queries").Lacks("needs_subscription")
 	}
+	finance := connect(t, s, "finance-agent")
+	id := finance.Call("propose", `{"reasoning": "Finance keeps its own.", "changes": [{"kind": "register", "name": "own", "module": "finance", "event": "goods-receipt",
+		"batch_interval": "1m", "retention": "1y", "erasure": [{"of": "employee", "subject": "confirmed_by", "fields": ["confirmed_by"]}]}]}`).OK().Fields().ID
+	finance.Call("read", map[string]any{"document": "register/own", "proposal": id}).OK().Lacks("subscri")
 }
