@@ -12,9 +12,10 @@ demo: build
 	bin/countersign serve --demo $(ARGS)
 
 # The tests leave go vet to `make lint`, since it takes minutes on a fresh machine.
+# The two slowest packages start first, so that neither runs alone at the end.
 test:
 	@scripts/install postgres chromium
-	go test -vet=off -timeout 20m $(ARGS) ./...
+	go test -vet=off -timeout 20m $(ARGS) ./web ./internal/server ./...
 
 test-engines:
 	@scripts/install postgres java maven python micromamba chromium npm pgbouncer
