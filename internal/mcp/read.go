@@ -43,29 +43,20 @@ type readReply struct {
 	Next      string          `json:"next,omitempty"`
 }
 
-// pointToRows tells of the tools that read rows, if a document is an object with a table, or a register.
-func (c call) pointToRows(catalog *registry.Catalog, ref document.Ref) string {
-	switch {
-	case c.needsSubscription(catalog, ref):
-		return "Before you can scan a history that has needs_subscription, propose the edit subscribe on its event."
-	case len(registersIn(catalog, ref)) > 0:
-		return "The tool scan queries an event's history, in its register."
-	}
-	return when(ref.Kind == document.KindObject && catalog.Table(ref.Name) != nil, readRows)
-}
-
-// registersIn names an approved register itself, or the registers of an event.
-func registersIn(catalog *registry.Catalog, ref document.Ref) []string {
+// pointToRows tells of the tools that read rows, if a document is an object with a table, a register or an event that has one.
+// It also reports whether there are registers, and the caller may scan none of them.
+func (c call) pointToRows(catalog *registry.Catalog, ref document.Ref) (hint string, closed bool) {
+	registers := registersOf(catalog, ref)
 	if ref.Kind == document.KindRegister && catalog.Document(ref) != nil {
-		return []string{ref.Name}
+		registers = []string{ref.Name}
 	}
-	return registersOf(catalog, ref)
-}
-
-// needsSubscription reports whether a document is a register or has some, and the caller may scan none of them.
-func (c call) needsSubscription(catalog *registry.Catalog, ref document.Ref) bool {
-	registers := registersIn(catalog, ref)
-	return len(registers) > 0 && !slices.ContainsFunc(registers, func(name string) bool { return c.domains.Registers.MayScan(catalog, c.caller, name) })
+	switch {
+	case len(registers) == 0:
+		return when(ref.Kind == document.KindObject && catalog.Table(ref.Name) != nil, readRows), false
+	case slices.ContainsFunc(registers, func(name string) bool { return c.domains.Registers.MayScan(catalog, c.caller, name) }):
+		return "The tool scan queries an event's history, in its register.", false
+	}
+	return "Before you can scan a history that has needs_subscription, propose the edit subscribe on its event.", true
 }
 
 // registersOf names the registers that keep an event.
@@ -125,7 +116,7 @@ func (c call) readDocument(ctx context.Context, catalog *registry.Catalog, ref d
 		return nil, err
 	}
 	reply := readReply{Document: ref.String(), Version: found.Version, Content: found.Document, Registers: registersOf(catalog, ref)}
-	reply.Closed, reply.Next = c.needsSubscription(catalog, ref), c.pointToRows(catalog, ref)
+	reply.Next, reply.Closed = c.pointToRows(catalog, ref)
 	if found.RetiredBefore != 0 {
 		reply.Note = fmt.Sprintf("Its schema is at version %d, and the versions before %d are retired.", found.SchemaVersion, found.RetiredBefore)
 	}
@@ -166,7 +157,7 @@ func (c call) findVersion(ctx context.Context, ref document.Ref, in readArgument
 func (c call) linesReply(catalog *registry.Catalog, ref document.Ref, lines []string, cursor string) (readReply, error) {
 	page, err := cut(lines, cursor, linesOnPage)
 	reply := readReply{Document: ref.String(), Items: page.Items, Cursor: page.Cursor, Registers: registersOf(catalog, ref)}
-	reply.Closed, reply.Next = c.needsSubscription(catalog, ref), c.pointToRows(catalog, ref)
+	reply.Next, reply.Closed = c.pointToRows(catalog, ref)
 	if entry := catalog.Entry(ref); entry != nil {
 		reply.Version = entry.Version
 	}

@@ -70,9 +70,10 @@ func (c call) search(ctx context.Context, in searchArguments) (any, error) {
 			}
 		}
 		view.Deprecated = shortLines(document.DeprecationNotices(catalog.Document(hit.Ref), view.Fields), lastRemarks)
-		view.Closed = c.needsSubscription(catalog, hit.Ref)
+		hint, closed := c.pointToRows(catalog, hit.Ref)
+		view.Closed = closed
 		reply.Items = append(reply.Items, view)
-		if hint := c.pointToRows(catalog, hit.Ref); !strings.Contains(reply.Next, hint) {
+		if !strings.Contains(reply.Next, hint) {
 			reply.Next = strings.TrimSpace(reply.Next + " " + hint)
 		}
 	}
